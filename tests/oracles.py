@@ -1,0 +1,139 @@
+"""The papers' definitions read literally, with loops. Nothing here uses the package."""
+
+import itertools
+
+import cvxpy as cp
+import numpy as np
+
+TIE = 1e-12
+
+
+def random_votes(seed, n=60, k=4, q=3, soft=False, skill=None):
+    """Votes of k voters, each of which copies the truth with its own probability."""
+    rng = np.random.default_rng(seed)
+    skill = rng.uniform(0.1, 0.8, k) if skill is None else np.asarray(skill)
+    y = rng.integers(q, size=n)
+    codes = np.where(rng.random((n, k)) < skill, y[:, None], rng.integers(q, size=(n, k)))
+    if not soft:
+        return codes, y
+    sure = rng.random((n, k, 1)) ** 0.3
+    return sure * np.eye(q)[codes] + (1 - sure) * rng.dirichlet(np.ones(q), (n, k)), y
+
+
+def random_label_votes(seed, n=60, k=4, n_labels=3, soft=False, flips=None):
+    rng = np.random.default_rng(seed)
+    flips = rng.uniform(0.02, 0.4, k) if flips is None else np.asarray(flips)
+    Y = rng.integers(2, size=(n, n_labels))
+    votes = Y[:, None] ^ (rng.random((n, k, n_labels)) < flips[:, None])
+    return (np.abs(votes - 0.5 * rng.random(votes.shape) ** 3) if soft else votes), Y
+
+
+def as_shares(votes, q):
+    return np.eye(q)[votes] if np.ndim(votes) == 2 else np.asarray(votes)
+
+
+def weighted_vote(shares, rho):
+    return sum(weight * shares[:, j] for j, weight in enumerate(rho))
+
+
+def cbound(z, weight=None):
+    mean = np.average(z, weights=weight)
+    return 1 - mean**2 / np.average(np.square(z), weights=weight) if mean > TIE else 1.0
+
+
+def loss(z, weight=None):
+    return np.average(np.asarray(z) <= TIE, weights=weight)
+
+
+def own_share(V, y):
+    return np.array([v[c] if 0 <= c < len(v) else 0.0 for v, c in zip(V, y, strict=True)])
+
+
+def margins(V, y):
+    rival = [max(s for c, s in enumerate(v) if c != truth) for v, truth in zip(V, y, strict=True)]
+    return own_share(V, y) - rival
+
+
+def multiclass_bounds(V, y, omega=2, weight=None):
+    own = own_share(V, y)
+    figures = {
+        "risk": loss(margins(V, y), weight),
+        "margin_bound": cbound(margins(V, y), weight),
+        "strength_bound": sum(cbound(own - V[:, c], weight) for c in range(V.shape[1])) - 1,
+        "omega_bound": cbound(own - 1 / omega, weight),
+        "omega": omega,
+        "omega_loss": loss(own - 1 / omega, weight),
+    }
+    at_2 = cbound(own - 0.5, weight)
+    return figures | {"best": min(figures["margin_bound"], figures["strength_bound"], at_2)}
+
+
+def definition_5(V, Y):
+    """The multi-label margin, by listing all 2^L label sets."""
+    sets = np.array(list(itertools.product([0, 1], repeat=Y.shape[1])))
+    return np.array(
+        [
+            (v - 0.5) @ (y - 0.5) - max((v - 0.5) @ (c - 0.5) for c in sets if (c != y).any())
+            for v, y in zip(V, Y, strict=True)
+        ]
+    )
+
+
+def definition_6(V, Y, i=0):
+    """The first line of Definition 6."""
+    halfway = Y.astype(float)
+    halfway[:, i] = 0.5
+    return (((V - 0.5) - (halfway - 0.5)) * (Y - 0.5)).sum(axis=1)
+
+
+def multilabel_bounds(V, Y, omega=2, weight=None):
+    joint = definition_6(V, Y) + (0.5 - 1 / omega) / 2
+    pairs = (0.5 - np.abs(V - Y)).ravel()
+    pair_weight = None if weight is None else np.repeat(weight, Y.shape[1])
+    margin = definition_5(V, Y)
+    return {
+        "risk": loss(margin, weight),
+        "margin_bound": cbound(margin, weight),
+        "omega_bound": cbound(joint, weight),
+        "omega": omega,
+        "omega_loss": loss(joint, weight),
+        "best": min(cbound(margin, weight), cbound(definition_6(V, Y), weight)),
+        "hamming_risk": loss(pairs, pair_weight),
+        "hamming_bound": cbound(pairs, pair_weight),
+    }
+
+
+def voter_margins(votes, y, q, omega):
+    shares = as_shares(votes, q)
+    return np.column_stack([own_share(shares[:, j], y) for j in range(shares.shape[1])]) - 1 / omega
+
+
+def simplex_grid(k, steps):
+    points = [p for p in itertools.product(range(steps + 1), repeat=k - 1) if sum(p) <= steps]
+    return np.array([(*p, steps - sum(p)) for p in points]) / steps
+
+
+def direct_program(z, mass, alpha, prior=None, cap=None, hinge=False):
+    """Minimise Σ mass·(1 − z·w)² + α s wᵀRw in cvxpy, from the raw margins z."""
+    k = z.shape[1]
+    prior = np.full(k, 1 / k) if prior is None else np.asarray(prior) / np.sum(prior)
+    s = prior @ np.average(z**2, axis=0, weights=mass)
+    w = cp.Variable(k, nonneg=True)
+    slack = cp.Variable(len(z))
+    constraints = [slack >= 1 - z @ w if hinge else slack == 1 - z @ w]
+    chi2 = cp.sum_squares(cp.multiply(prior**-0.5, w - cp.sum(w) * prior))
+    problem = cp.Problem(
+        cp.Minimize(cp.sum_squares(cp.multiply(mass**0.5, slack)) + alpha * s * chi2),
+        constraints + ([] if cap is None else [w <= cap * cp.sum(w)]),
+    )
+    problem.solve(solver="CLARABEL", tol_gap_abs=1e-10, tol_gap_rel=1e-10)
+    return w.value / w.value.sum(), problem.value
+
+
+def direct_strength_program(votes, y, q, alpha, prior=None, cap=None, weight=None):
+    shares, own = as_shares(votes, q), voter_margins(votes, y, q, np.inf)
+    weight = np.ones(len(y)) if weight is None else weight
+    pairs = [(i, c) for i in range(len(y)) for c in range(q) if c != y[i]]
+    z = np.array([own[i] - shares[i, :, c] for i, c in pairs])
+    mass = np.array([weight[i] for i, _ in pairs]) / weight.sum()
+    return direct_program(z, mass, alpha, prior, cap, hinge=True)
