@@ -1,0 +1,124 @@
+"""Training the unfitted voters: one flat list of (voter, fold) jobs, then the refits."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import joblib
+import numpy as np
+from sklearn import get_config
+from sklearn.utils.validation import check_memory
+from tqdm import tqdm
+
+from ._pool_folds import Folds
+from ._pool_jobs import run_jobs
+from ._pool_rows import take, take_params
+from ._pool_task import Task
+from ._pool_voters import Voter, blame, tags_of
+from ._theory_chunks import Array
+from ._theory_votes import agreement
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """What the program needs of one voter's votes on some rows, and whether it erred on any."""
+
+    values: Array  # the agreement with the truth; or the whole votes, for the strength program
+    erred: bool
+
+    @classmethod
+    def of(cls, vote: Array, y: Array, whole: bool) -> "Ballot":
+        choice = vote
+        if vote.ndim == 2:
+            choice = vote > 0.5 if y.ndim == 2 else vote.argmax(axis=1)
+        return cls(vote if whole else agreement(vote[:, None], y)[:, 0], bool((choice != y).any()))
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """Trains voters on one data set, through the cache if there is one."""
+
+    task: Task
+    X: Any
+    y: Array
+    params: dict[str, dict[str, Any]]  # fit parameters, by voter
+    memory: Any
+    n_jobs: int | None
+    verbose: bool
+
+    def run(
+        self, voters: list[Voter], polled: list[Voter], folds: Folds, whole: bool
+    ) -> tuple[list[Voter], dict[str, Ballot]]:
+        """Return the voters, all fitted, and the out-of-fold ballots of those in `polled`."""
+        unfitted = [voter for voter in voters if not voter.frozen]
+        plan = [(voter, fold) for voter in polled for fold in folds]
+        results = self._results([*plan, *((voter, None) for voter in unfitted)], whole)
+        ballots = {}
+        for voter in polled:
+            parts = [next(results) for _ in folds]
+            values = np.concatenate([part.values for part in parts])
+            ballots[voter.name] = Ballot(values, any(part.erred for part in parts))
+        fitted = {voter.name: voter for voter in results}
+        return [fitted.get(voter.name, voter) for voter in voters], ballots
+
+    def _results(self, plan: list[tuple[Voter, Any]], whole: bool) -> Iterator[Any]:
+        memory = os.fspath(self.memory) if isinstance(self.memory, os.PathLike) else self.memory
+        memory = check_memory(memory)
+        if not plan:
+            return iter(())
+        train, key = _train, None
+        if getattr(memory, "location", "") is not None:
+            # X is hashed once and not for each job. Global settings can change a fit too.
+            train = memory.cache(_train, ignore=["X"])
+            key = joblib.hash(self.X, coerce_mmap=True), get_config()
+        jobs = (
+            (train, whole, self.task, voter, self.X, self.y, self.params[voter.name], fold, key)
+            for voter, fold in plan
+        )
+        results = run_jobs(_job, jobs, self.n_jobs)
+        if self.verbose:
+            return iter(tqdm(results, total=len(plan), desc="Training voters", unit="fit"))
+        return results
+
+
+def _job(
+    train: Callable[..., Any],
+    whole: bool,
+    task: Task,
+    voter: Voter,
+    X: Any,
+    y: Array,
+    params: dict[str, Any],
+    fold: tuple[Array, Array] | None,
+    key: Any,
+) -> Voter | Ballot:
+    # The cache holds whole votes, so that one entry serves every margin.
+    result = train(task, voter, X, y, params, fold, key)
+    return result if fold is None else Ballot.of(result, y[fold[1]], whole)
+
+
+def _train(
+    task: Task,
+    voter: Voter,
+    X: Any,
+    y: Array,
+    params: dict[str, Any],
+    fold: tuple[Array, Array] | None,
+    key: Any,
+) -> Voter | Array:
+    """Return the voter fitted on all rows, or its votes on a fold's test rows.
+
+    `key` stands for X in the cache.
+    """
+    with blame(voter.name):
+        if fold is None:
+            return task.train(voter, X, y, params, y)
+        train, test = fold
+        tags = tags_of(voter.model)
+        columns = train if tags and tags.input_tags.pairwise else None
+        if columns is not None and np.shape(X) != (len(y), len(y)):
+            raise ValueError(f"X must be a square kernel matrix; got shape {np.shape(X)}.")
+        params = take_params(params, train, len(y))
+        voter = task.train(voter, take(X, train, columns), y[train], params, y)
+    return task.vote(voter, take(X, test, columns))

@@ -1,0 +1,367 @@
+"""The multi-label classifier."""
+
+import traceback
+
+import numpy as np
+import oracles
+import pandas as pd
+import polars as pl
+import pytest
+import sklearn
+from lightgbm import LGBMClassifier
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.metrics import f1_score, get_scorer, roc_auc_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import get_tags
+from sklearn.utils.estimator_checks import estimator_checks_generator, parametrize_with_checks
+from voters import Lookup, frozen, lookups, pool
+from xgboost import XGBClassifier
+
+from mincq_multiclass import (
+    MinCqMulticlassClassifier,
+    VacuousBoundWarning,
+    cbound_scorer,
+    learn_weights,
+    voters_from,
+)
+from mincq_multiclass import MinCqMultiLabelClassifier as Vote
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+votings = pytest.mark.parametrize("voting", ["hard", "soft"])
+
+LR = LogisticRegression(max_iter=1000)
+FOREST = RandomForestClassifier(5, random_state=0)
+NATIVE = {
+    "forest": FOREST,
+    "knn": KNeighborsClassifier(),
+    "mlp": MLPClassifier(8, max_iter=30, learning_rate_init=0.02, random_state=0),
+    "ridge": RidgeClassifier(),
+    "one-vs-rest": OneVsRestClassifier(LR),
+    "multi-output": MultiOutputClassifier(LR),
+    "chain": ClassifierChain(LR, order=[2, 0, 3, 1]),
+    "forest chain": ClassifierChain(FOREST),
+    "xgboost": XGBClassifier(n_estimators=5, n_jobs=1),
+    "piped forest": make_pipeline(StandardScaler(), FOREST),
+    "piped chain": make_pipeline(StandardScaler(), ClassifierChain(LR, order=[3, 2, 1, 0])),
+}
+SINGLE = {
+    "lr": LR,
+    "piped": make_pipeline(StandardScaler(), GaussianNB()),
+    "lightgbm": LGBMClassifier(n_estimators=5, verbose=-1, n_jobs=1),
+}
+
+# These checks fit on targets that are not indicator matrices, which get a clear error.
+NOT_INDICATORS = {
+    "check_classifier_data_not_an_array": "its target is a column of 1 and 2",
+    "check_classifier_not_supporting_multiclass": "its target is a vector of three classes",
+    "check_classifiers_classes": "its target is a vector of class names",
+    "check_classifiers_regression_target": "its target is a vector of real numbers",
+    "check_complex_data": "its target is a vector of classes",
+    "check_decision_proba_consistency": "its target is a vector of classes",
+    "check_estimators_dtypes": "its target is a column of 1 and 2",
+    "check_fit2d_1feature": "its target is a column of 1 and 2",
+    "check_sample_weights_not_an_array": "its target is a column of 1 and 2",
+    "check_sample_weights_not_overwritten": "its target is a column of 1 and 2",
+    "check_sample_weights_pandas_series": "its target is a column of 1 and 2",
+    "check_sample_weights_shape": "its target is a column of 1 and 2",
+    "check_transformer_data_not_an_array": "its target is a vector of classes",
+    "check_transformer_general": "its target is a vector of classes",
+}
+# Older releases give these a column of 1 and 2 as well.
+NOT_INDICATORS_ONCE = dict.fromkeys(
+    [
+        "check_dict_unchanged",
+        "check_dont_overwrite_parameters",
+        "check_dtype_object",
+        "check_estimators_empty_data_messages",
+        "check_estimators_fit_returns_self",
+        "check_estimators_overwrite_params",
+        "check_estimators_pickle",
+        "check_f_contiguous_array_estimator",
+        "check_fit2d_predict1d",
+        "check_fit_check_is_fitted",
+        "check_methods_sample_order_invariance",
+        "check_methods_subset_invariance",
+        "check_pipeline_consistency",
+        "check_readonly_memmap_input",
+        "check_sample_weight_equivalence_on_dense_data",
+        "check_sample_weight_equivalence_on_sparse_data",
+    ],
+    "its target is a column of 1 and 2",
+)
+if tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9):
+    NOT_INDICATORS |= NOT_INDICATORS_ONCE
+ONE_COLUMN = dict.fromkeys(
+    ["check_classifiers_train", "check_estimator_sparse_array", "check_estimator_sparse_matrix"],
+    "its target is one column of classes, and it wants the output shapes of a binary classifier",
+)
+UNANIMOUS = {
+    "check_classifiers_multilabel_output_format_predict_proba": (
+        "it refuses shares of exactly 0 and 1, which a unanimous hard vote gives"
+    )
+}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@parametrize_with_checks(
+    [Vote(pool()[::2], voting=voting) for voting in ("hard", "soft")],
+    expected_failed_checks=lambda vote: (
+        NOT_INDICATORS | ONE_COLUMN | (UNANIMOUS if vote.voting == "hard" else {})
+    ),
+)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_excused_checks_fail_on_their_targets_alone():
+    failures = []
+    for vote, check in estimator_checks_generator(Vote(pool()[::2])):
+        if check.func.__name__ in NOT_INDICATORS:
+            try:
+                check(vote)
+            except (AssertionError, ValueError):
+                failures.append(traceback.format_exc())
+    assert len(failures) > 10
+    assert all("MultiLabelBinarizer" in failure for failure in failures)
+
+
+def own_votes(model, X, voting):
+    if voting == "hard" or not hasattr(model, "predict_proba"):
+        return model.predict(X)
+    output = model.predict_proba(X)
+    return np.column_stack([p[:, 1] for p in output]) if isinstance(output, list) else output
+
+
+@votings
+@pytest.mark.parametrize("name", NATIVE)
+@pytest.mark.parametrize("cv", [None, "prefit"])
+def test_each_multilabel_voter_votes_for_presence(label_data, voting, name, cv):
+    X, Y = label_data
+    model = clone(NATIVE[name]).fit(X, Y)
+    vote = Vote([("v", model)], voting=voting, cv=cv).fit(X, Y)
+    assert_allclose(vote.predict_proba(X), own_votes(model, X, voting), atol=1e-11)
+    assert type(vote.estimators_[0]) is type(model)
+    assert vote.margin_ == "labelwise"
+
+
+@votings
+@pytest.mark.parametrize("name", SINGLE)
+def test_single_output_voters_are_fitted_once_per_label(label_data, voting, name):
+    X, Y = label_data
+    vote = Vote([("v", SINGLE[name])], voting=voting).fit(X, Y)
+    expected = MultiOutputClassifier(SINGLE[name]).fit(X, Y)
+    assert_allclose(vote.predict_proba(X), own_votes(expected, X, voting), atol=1e-11)
+    assert_array_equal(vote.estimators_[0].predict(X), expected.predict(X))
+
+
+@votings
+@pytest.mark.parametrize("name", NATIVE | SINGLE)
+@pytest.mark.parametrize("n_varying", [0, 1, 2])
+def test_constant_labels_are_predicted(label_data, voting, name, n_varying):
+    X, Y = label_data
+    Y[:, [0, 2]] = 1, 0
+    if n_varying < 2:
+        Y[:, 3] = 0
+    Y[:, 1] = np.arange(200) == 7 if n_varying else 1  # constant in one fold, or overall
+    vote = Vote([("v", (NATIVE | SINGLE)[name])], voting=voting).fit(X, Y)
+    assert_array_equal(vote.predict_proba(X)[:, [0, 2]], Y[:, [0, 2]])
+    assert (vote.predict(X) == Y).mean() > 0.85
+
+
+def test_a_voter_that_needs_every_column_keeps_the_constants(label_data):
+    X, Y = label_data
+    Y[:, 0] = 1
+    model = DummyClassifier(strategy="constant", constant=[1, 1, 0, 1])
+    vote = Vote([("v", model)], alpha=np.inf).fit(X, Y)
+    assert_array_equal(vote.predict(X[:1]), [[1, 1, 0, 1]])
+
+
+@votings
+@pytest.mark.parametrize("columns", [[0, 1, 2, 3], [0, 1], [0], [2], [1]])
+@pytest.mark.parametrize("signed", [False, True])
+def test_fitted_forests_with_constant_or_signed_labels(label_data, voting, columns, signed):
+    X, Y = label_data
+    Y[:, [0, 2]] = 1, 0
+    Y = Y[:, columns]
+    forest = clone(FOREST).fit(X, (2 * Y - 1 if signed else Y).squeeze())
+    expected = (forest.predict(X) == 1).reshape(Y.shape)
+    for voters in [("forest", forest)], voters_from(forest):
+        vote = Vote(voters, voting=voting, cv="prefit", alpha=np.inf).fit(X, Y)
+        assert_array_equal(vote.predict(X), expected)
+
+
+@votings
+@pytest.mark.parametrize("margin", ["labelwise", "joint"])
+def test_weights_and_bounds_come_from_out_of_fold_votes(label_data, voting, margin):
+    X, Y = label_data[0], label_data[1][:, :2]
+    weight, cv = np.linspace(1, 3, 200), KFold(3)
+    votes = np.empty((200, 3, 2))
+    for train, test in cv.split(X):
+        for j, (_, model) in enumerate(pool()):
+            model = model if j == 2 else MultiOutputClassifier(model)
+            model.fit(X[train], Y[train], sample_weight=weight[train])
+            votes[test, j] = own_votes(model, X[test], voting)
+    omega = 2 if margin == "labelwise" else 50
+    vote = Vote(pool(), voting=voting, margin=margin, omega=omega, cv=cv).fit(X, Y, weight)
+    expected = learn_weights(votes, Y, margin=margin, omega=omega, sample_weight=weight)
+    assert vote.margin_ == margin
+    assert_allclose(vote.weights_, expected.weights, atol=1e-9)
+    literal = oracles.multilabel_bounds(vote.predict_proba(X), Y, 2, weight)
+    assert vote.cbound_score(X, Y, sample_weight=weight).as_dict() == pytest.approx(literal)
+
+
+def test_joint_steps_down_to_labelwise(label_data):
+    with pytest.warns(VacuousBoundWarning, match="under 0.5 labels wrong per row"):
+        vote = Vote(pool(), margin="joint").fit(*label_data)
+    assert vote.margin_ == "labelwise"
+    assert_array_equal(vote.weights_, Vote(pool()).fit(*label_data).weights_)
+
+
+@votings
+@pytest.mark.parametrize("margin", ["labelwise", "joint"])
+def test_one_label_equals_two_classes(data, voting, margin):
+    X, y = data[0], data[1] % 2
+    for voters in pool(), frozen(pool(), X[:99], y[:99]):
+        options = {"voting": voting, "cv": KFold(4)}
+        classes = MinCqMulticlassClassifier(voters, **options).fit(X, y)
+        label = Vote(voters, margin=margin, **options).fit(X, y[:, None])
+        assert_allclose(label.weights_, classes.weights_, atol=1e-9)
+        assert_array_equal(label.predict(X), classes.predict(X)[:, None])
+        assert cbound_scorer(label, X, y[:, None]) == pytest.approx(
+            -classes.cbound_score(X, y).omega_bound
+        )
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        pd.DataFrame,
+        pl.DataFrame,
+        lambda Y: pd.DataFrame(Y).astype("boolean"),
+        lambda Y: Y.astype(bool),
+        lambda Y: Y.astype(np.float32),
+        lambda Y: 2 * Y - 1,
+        np.ndarray.tolist,
+        sparse.csr_matrix,
+        sparse.coo_array,
+    ],
+)
+def test_any_form_of_y_gives_a_dense_matrix(label_data, form):
+    X, Y = label_data
+    vote, expected = (Vote(pool()[1:]).fit(X, target) for target in (form(Y), Y))
+    assert_array_equal(vote.predict(X), expected.predict(X), strict=True)
+    assert vote.predict(X).dtype == int
+    assert vote.score(X, form(Y)) == (vote.predict(X) == Y).all(axis=1).mean()
+
+
+@pytest.mark.parametrize("form", [sparse.csr_matrix, lambda P: P * 1.0, pd.DataFrame])
+def test_odd_predictions_from_voters(form):
+    class Odd(Lookup):
+        def predict(self, X):
+            return form(super().predict(X))
+
+    votes, Y = oracles.random_label_votes(0, k=1)
+    X = np.arange(60)[:, None]
+    vote = Vote([("odd", Odd(votes[:, 0], range(3), multilabel=True))], cv="prefit").fit(X, Y)
+    assert_array_equal(vote.predict(X), votes[:, 0])
+
+
+@pytest.mark.parametrize("container", [sparse.csr_matrix, sparse.csc_array, sparse.coo_array])
+def test_sparse_input(label_data, container):
+    X, Y = label_data
+    vote, dense = (Vote(pool()[::2], cv=2).fit(x, Y) for x in (container(X), X))
+    assert_allclose(vote.predict_proba(container(X)), dense.predict_proba(X), atol=0.02)
+
+
+def test_outputs_agree_and_a_tie_is_absent():
+    votes, Y = oracles.random_label_votes(0, k=3)
+    voters, X = lookups(votes, 3, multilabel=True)
+    vote = Vote(voters, cv="prefit", weights=[0.1, 0.2, 0.3], alpha=np.inf).fit(X, Y)
+    counts = np.array([1, 2, 3]) @ votes
+    assert (counts == 3).any()
+    assert_array_equal(vote.predict(X), counts > 3)
+    assert_array_equal(np.sign(vote.decision_function(X)), np.sign(counts - 3))
+    assert_array_equal(vote.transform(X), votes.reshape(60, 9))
+    assert vote.get_feature_names_out()[4] == "mincqmultilabelclassifier_v1_1"
+    assert_array_equal(vote.classes_, range(3))
+    tags = get_tags(vote)
+    assert (tags.classifier_tags.multi_label, tags.classifier_tags.multi_class) == (True, False)
+    assert (tags.target_tags.multi_output, tags.target_tags.single_output) == (True, False)
+
+
+@pytest.mark.parametrize("n_labels", [2, 4])
+def test_pipelines_searches_and_scorers(label_data, n_labels):
+    X, Y = label_data[0], label_data[1][:, :n_labels]
+    model = make_pipeline(StandardScaler(), Vote(pool()[1:], voting="soft", cv=2))
+    grid = {"mincqmultilabelclassifier__omega": [2, 4]}
+    search = GridSearchCV(model, grid, scoring=cbound_scorer, cv=2, error_score="raise").fit(X, Y)
+    assert len(set(search.cv_results_["mean_test_score"])) == 2
+    best = search.best_estimator_
+    shares = best.predict_proba(X)
+    assert search.score(X, Y) == pytest.approx(
+        -oracles.multilabel_bounds(shares, Y)["hamming_bound"]
+    )
+    assert get_scorer("roc_auc")(best, X, Y) == pytest.approx(roc_auc_score(Y, shares))
+    f1 = {"average": "samples", "zero_division": 0}
+    with pytest.warns(UserWarning, match="ill-defined"):
+        assert get_scorer("f1_samples")(best, X, Y) == f1_score(Y, shares > 0.5, **f1)
+    predicted = cross_val_predict(model, X, Y, cv=2)
+    assert_array_equal(
+        cross_val_predict(model, X, Y, cv=2, method="predict_proba") > 0.5, predicted
+    )
+
+
+def test_the_scorer_reads_other_multilabel_classifiers(label_data):
+    X, Y = label_data
+    forest = clone(FOREST).fit(X, Y)
+    literal = oracles.multilabel_bounds(own_votes(forest, X, "soft"), Y)
+    assert cbound_scorer(forest, X, Y) == pytest.approx(-literal["hamming_bound"])
+
+
+@votings
+def test_a_fitted_voter_of_one_output_is_refused(label_data, voting):
+    X, Y = label_data
+    with pytest.raises(ValueError, match=r"Voter 'lr'.*each of the 2 labels"):
+        Vote(frozen(pool(), X, Y[:, 0]), voting=voting).fit(X, Y[:, :2])
+
+
+def test_errors_in_training_name_the_voter_and_the_cause(label_data):
+    X, Y = label_data
+    with pytest.raises(ValueError, match=r"(?s)Voter 'v'.*max_depth"):
+        Vote([("v", MultiOutputClassifier(DecisionTreeClassifier(max_depth=-1)))]).fit(X, Y)
+    with pytest.raises(TypeError, match=r"Voter 'v'.*sample weights"):
+        Vote([("v", MultiOutputClassifier(KNeighborsClassifier()))]).fit(X, Y, np.ones(200))
+    with pytest.raises(ValueError, match="y has 3 labels; the model has 4"):
+        Vote(pool()[1:]).fit(X, Y).cbound_score(X, Y[:, :3])
+
+
+@pytest.mark.parametrize(
+    ("Y", "message"),
+    [
+        ([0, 1, 2], "MinCqMulticlassClassifier"),
+        ([[0], [1], [2]], "MinCqMulticlassClassifier"),
+        ([["a"], ["a", "b"], []], "MultiLabelBinarizer"),
+        ([["a", "b"], ["a", "c"], ["b", "c"]], "MultiLabelBinarizer"),
+        (pd.Series([{1}, {1, 2}, {2}]), "MultiLabelBinarizer"),
+        ([[0, 1], [np.nan, 1], [1, 0]], "NaN"),
+        ([[0, 1], [None, 1], [1, 0]], "NaN"),
+        ([[0, 1], [-1, 1], [1, 0]], "only 0 and 1"),
+    ],
+)
+def test_bad_targets_name_the_cause(Y, message):
+    with pytest.raises(ValueError, match=message):
+        Vote(pool()).fit(np.eye(3), Y)

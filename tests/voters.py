@@ -1,0 +1,86 @@
+"""Pools of real voters, and small voters whose behaviour a test controls."""
+
+import os
+import time
+import uuid
+from pathlib import Path
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
+
+
+def pool():
+    return [
+        ("lr", LogisticRegression(max_iter=1000)),
+        ("nb", GaussianNB()),
+        ("tree", DecisionTreeClassifier(max_depth=4, random_state=0)),
+    ]
+
+
+def fitted(voters, X, y):
+    return [(name, model.fit(X, y)) for name, model in voters]
+
+
+def frozen(voters, X, y):
+    return [(name, FrozenEstimator(model)) for name, model in fitted(voters, X, y)]
+
+
+class Lookup:
+    """A fitted voter from outside scikit-learn. X holds row numbers in its table of votes."""
+
+    def __init__(self, table, classes, multilabel=False):
+        self.table, self.classes_, self.multilabel = table, np.asarray(classes), multilabel
+
+    def predict(self, X):
+        votes = self.table[np.asarray(X)[:, 0]]
+        if self.multilabel:
+            return (votes > 0.5).astype(int)
+        return self.classes_[votes if votes.ndim == 1 else votes.argmax(axis=1)]
+
+    def predict_proba(self, X):
+        votes = self.table[np.asarray(X)[:, 0]]
+        return np.eye(len(self.classes_))[votes] if votes.ndim == 1 else votes
+
+
+def lookups(votes, n_outputs, multilabel=False):
+    """A pool for cv="prefit" that casts the votes given, and the X that goes with it."""
+    columns = np.swapaxes(votes, 0, 1)
+    voters = [(f"v{j}", Lookup(c, np.arange(n_outputs), multilabel)) for j, c in enumerate(columns)]
+    return voters, np.arange(len(votes))[:, None]
+
+
+class Logged(ClassifierMixin, BaseEstimator):
+    """Naive Bayes that leaves a file in `folder` for each call, from whichever process."""
+
+    def __init__(self, folder, var_smoothing=1e-9):
+        self.folder = folder
+        self.var_smoothing = var_smoothing
+
+    def _log(self, call):
+        (Path(self.folder) / f"{call}-{os.getpid()}-{uuid.uuid4().hex}").touch()
+        # While this file exists the call stays open, so a test can act in the middle of it.
+        deadline = time.monotonic() + 60
+        while (Path(self.folder) / f"hold.{call}").exists() and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+    def fit(self, X, y, sample_weight=None):
+        self._log("fit")
+        self.model_ = GaussianNB(var_smoothing=self.var_smoothing).fit(X, y, sample_weight)
+        self.classes_ = self.model_.classes_
+        return self
+
+    def predict(self, X):
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def predict_proba(self, X):
+        self._log("vote")
+        return self.model_.predict_proba(X)
+
+
+def callers(folder, call):
+    """The process id behind each logged call."""
+    return [int(path.name.split("-")[1]) for path in Path(folder).glob(f"{call}-*")]
