@@ -4,19 +4,23 @@ minimise wᵀHw − 2 bᵀw   over w ≥ 0, with w_j ≤ cap · Σw if there is 
 """
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from scipy.linalg.lapack import dpstrf
 from scipy.optimize import nnls
 
 from ._theory_chunks import Array
 from ._theory_votes import TIE
 
-# NNLS is trusted up to this KKT residual.
+# The exact methods are trusted up to this KKT residual.
 _KKT_TOLERANCE = 1e-7
+# From this many voters, NNLS takes long enough for a quicker first try to pay.
+_MANY_VOTERS = 200
+_MAX_EXCHANGES = 20
 # Iterative solvers never reach zero; a weight this small beside the largest stands for it.
 _NEGLIGIBLE = 1e-7
 _CVXPY_OPTIONS: dict[str, dict[str, Any]] = {
@@ -70,8 +74,8 @@ class Quadratic:
         if self.b @ simplest <= 0:
             return np.zeros(len(self.b))
         if solver == "auto":
-            w = self._nnls()
-            if w.any() and w.max() <= self.cap * w.sum() and self.kkt_residual(w) <= _KKT_TOLERANCE:
+            w = self._without_cap()
+            if w is not None and w.max() <= self.cap * w.sum():
                 return w
         # If b·ρ is barely positive, a solver's noise can be worse than the simplest point.
         candidates = [simplest]
@@ -88,22 +92,17 @@ class Quadratic:
         gain = self.b @ direction
         return direction * (gain / (direction @ self.H @ direction) if gain > 0 else 0.0)
 
-    def _nnls(self) -> Array:
-        """Solve without the cap, as least squares. Return zeros on failure."""
-        units = self._units()
-        # Cholesky with pivoting stops at the rank, so duplicate voters need no special care.
-        factor, order, rank, _ = dpstrf(self.H / np.outer(units, units))
-        w, order = np.zeros(len(units)), order - 1
-        if rank == 0:
-            return w
+    def _without_cap(self) -> Array | None:
+        """Solve exactly, as if there were no cap. Return None if no method passes the KKT check."""
         # A voter whose margins are mere rounding must not be scaled up into a perfect one.
-        factor = np.triu(factor[:rank]) * (self.H.diagonal()[order] > TIE**2)
-        target = solve_triangular(factor[:, :rank], (self.b / units)[order[:rank]], trans="T")
-        try:
-            w[order] = nnls(factor, target, maxiter=30 * len(w))[0]
-        except (RuntimeError, np.linalg.LinAlgError):
-            return w
-        return w / units
+        scale = (self.H.diagonal() > TIE**2) / self._units()
+        H, b = self.H * scale * scale[:, None], self.b * scale
+        for method in [_exchange, _nnls] if len(b) >= _MANY_VOTERS else [_nnls]:
+            with suppress(RuntimeError, np.linalg.LinAlgError):
+                w = method(H, b) * scale
+                if w.any() and self.kkt_residual(w) <= _KKT_TOLERANCE:
+                    return w
+        return None
 
     def _cvxpy(self, solver: str) -> Array:
         """Return the direction of the optimal w, with exact zeros and within the cap."""
@@ -134,6 +133,35 @@ class Quadratic:
         return _within_cap(
             np.where(x.value > _NEGLIGIBLE * abs(x.value.max()), x.value, 0) / units, self.cap
         )
+
+
+def _nnls(H: Array, b: Array) -> Array:
+    """Factor H, and solve as non-negative least squares."""
+    # Cholesky with pivoting stops at the rank, so duplicate voters need no special care.
+    factor, order, rank, _ = dpstrf(H)
+    factor, order, w = np.triu(factor[:rank]), order - 1, np.zeros(len(b))
+    if rank:
+        target = solve_triangular(factor[:, :rank], b[order[:rank]], trans="T")
+        w[order] = nnls(factor, target, maxiter=30 * len(w))[0]
+    return w
+
+
+def _exchange(H: Array, b: Array) -> Array:
+    """Guess which weights are positive, solve for them, and swap all wrong guesses at once.
+
+    NNLS admits one voter per step; this takes about eight steps in all. It can cycle, and it
+    needs H to be regular on the voters guessed, so it is only a first try.
+    """
+    free, w = b > 0, np.zeros(len(b))
+    for _ in range(_MAX_EXCHANGES):
+        factor = cho_factor(H[free][:, free], overwrite_a=True, check_finite=False)
+        w = np.zeros(len(b))
+        w[free] = cho_solve(factor, b[free], check_finite=False)
+        wrong = np.where(free, w < 0, b - H @ w > TIE)
+        if not wrong.any():
+            break
+        free ^= wrong
+    return np.maximum(w, 0)
 
 
 def _within_cap(w: Array, cap: float) -> Array:

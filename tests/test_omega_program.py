@@ -9,6 +9,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import nnls
 
 from mincq_multiclass import VacuousBoundWarning, _program_solvers, cbounds, learn_weights
 
@@ -84,6 +85,27 @@ def test_unused_voters_get_exactly_zero(solver):
     votes[:, 2:] = np.where(votes[:, :2] == y[:, None], votes[:, 2:], (y[:, None] + 1) % 3)
     weights = learn_weights(votes, y, alpha=0, solver=solver).weights
     assert_array_equal(weights > 0, [True, True, False, False])
+
+
+@pytest.mark.parametrize("alpha", [0, 0.002])
+@pytest.mark.parametrize("case", ["regular", "duplicates", "few rows"])
+def test_large_pools_equal_nnls_on_the_raw_margins(alpha, case, monkeypatch):
+    n, k = 150 if case == "few rows" else 2000, 250
+    votes, y = oracles.random_votes(0, n, k, skill=np.linspace(0, 1, k) ** 8 * 0.6)
+    if case == "duplicates":
+        votes[:, ::2] = votes[:, 1::2]
+    z = oracles.voter_margins(votes, y, 3, 3)
+    ridge = (alpha * np.mean(z**2) * k) ** 0.5 * (np.eye(k) - 1 / k)
+    w, distance = nnls(np.vstack([z / n**0.5, ridge]), np.r_[np.full(n, n**-0.5), np.zeros(k)])
+    monkeypatch.setitem(sys.modules, "cvxpy", None)
+    if case == "regular":
+        monkeypatch.setattr(_program_solvers, "nnls", None)  # the first try must do
+    result = learn_weights(votes, y, alpha=alpha)
+    assert result.objective == pytest.approx(distance**2, abs=1e-10)
+    if case == "regular":
+        assert 0 < np.count_nonzero(w) < k
+        assert_array_equal(result.weights > 0, w > 0)
+        assert_allclose(result.weights, w / w.sum(), atol=1e-10)
 
 
 @pytest.mark.parametrize("fault", ["wrong answer", "error"])
