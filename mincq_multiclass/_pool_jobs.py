@@ -10,9 +10,8 @@ from ._theory_chunks import Array, row_chunks
 
 T = TypeVar("T")
 
-# A voting job handles at most this many numbers (16 MB), and at most this many rows.
+# A voting job handles at most this many numbers (16 MB).
 _JOB_CELLS = 2**21
-_JOB_ROWS = 2**14
 
 
 def run_jobs(
@@ -40,17 +39,18 @@ def run_on_chunks(
     function: Callable[..., T],
     X: Any,
     width: int,
+    max_rows: int,
     arguments: Callable[[slice], tuple[Any, ...]],
     n_jobs: int | None,
     rows: Array | None = None,
 ) -> Iterator[tuple[slice, T]]:
     """Yield each chunk of `rows` (None for all) with `function(X's chunk, *arguments(chunk))`.
 
-    A job may hold `width` numbers a row. The chunks do not depend on `n_jobs`, so neither do
-    sums over them.
+    A job holds `width` numbers a row, for at most `max_rows` rows. The chunks do not depend on
+    `n_jobs`, so neither do sums over them.
     """
     n_rows = count_rows(X) if rows is None else len(rows)
-    chunks = row_chunks(n_rows, width, min(_JOB_CELLS, _JOB_ROWS * width))
+    chunks = row_chunks(n_rows, width, min(_JOB_CELLS, max_rows * width))
     if len(chunks) == 1 and rows is None:
         parts: Iterable[Any] = [X]
     else:

@@ -12,6 +12,9 @@ from ._pool_voters import Voter
 from ._theory_chunks import Array, part
 from ._theory_votes import tally
 
+# Each call to a voter has a fixed cost, which would show in `predict` with smaller chunks.
+_JOB_ROWS = 2**15
+
 
 def tally_chunks(
     task: Task,
@@ -29,7 +32,7 @@ def tally_chunks(
     used = np.flatnonzero(weightings.any(axis=0))
     shared = task, [voters[j] for j in used], weightings[:, used], reduce
     width = len(weightings) * len(task.classes)
-    return run_on_chunks(_job, X, width, lambda chunk: (part(y, chunk), *shared), n_jobs)
+    return run_on_chunks(_job, X, width, _JOB_ROWS, lambda chunk: (part(y, chunk), *shared), n_jobs)
 
 
 def _job(

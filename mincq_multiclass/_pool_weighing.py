@@ -17,6 +17,8 @@ from ._warnings import warn
 
 # A voter that alone makes no error on this many rows has probably seen them.
 _SUSPICIOUS_ROWS = 100
+# Small enough that a modest data set spreads over several workers.
+_JOB_ROWS = 2**12
 
 
 def weigh(
@@ -51,7 +53,7 @@ def weigh(
         # If every voter has voted already, no job needs X.
         data = (X, rows) if len(ballots) < len(voters) else (np.empty((len(y), 0)), None)
         for chunk, (summary, chunk_erred) in run_on_chunks(
-            _summarise, data[0], width, arguments, n_jobs, data[1]
+            _summarise, data[0], width, _JOB_ROWS, arguments, n_jobs, data[1]
         ):
             erred[chunk_erred] = True
             yield chunk, summary

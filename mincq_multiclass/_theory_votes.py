@@ -12,9 +12,7 @@ TIE = 1e-12
 
 def share_totals(shares: Array) -> Array:
     """Check float64 class shares, and return their sums over the last axis."""
-    totals = (shares.reshape(-1, shares.shape[-1]) @ np.ones(shares.shape[-1])).reshape(
-        shares.shape[:-1]
-    )
+    totals = np.einsum("...c->...", shares)  # several times faster than sum on a short axis
     least, off = shares.min(), max(totals.max() - 1, 1 - totals.min())
     if not np.isfinite(least + off):
         raise ValueError("The votes contain NaN or infinity.")
@@ -27,9 +25,10 @@ def share_totals(shares: Array) -> Array:
 
 
 def checked_shares(shares: Array) -> Array:
-    """Check class shares, and renormalise them in float64."""
+    """Check class shares, and renormalise them in float64 unless they sum to 1 already."""
     shares = np.ascontiguousarray(shares, dtype=np.float64)
-    return shares / share_totals(shares)[..., None]
+    totals = share_totals(shares)
+    return shares if np.abs(totals - 1).max() < TIE / 100 else shares / totals[..., None]
 
 
 def checked_label_votes(votes: Array) -> Array:
@@ -89,6 +88,12 @@ def tally(votes: Iterable[Array], weights: Array, n_rows: int, n_outputs: int) -
 def settle(shares: Array, multilabel: bool) -> Array:
     """Make near ties exact, in place, so that rounding never picks a winner."""
     np.clip(shares, 0, 1, out=shares)
-    level = 0.5 if multilabel else shares.max(axis=1, keepdims=True)
-    np.copyto(shares, level, where=np.abs(shares - level) <= TIE)
+    if multilabel:
+        shares[np.abs(shares - 0.5) <= TIE] = 0.5
+        return shares
+    by_class = np.ascontiguousarray(shares.T)  # NumPy is slow along a short last axis
+    top = by_class.max(axis=0)
+    near = by_class >= top - TIE
+    if np.count_nonzero(near) > len(shares):
+        np.copyto(shares.T, top, where=near)
     return shares

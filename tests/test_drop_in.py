@@ -140,7 +140,7 @@ def test_outputs_agree_and_the_first_class_wins_a_tie(data, q):
 def test_results_do_not_depend_on_n_jobs(data, margin):
     one, two = (Vote(pool(), voting="soft", margin=margin, n_jobs=n).fit(*data) for n in (1, 2))
     assert_array_equal(one.weights_, two.weights_)
-    X = np.tile(data[0], (100, 1))
+    X = np.tile(data[0], (150, 1))
     assert_array_equal(one.predict_proba(X), two.predict_proba(X))
 
 

@@ -25,7 +25,7 @@ from mincq_multiclass import (
 @pytest.mark.parametrize("soft", [False, True])
 @pytest.mark.parametrize("margin", ["omega", "strength", "labelwise", "joint"])
 def test_fitted_voters_vote_in_chunks_that_add_up(soft, margin, monkeypatch):
-    n, multilabel, sizes = 40_000, margin in ("labelwise", "joint"), []
+    n, multilabel, sizes = 70_000, margin in ("labelwise", "joint"), []
     for method in "predict", "predict_proba":
 
         def spy(self, X, original=getattr(Lookup, method)):  # noqa: B008

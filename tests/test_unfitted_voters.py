@@ -247,7 +247,7 @@ def test_frames_reach_the_voters_and_are_sliced_by_position(data, library):
     plain = np.column_stack([X[:, 2] <= 0, X[:, 2] > 0, X[:, :2]])
     expected = Vote(pool()).fit(plain, y)
     assert_allclose(vote.weights_, expected.weights_)
-    many = np.tile(np.arange(240), 80)
+    many = np.tile(np.arange(240), 150)
     long = frame.iloc[many] if library == "pandas" else frame[many]
     assert_array_equal(vote.predict(long), expected.predict(plain[many]))
 
