@@ -77,11 +77,13 @@ def fingerprint(X: Any, y: Array) -> str:
     digest = hashlib.sha256(y.astype("?" if y.ndim == 2 else "<i8", copy=False).tobytes())
     try:
         with np.errstate(over="ignore"):
-            if not issparse(sample):
-                sample = np.asarray(sample, dtype=object).reshape(len(rows), -1)
-            cells = csr_array(sample.astype("<f4"))
+            if issparse(sample):
+                cells = csr_array(sample, dtype="<f4", copy=True)
+            else:
+                cells = csr_array(np.asarray(sample, dtype="<f4").reshape(len(rows), -1))
     except (TypeError, ValueError, OverflowError):  # text, or other objects
-        digest.update(ascii(sample.tolist() if hasattr(sample, "tolist") else sample).encode())
+        items = sample if isinstance(sample, list) else np.asarray(sample, dtype=object).tolist()
+        digest.update(ascii(items).encode())
     else:
         cells.sum_duplicates()
         cells.eliminate_zeros()

@@ -1,6 +1,5 @@
 """From a trained pool to its weights: fitted voters vote in chunks, which feed the program."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from ._pool_jobs import run_on_chunks
 from ._pool_task import Task
 from ._pool_training import Ballot
 from ._pool_voters import Voter
-from ._program_moments import add_up, moments_of
+from ._program_moments import MarginMoments, add_up, moments_of
 from ._program_weights import LearnedWeights, Program
 from ._theory_chunks import Array, part
 from ._theory_inputs import VoteTable
@@ -48,29 +47,29 @@ def weigh(
         sources = [ballots[v.name].values[chunk] if v.name in ballots else v for v in voters]
         return task, sources, y[chunk], part(sample_weight, chunk), program.margin
 
-    def summaries() -> Iterator[tuple[slice, Any]]:
-        width = n_outputs + len(voters) * (n_outputs if whole else y[0].size)
-        # If every voter has voted already, no job needs X.
-        data = (X, rows) if len(ballots) < len(voters) else (np.empty((len(y), 0)), None)
-        for chunk, (summary, chunk_erred) in run_on_chunks(
-            _summarise, data[0], width, _JOB_ROWS, arguments, n_jobs, data[1]
-        ):
-            erred[chunk_erred] = True
-            yield chunk, summary
-        flawless = [v.name for v, e in zip(voters, erred, strict=True) if v.frozen and not e]
-        if flawless and erred.any() and n_distinct >= _SUSPICIOUS_ROWS:
-            warn(
-                f"The fitted voters {flawless[:10]} make no error on these {n_distinct} rows,"
-                " while others do. If these are their training rows, the weights will reward"
-                " memorising: fit on rows that the voters have not seen."
-            )
-
-    if not whole:
-        return program.solve_moments(add_up(moments for _, moments in summaries()), n_outputs)
-    shape = (len(y), len(voters), n_outputs)
+    if len(ballots) == len(voters):  # every voter has voted, so no job needs X
+        X, rows = np.empty((len(y), 0)), None
+    width = n_outputs + len(voters) * (n_outputs if whole else y[0].size)
+    shape = (len(y) if whole else 0, len(voters), n_outputs)
     votes = np.empty(shape) if task.soft else np.empty(shape[:2], np.min_scalar_type(n_outputs))
-    for chunk, block in summaries():
-        votes[chunk] = block
+    moments: MarginMoments = {}
+    chunks = run_on_chunks(_summarise, X, width, _JOB_ROWS, arguments, n_jobs, rows)
+    for chunk, (summary, chunk_erred) in chunks:
+        erred[chunk_erred] = True
+        if whole:
+            votes[chunk] = summary
+        else:
+            moments = add_up([moments, summary])
+
+    flawless = [v.name for v, e in zip(voters, erred, strict=True) if v.frozen and not e]
+    if flawless and erred.any() and n_distinct >= _SUSPICIOUS_ROWS:
+        warn(
+            f"The fitted voters {flawless[:10]} make no error on these {n_distinct} rows, while"
+            " others do. These are probably their training rows, and the weights then reward"
+            " memorising: fit on rows that the voters have not seen."
+        )
+    if not whole:
+        return program.solve_moments(moments, n_outputs)
     table = VoteTable(votes, y, sample_weight, n_outputs)
     return program.solve_table(table, np.arange(len(voters)))
 

@@ -23,7 +23,10 @@ class _Bounds:
 
     def as_dict(self) -> dict[str, float]:
         """Return the figures by name."""
-        return asdict(self)
+        figures = asdict(self)
+        # Theorem 4 goes between Theorems 3 and 5.
+        first = [name for name in ("risk", "margin_bound", "strength_bound") if name in figures]
+        return {name: figures[name] for name in first} | figures
 
     def __repr__(self) -> str:
         figures = ", ".join(f"{name}={value:.4g}" for name, value in self.as_dict().items())

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import f1_score, get_scorer, roc_auc_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
@@ -60,6 +60,7 @@ NATIVE = {
 SINGLE = {
     "lr": LR,
     "piped": make_pipeline(StandardScaler(), GaussianNB()),
+    "voting": VotingClassifier(pool()[1:], voting="soft"),
     "lightgbm": LGBMClassifier(n_estimators=5, verbose=-1, n_jobs=1),
 }
 

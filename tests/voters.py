@@ -6,6 +6,7 @@ import uuid
 from pathlib import Path
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -84,3 +85,23 @@ class Logged(ClassifierMixin, BaseEstimator):
 def callers(folder, call):
     """The process id behind each logged call."""
     return [int(path.name.split("-")[1]) for path in Path(folder).glob(f"{call}-*")]
+
+
+class Centroids(ClassifierMixin, BaseEstimator):
+    """Takes only the codes 0..K−1. Saved pickles hold it, so it must not change."""
+
+    def __init__(self, sharpness=1.0):
+        self.sharpness = sharpness
+
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        if y.ndim != 1 or self.classes_[0] != 0:
+            raise ValueError("y must be a vector of codes.")
+        self.means_ = np.array([X[y == c].mean(axis=0) for c in self.classes_])
+        return self
+
+    def predict(self, X):
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def predict_proba(self, X):
+        return softmax(-self.sharpness * ((X[:, None] - self.means_) ** 2).sum(axis=2), axis=1)
