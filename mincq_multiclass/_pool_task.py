@@ -12,6 +12,7 @@ from scipy.sparse import issparse
 from ._pool_rows import count_rows
 from ._pool_voters import Voter, blame
 from ._theory_chunks import Array
+from ._theory_votes import ShareSumError
 
 TAGS_HINT = " If y holds lists of tags, make it an indicator matrix with MultiLabelBinarizer."
 
@@ -50,7 +51,14 @@ class Task(ABC):
     def vote(self, voter: Voter, X: Any) -> Array:
         """The voter's checked vote: codes (n,) or shares (n, Q); or label votes (n, L)."""
         with blame(voter.name):
-            vote = self._read(voter, X)
+            try:
+                vote = self._read(voter, X)
+            except ShareSumError as error:
+                # On float32 input, rounding can make GaussianNB give two classes a share of 1.
+                try:
+                    vote = self._read(voter, X.astype(np.float64))
+                except Exception:
+                    raise error from None
             if len(vote) != count_rows(X):
                 raise ValueError(f"It gave {len(vote)} votes for {count_rows(X)} rows.")
         return vote

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
@@ -69,11 +69,16 @@ class Trainer:
             return iter(())
         train, key = _train, None
         if getattr(memory, "location", "") is not None:
-            # X is hashed once and not for each job. Global settings can change a fit too.
+            # X is hashed once, and not for each job.
             train = memory.cache(_train, ignore=["X"])
             key = joblib.hash(self.X, coerce_mmap=True), get_config()
         jobs = (
-            (train, whole, self.task, voter, self.X, self.y, self.params[voter.name], fold, key)
+            (
+                train,
+                _Fit(self.task, voter, self.y, self.params[voter.name], fold, key),
+                self.X,
+                whole,
+            )
             for voter, fold in plan
         )
         results = run_jobs(_job, jobs, self.n_jobs)
@@ -82,35 +87,26 @@ class Trainer:
         return results
 
 
-def _job(
-    train: Callable[..., Any],
-    whole: bool,
-    task: Task,
-    voter: Voter,
-    X: Any,
-    y: Array,
-    params: dict[str, Any],
-    fold: tuple[Array, Array] | None,
-    key: Any,
-) -> Voter | Ballot:
+class _Fit(NamedTuple):
+    """All that decides the result of one fit, and so its key in the cache."""
+
+    task: Task
+    voter: Voter
+    y: Array
+    params: dict[str, Any]
+    fold: tuple[Array, Array] | None  # None for the refit on all rows
+    context: Any  # a hash of X, and scikit-learn's global settings
+
+
+def _job(train: Callable[..., Any], fit: _Fit, X: Any, whole: bool) -> Voter | Ballot:
     # The cache holds whole votes, so that one entry serves every margin.
-    result = train(task, voter, X, y, params, fold, key)
-    return result if fold is None else Ballot.of(result, y[fold[1]], whole)
+    result = train(fit, X)
+    return result if fit.fold is None else Ballot.of(result, fit.y[fit.fold[1]], whole)
 
 
-def _train(
-    task: Task,
-    voter: Voter,
-    X: Any,
-    y: Array,
-    params: dict[str, Any],
-    fold: tuple[Array, Array] | None,
-    key: Any,
-) -> Voter | Array:
-    """Return the voter fitted on all rows, or its votes on a fold's test rows.
-
-    `key` stands for X in the cache.
-    """
+def _train(fit: _Fit, X: Any) -> Voter | Array:
+    """Return the voter fitted on all rows, or its votes on a fold's test rows."""
+    task, voter, y, params, fold, _ = fit
     with blame(voter.name):
         if fold is None:
             return task.train(voter, X, y, params, y)

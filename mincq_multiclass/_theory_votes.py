@@ -10,6 +10,10 @@ from ._theory_chunks import Array, row_chunks
 TIE = 1e-12
 
 
+class ShareSumError(ValueError):
+    """The shares of a vote do not sum to 1."""
+
+
 def share_totals(shares: Array) -> Array:
     """Check float64 class shares, and return their sums over the last axis."""
     totals = np.einsum("...c->...", shares)  # several times faster than sum on a short axis
@@ -20,7 +24,7 @@ def share_totals(shares: Array) -> Array:
         raise ValueError(f"The votes contain a negative share, {least:g}.")
     if off > 0.01 + TIE:
         worst = totals.flat[np.abs(totals - 1).argmax()]
-        raise ValueError(f"The shares of each vote must sum to 1; one sums to {worst:g}.")
+        raise ShareSumError(f"The shares of each vote must sum to 1; one sums to {worst:g}.")
     return totals
 
 

@@ -8,6 +8,7 @@ import oracles
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import logsumexp
 from sklearn.base import clone
 from sklearn.ensemble import (
     AdaBoostClassifier,
@@ -24,7 +25,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from voters import Logged, Lookup, callers, fitted, frozen, lookups, pool
 
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
-from mincq_multiclass import cbound_scorer, learn_weights, voters_from
+from mincq_multiclass import MinCqMultiLabelClassifier, cbound_scorer, learn_weights, voters_from
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 votings = pytest.mark.parametrize("voting", ["hard", "soft"])
@@ -165,6 +166,25 @@ def test_weights_learned_on_training_rows_get_a_warning(data, voting):
 def test_bad_votes_name_the_voter(voter, message):
     with pytest.raises(ValueError, match=f"Voter 'bad'.*{message}"):
         Vote([("bad", voter)], cv="prefit", voting="soft").fit(np.arange(4)[:, None], [0, 1, 0, 1])
+
+
+@pytest.mark.parametrize("container", [np.asarray, pd.DataFrame])
+def test_probabilities_that_float32_breaks_are_taken_in_float64(container):
+    class Float32Bayes(GaussianNB):
+        """As scikit-learn 1.9 computes it; older releases always work in float64."""
+
+        def predict_proba(self, X):
+            log = self.predict_joint_log_proba(X).astype(np.asarray(X).dtype)
+            return np.exp(log - logsumexp(log, axis=1, keepdims=True))
+
+    X, y = np.float32([[0, 0], [1, 0], [2, 0], [3, 0]] * 5), np.array([0, 0, 1, 1] * 5)
+    unseen = container(np.float32([[0, 1], [3, 1]]))  # its second feature never varied
+    bayes = Float32Bayes().fit(X, y)
+    assert_allclose(bayes.predict_proba(unseen).sum(axis=1), 2)
+    vote = Vote([("bayes", bayes)], cv="prefit", voting="soft").fit(X, y)
+    assert_allclose(vote.predict_proba(unseen), np.eye(2), atol=1e-4)
+    labels = MinCqMultiLabelClassifier([("bayes", bayes)], voting="soft").fit(X, y[:, None])
+    assert_allclose(labels.predict_proba(unseen), [[0], [1]], atol=1e-4)
 
 
 @pytest.mark.parametrize(
