@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpstrf
 from scipy.optimize import nnls
 
@@ -154,9 +154,11 @@ def _exchange(H: Array, b: Array) -> Array:
     """
     free, w = b > 0, np.zeros(len(b))
     for _ in range(_MAX_EXCHANGES):
-        factor = cho_factor(H[free][:, free], overwrite_a=True, check_finite=False)
+        # NumPy's Cholesky, as SciPy's runs on a second pool of BLAS threads that fights the first.
+        lower = np.linalg.cholesky(H[free].compress(free, axis=1))
         w = np.zeros(len(b))
-        w[free] = cho_solve(factor, b[free], check_finite=False)
+        half = solve_triangular(lower, b[free], lower=True, check_finite=False)
+        w[free] = solve_triangular(lower, half, lower=True, trans="T", check_finite=False)
         wrong = np.where(free, w < 0, b - H @ w > TIE)
         if not wrong.any():
             break
