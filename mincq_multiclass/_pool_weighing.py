@@ -8,7 +8,7 @@ from ._pool_jobs import run_on_chunks
 from ._pool_task import Task
 from ._pool_training import Ballot
 from ._pool_voters import Voter
-from ._program_moments import MarginMoments, add_up, moments_of
+from ._program_moments import MarginMoments, merge, moments_of
 from ._program_weights import LearnedWeights, Program
 from ._theory_chunks import Array, part
 from ._theory_inputs import VoteTable
@@ -59,7 +59,7 @@ def weigh(
         if whole:
             votes[chunk] = summary
         else:
-            moments = add_up([moments, summary])
+            moments = merge(moments, summary)
 
     flawless = [v.name for v, e in zip(voters, erred, strict=True) if v.frozen and not e]
     if flawless and erred.any() and n_distinct >= _SUSPICIOUS_ROWS:

@@ -1,11 +1,11 @@
 """The first two moments of the voters' margins, which are all that the linear programs need."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ._theory_chunks import CACHE_CELLS, Array, part, row_chunks
+from ._theory_inputs import VoteTable
 from ._theory_votes import agreement
 
 
@@ -26,7 +26,7 @@ class Moments:
         """Summarise a chunk of shape (draws, voters)."""
         if weight is None and draws.dtype == bool:
             # A chunk's counts are exact in float32, which is twice as fast.
-            ones = draws.astype(np.float32)
+            ones = draws.view(np.uint8).astype(np.float32)
             counts = (ones.T @ ones).astype(np.float64)
             mean = counts.diagonal() / len(draws)
             return cls(len(draws), mean, counts - np.outer(counts.diagonal(), mean))
@@ -56,11 +56,9 @@ class Moments:
 MarginMoments = dict[str, Moments]
 
 
-def add_up(parts: Iterable[MarginMoments]) -> MarginMoments:
-    total: MarginMoments = {}
-    for moments in parts:
-        total = {name: total[name] + new if total else new for name, new in moments.items()}
-    return total
+def merge(total: MarginMoments, chunk: MarginMoments) -> MarginMoments:
+    """Add a chunk's moments to the running total, which starts empty."""
+    return {name: total[name] + new for name, new in chunk.items()} if total else chunk
 
 
 def moments_of(agreed: Array, weight: Array | None, joint: bool) -> MarginMoments:
@@ -76,12 +74,15 @@ def moments_of(agreed: Array, weight: Array | None, joint: bool) -> MarginMoment
     return moments
 
 
-def vote_moments(votes: Array, y: Array, weight: Array | None, joint: bool) -> MarginMoments:
-    """Summarise votes chunk by chunk."""
-    n_voters = votes.shape[1]
+def table_moments(table: VoteTable, joint: bool) -> tuple[MarginMoments, int]:
+    """Check and summarise votes in one pass. Also return the number of classes or labels."""
+    n_voters = table.votes.shape[1]
     # Each chunk costs k² to add, so it needs enough draws to be worth that.
     cells = max(4 * CACHE_CELLS, 4096 * n_voters)
-    return add_up(
-        moments_of(agreement(votes[rows], y[rows]), part(weight, rows), joint)
-        for rows in row_chunks(len(y), n_voters * y[0].size, cells)
-    )
+    moments: MarginMoments = {}
+    n_outputs = 0
+    for rows in row_chunks(len(table.y), n_voters * table.y[0].size, cells):
+        n_outputs = max(n_outputs, table.count_outputs(rows))
+        agreed = agreement(table.votes[rows], table.y[rows])
+        moments = merge(moments, moments_of(agreed, part(table.sample_weight, rows), joint))
+    return moments, n_outputs

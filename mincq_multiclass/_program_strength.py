@@ -23,11 +23,17 @@ _TOLERANCE = 1e-13
 
 
 def solve_strength(
-    table: VoteTable, voters: Array, prior: Array, alpha: float, cap: float, solver: str
+    table: VoteTable,
+    n_classes: int,
+    voters: Array,
+    prior: Array,
+    alpha: float,
+    cap: float,
+    solver: str,
 ) -> Solution:
     """Solve the program for the columns `voters` of the table."""
     w = np.zeros(len(voters))
-    H, b, n_pairs = _local_loss(table, voters, w)  # at zero, every pair counts
+    H, b, n_pairs = _local_loss(table, n_classes, voters, w)  # at zero, every pair counts
     ridge = penalty(alpha, prior @ H.diagonal() / n_pairs, prior)
     model, objective = Quadratic(H + ridge, b, cap), n_pairs
 
@@ -37,7 +43,7 @@ def solve_strength(
         step = 1.0
         while gain > _TOLERANCE and step >= _SMALLEST_STEP:
             trial = w + step * direction
-            H, b, constant = _local_loss(table, voters, trial)
+            H, b, constant = _local_loss(table, n_classes, voters, trial)
             trial_model = Quadratic(H + ridge, b, cap)
             trial_objective = trial_model.value(trial) + constant
             if trial_objective <= objective - 1e-4 * step * gain:
@@ -53,15 +59,17 @@ def solve_strength(
     return Solution(w, alpha, max(objective, 0.0), model.kkt_residual(w))
 
 
-def _local_loss(table: VoteTable, voters: Array, w: Array) -> tuple[Array, Array, float]:
+def _local_loss(
+    table: VoteTable, n_classes: int, voters: Array, w: Array
+) -> tuple[Array, Array, float]:
     """Return H, b and c for which the loss near w is wᵀHw − 2 bᵀw + c."""
     H, b, constant = np.zeros((len(w), len(w))), np.zeros(len(w)), 0.0
-    for rows, shares in _class_shares(table, voters):
+    for rows, shares in _class_shares(table, n_classes, voters):
         y = table.y[rows]
         truth = shares[np.arange(len(y)), y]
         truth[y < 0] = 0
         lead = (truth @ w)[:, None] - (shares.reshape(-1, len(w)) @ w).reshape(len(y), -1)
-        row, rival = np.nonzero((lead < 1) & (np.arange(table.n_outputs) != y[:, None]))
+        row, rival = np.nonzero((lead < 1) & (np.arange(n_classes) != y[:, None]))
         pairs = truth[row]
         pairs -= shares[row, rival]
         root = np.ones(len(row))
@@ -75,15 +83,15 @@ def _local_loss(table: VoteTable, voters: Array, w: Array) -> tuple[Array, Array
     return H / total, b / total, float(constant / total)
 
 
-def _class_shares(table: VoteTable, voters: Array) -> Iterator[tuple[slice, Array]]:
+def _class_shares(table: VoteTable, n_classes: int, voters: Array) -> Iterator[tuple[slice, Array]]:
     """Yield the votes in chunks of shape (rows, classes, voters)."""
     cells = max(CACHE_CELLS, 1024 * len(voters))
-    for rows in row_chunks(len(table.y), len(voters) * table.n_outputs, cells):
+    for rows in row_chunks(len(table.y), len(voters) * n_classes, cells):
         votes = table.votes[rows]
         if len(voters) < votes.shape[1]:
             votes = votes[:, voters]
         if votes.ndim == 2:
-            yield rows, (votes[:, None, :] == np.arange(table.n_outputs)[:, None]).astype(float)
+            yield rows, (votes[:, None, :] == np.arange(n_classes)[:, None]).astype(float)
         else:
             votes = np.ascontiguousarray(votes, dtype=np.float64)
             totals = share_totals(votes)[:, None, :]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from ._program_moments import MarginMoments, vote_moments
+from ._program_moments import MarginMoments, table_moments
 from ._program_omega import Solution, solve_linear
 from ._program_solvers import best_allowed, check_solver
 from ._program_strength import solve_strength
@@ -164,18 +164,18 @@ class Program:
 
     def solve_table(self, table: VoteTable, columns: Array) -> LearnedWeights:
         """Solve from whole votes, in which the program's voters are `columns`."""
-        moments = vote_moments(table.votes, table.y, table.sample_weight, self.margin == "joint")
+        moments, n_outputs = table_moments(table, self.margin == "joint")
         moments = {name: whole.select(columns) for name, whole in moments.items()}
         if self.margin != "strength" or self.alpha == np.inf:
-            return self.solve_moments(moments, table.n_outputs)
+            return self.solve_moments(moments, n_outputs)
         # The mean strength is positive exactly when the mean ω-margin at ω = Q is.
-        if self._first_solvable(moments, [("omega", table.n_outputs)]) is None:
+        if self._first_solvable(moments, [("omega", n_outputs)]) is None:
             return self._vacuous_prior()
         alpha = self.alpha
         if alpha is None:
-            alpha = self._solve_linear(moments, "omega", table.n_outputs).alpha
+            alpha = self._solve_linear(moments, "omega", n_outputs).alpha
         prior = self.prior[self.voters]
-        solution = solve_strength(table, columns, prior, alpha, self.cap, self.solver)
+        solution = solve_strength(table, n_outputs, columns, prior, alpha, self.cap, self.solver)
         return self._result(solution, "strength", 2)
 
     def solve_moments(self, moments: MarginMoments, n_outputs: int) -> LearnedWeights:

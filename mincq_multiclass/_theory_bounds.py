@@ -138,16 +138,16 @@ def cbounds(
     """
     table = check_table(votes, y, sample_weight, n_classes)
     rho = check_distribution(weights, table.votes.shape[1], "weights")
-    multilabel = table.y.ndim == 2
+    multilabel, n_outputs = table.y.ndim == 2, table.count_outputs()
 
     def shares_of(rows: slice) -> Array:
         block = table.votes[rows]
         if block.ndim == 2:
-            return settle(tally(block.T, rho[None], len(block), table.n_outputs)[0], multilabel)
+            return settle(tally(block.T, rho[None], len(block), n_outputs)[0], multilabel)
         check = checked_label_votes if multilabel else checked_shares
         return settle(rho @ check(block), multilabel)
 
-    width = max(table.votes[0].size, table.n_outputs)
+    width = max(table.votes[0].size, n_outputs)
     return _chunked_bounds(shares_of, table.y, table.sample_weight, omega, width)
 
 

@@ -16,13 +16,24 @@ from ._warnings import warn
 class VoteTable:
     """The votes of k voters on n rows, with the truth.
 
-    Shares and label votes are checked as they are read, which saves a pass over them.
+    The votes' values are checked as they are read, which saves a pass over them.
     """
 
     votes: Array  # class codes (n, k), class shares (n, k, Q) or label votes (n, k, L)
     y: Array  # class codes (n,), -1 for a label that is no class; or indicators (n, L)
     sample_weight: Array | None
-    n_outputs: int  # Q or L
+    n_outputs: int | None  # Q or L; None if the codes must tell
+
+    def count_outputs(self, rows: slice = slice(None)) -> int:
+        """Check any class codes in these rows, and return the Q or L that they call for."""
+        largest = _largest_code(self.votes[rows]) if self.votes.ndim == 2 else 0
+        if self.n_outputs is None:
+            return max(largest, int(self.y[rows].max()), 1) + 1
+        if largest >= self.n_outputs:
+            raise ValueError(
+                f"votes has the class code {largest}, but n_classes is {self.n_outputs}."
+            )
+        return int(self.n_outputs)
 
 
 def is_number(value: Any) -> bool:
@@ -131,17 +142,18 @@ def check_table(votes: Any, y: Any, sample_weight: Any, n_classes: Any) -> VoteT
             raise ValueError(f"y has {y.shape[1]} labels, but votes has {votes.shape[2]}.")
         return VoteTable(votes, check_indicators(y, "y"), sample_weight, y.shape[1])
     _check_whole(y, "y")
-    n_classes = votes.shape[2] if votes.ndim == 3 else _count_classes(votes, y, n_classes)
-    if n_classes < 2:
+    n_classes = votes.shape[2] if votes.ndim == 3 else n_classes
+    if n_classes is not None and n_classes < 2:
         raise ValueError(f"There must be at least 2 classes; got {n_classes}.")
-    known = (y >= 0) & (y < n_classes)
+    stray = y < 0 if n_classes is None else (y < 0) | (y >= n_classes)
     codes = y.astype(np.intp, copy=False)
-    if not known.all():
+    if stray.any():
         warn(
-            f"{np.count_nonzero(~known)} rows of y have a code outside 0..{n_classes - 1}."
-            " No voter can vote for it, so these rows count as errors."
+            f"{np.count_nonzero(stray)} rows of y have a code outside"
+            f" 0..{'' if n_classes is None else n_classes - 1}. No voter can vote for it, so these"
+            " rows count as errors."
         )
-        codes = np.where(known, codes, -1)
+        codes = np.where(stray, -1, codes)
     return VoteTable(votes, codes, sample_weight, n_classes)
 
 
@@ -159,8 +171,8 @@ def _check_whole(codes: Array, name: str) -> None:
             )
 
 
-def _count_classes(votes: Array, y: Array, n_classes: Any) -> int:
-    """Check votes that are class codes, and infer the number of classes if it is None."""
+def _largest_code(votes: Array) -> int:
+    """Check votes that are class codes, and return the largest."""
     _check_whole(votes, "votes")
     if votes.dtype.kind == "i":
         # Read as unsigned, a negative code is a huge one: one pass finds both ends.
@@ -170,8 +182,4 @@ def _count_classes(votes: Array, y: Array, n_classes: Any) -> int:
         largest, negative = int(votes.max()), bool(votes.min() < 0)
     if negative:
         raise ValueError(f"votes must hold class codes 0, 1, ...; got the negative {votes.min()}.")
-    if n_classes is None:
-        return max(largest, int(y.max()), 1) + 1
-    if largest >= n_classes:
-        raise ValueError(f"votes has the class code {largest}, but n_classes is {n_classes}.")
-    return int(n_classes)
+    return largest

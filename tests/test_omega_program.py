@@ -142,6 +142,15 @@ def test_many_chunks_equal_the_normal_equations(soft, weighted):
     assert_allclose(result.weights, w / w.sum(), atol=1e-10)
 
 
+def test_codes_are_checked_and_counted_in_every_chunk():
+    votes, y = oracles.random_votes(0, 150_000, 8)
+    votes[70_000, 0] = 6
+    assert learn_weights(votes, y).omega == 7
+    votes[-1, 0] = -1
+    with pytest.raises(ValueError, match="negative"):
+        learn_weights(votes, y, alpha=np.inf)
+
+
 @pytest.mark.parametrize("margin", ["omega", "strength"])
 def test_alpha_pulls_toward_the_prior(margin):
     votes, y = oracles.random_votes(0, 300)
