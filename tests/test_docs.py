@@ -1,0 +1,91 @@
+"""The README, the manual, the docstrings and the examples all run, and say what is so."""
+
+import ast
+import doctest
+import importlib
+import inspect
+import pkgutil
+import re
+import runpy
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+from voters import pool
+
+import mincq_multiclass as package
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MODULES = [module.name for module in pkgutil.iter_modules(package.__path__)]
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    yield
+    plt.close("all")
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+def test_examples_run(path, capsys):
+    runpy.run_path(str(path), run_name="__main__")
+    assert capsys.readouterr().out
+    if path.stem.startswith("plot_"):
+        assert plt.imread(f"{path.stem.removeprefix('plot_')}.png").std() > 0
+
+
+@pytest.mark.parametrize(
+    "path", [ROOT / "README.md", ROOT / "docs/guide.md"], ids=["README", "guide"]
+)
+def test_code_in_pages_runs(path):
+    blocks = re.findall(r"```python\n(.*?)```", path.read_text(encoding="utf-8"), re.DOTALL)
+    names = {}
+    exec("\n".join(blocks), names)
+    assert names["vote"].weights_.sum() == pytest.approx(1)
+
+
+def test_docstring_examples_hold():
+    results = [doctest.testmod(importlib.import_module(f"{package.__name__}.{m}")) for m in MODULES]
+    assert sum(result.failed for result in results) == 0
+    assert sum(result.attempted > 0 for result in results) >= 8
+
+
+def test_the_api_page_is_up_to_date():
+    page = runpy.run_path(str(ROOT / "docs/make_api.py"))["page"]()
+    assert (ROOT / "docs/api.md").read_text(encoding="utf-8") == page, "Run docs/make_api.py"
+
+
+def test_docstrings_name_every_parameter_and_attribute(data, label_data):
+    names = {
+        item: set(inspect.signature(item).parameters)
+        for item in (getattr(package, name) for name in package.__all__)
+        if item is not package.VacuousBoundWarning
+    }
+    for kind, (X, y) in [
+        (package.MinCqMulticlassClassifier, data),
+        (package.MinCqMultiLabelClassifier, label_data),
+    ]:
+        names[kind] |= {name for name in vars(kind(pool()[1:]).fit(X, y)) if name.endswith("_")}
+    for item, expected in names.items():
+        heads = re.findall(r"^(\w+(?:, \w+)*)(?: : .*)?\n    ", inspect.getdoc(item), re.MULTILINE)
+        assert expected <= set(", ".join(heads).split(", "))
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_to_files(path):
+    links = re.findall(r"\]\(([^)#:]+)[)#]", path.read_text(encoding="utf-8"))
+    assert [link for link in links if not (path.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_each_layer_imports_only_earlier_ones_and_nothing_private(module):
+    layers = ["warnings", "theory", "program", "pool", "estimator", "display"]
+    source = Path(package.__path__[0], f"{module}.py").read_text(encoding="utf-8")
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            assert layers.index(node.module.split("_")[1]) <= layers.index(module.split("_")[1])
+        elif isinstance(node, ast.ImportFrom):
+            parts = {*node.module.split("."), *(alias.name for alias in node.names)}
+            assert {part for part in parts if part.startswith("_")} <= {"_safe_indexing"}
