@@ -21,7 +21,7 @@ FOLDER = Path(__file__).with_name("pickles")
 
 
 def outputs(vote, X, y):
-    figures = list(vote.cbound_score(X, y).as_dict().values())
+    figures = [value for _, value in sorted(vote.cbound_score(X, y).as_dict().items())]
     bound = vote.certify(X[1:], y[1:], method="cover").risk_bound
     return [
         vote.predict_proba(X),

@@ -242,7 +242,8 @@ def test_frames_reach_the_voters_and_are_sliced_by_position(data, library):
     index = np.random.default_rng(0).permutation(240) // 2
     frame = pd.DataFrame(columns, index=index) if library == "pandas" else pl.DataFrame(columns)
     target = pd.Series(y, index=index) if library == "pandas" else pl.Series(y)
-    prepare = make_column_transformer((OneHotEncoder(), ["kind"]), ("passthrough", ["x", "z"]))
+    encoder = OneHotEncoder(sparse_output=False)
+    prepare = make_column_transformer((encoder, ["kind"]), ("passthrough", ["x", "z"]))
     vote = Vote([(name, make_pipeline(prepare, m)) for name, m in pool()]).fit(frame, target)
     plain = np.column_stack([X[:, 2] <= 0, X[:, 2] > 0, X[:, :2]])
     expected = Vote(pool()).fit(plain, y)
