@@ -19,7 +19,8 @@ def geometric_mean(ratios: np.ndarray) -> tuple[float, float]:
 
 
 def summary(ratios: np.ndarray) -> str:
-    return "{:.3f} ± {:.3f}".format(*geometric_mean(ratios))
+    mean, error = geometric_mean(ratios)
+    return f"{mean:.3f}" if np.isnan(error) else f"{mean:.3f} ± {error:.3f}"
 
 
 def record(ratios: np.ndarray) -> str:
