@@ -20,7 +20,7 @@ X, digits = load_digits(return_X_y=True)
 Y = np.array([[segment in LIT[digit] for segment in "abcdefg"] for digit in digits], dtype=int)
 X_train, X_test, Y_train, Y_test = train_test_split(X / 16, Y, train_size=0.3, random_state=0)
 
-logistic = LogisticRegression(C=10, max_iter=1000)
+logistic = LogisticRegression(max_iter=1000)
 voters = [
     (f"chain_{i}", ClassifierChain(logistic, order="random", random_state=i)) for i in range(4)
 ]

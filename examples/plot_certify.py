@@ -15,7 +15,7 @@ X, y = load_digits(return_X_y=True)
 X_old, X, y_old, y = train_test_split(X / 16, y, train_size=0.3, random_state=0)
 X, X_test, y, y_test = train_test_split(X, y, test_size=0.4, random_state=0)
 models = {
-    "logistic": LogisticRegression(C=10, max_iter=1000),
+    "logistic": LogisticRegression(max_iter=1000),
     "bayes": GaussianNB(),
     "knn": KNeighborsClassifier(),
     "tree": DecisionTreeClassifier(random_state=0),

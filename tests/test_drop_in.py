@@ -70,8 +70,14 @@ def test_nested_parameters_match_votingclassifier():
     ours, theirs = Vote(pool()), VotingClassifier(pool())
     assert set(theirs.get_params()) <= set(ours.get_params())
     given = pool()[:2]
-    ours.set_params(lr__C=3, nb="drop", estimators=given, lr=LogisticRegression(tol=1), omega=2)
-    assert (ours.get_params()["lr__C"], ours.get_params()["lr__tol"], ours.omega) == (3, 1, 2)
+    ours.set_params(
+        lr__max_iter=3, nb="drop", estimators=given, lr=LogisticRegression(tol=1), omega=2
+    )
+    assert (ours.get_params()["lr__max_iter"], ours.get_params()["lr__tol"], ours.omega) == (
+        3,
+        1,
+        2,
+    )
     assert ours.estimators[1] == ("nb", "drop")
     assert isinstance(given[1][1], GaussianNB)
     with pytest.raises(ValueError, match="Invalid parameter 'tree'"):
@@ -80,7 +86,10 @@ def test_nested_parameters_match_votingclassifier():
 
 def test_searches_in_a_pipeline(data):
     model = make_pipeline(StandardScaler(), Vote(pool(), voting="soft"))
-    grid = {"mincqmulticlassclassifier__omega": [2, 5], "mincqmulticlassclassifier__lr__C": [1, 9]}
+    grid = {
+        "mincqmulticlassclassifier__omega": [2, 5],
+        "mincqmulticlassclassifier__tree__max_depth": [2, 6],
+    }
     search = GridSearchCV(model, grid, scoring=cbound_scorer, cv=3, error_score="raise").fit(*data)
     assert len(set(search.cv_results_["mean_test_score"])) == 4
     best, (X, y) = search.best_estimator_, data
@@ -171,8 +180,9 @@ class TestRouting:
     def test_sample_weight_reaches_the_program_and_those_who_ask(self, data):
         X, y = data
         weight = np.where(y == 0, 9.0, 1.0)
+        undecided = GaussianNB().set_fit_request(sample_weight=None)
         with pytest.raises(UnsetMetadataPassedError):
-            Vote(pool()).fit(X, y, sample_weight=weight)
+            Vote([("nb", undecided)]).fit(X, y, sample_weight=weight)
         voters = [
             ("yes", GaussianNB().set_fit_request(sample_weight=True)),
             ("no", GaussianNB().set_fit_request(sample_weight=False)),

@@ -100,10 +100,10 @@ def test_searches_neither_refit_nor_change_fitted_voters(data, form):
 def test_prefit_hides_and_guards_nested_parameters(data):
     vote = clone(Vote(fitted(pool(), *data), cv="prefit"))
     assert not [key for key in vote.get_params() if "__" in key]
-    for params in {"lr__C": 5}, {"lr__C": 5, "cv": 3}:
-        with pytest.raises(ValueError, match=r"'lr__C'.*FrozenEstimator"):
+    for params in {"lr__max_iter": 5}, {"lr__max_iter": 5, "cv": 3}:
+        with pytest.raises(ValueError, match=r"'lr__max_iter'.*FrozenEstimator"):
             vote.set_params(**params)
-    assert (vote.named_estimators.lr.C, vote.cv) == (1, "prefit")
+    assert (vote.named_estimators.lr.max_iter, vote.cv) == (1000, "prefit")
 
 
 def test_prefit_is_never_inferred_and_needs_fitted_voters(data):

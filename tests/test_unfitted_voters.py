@@ -74,7 +74,7 @@ def test_a_memorising_voter_does_not_take_the_weight():
 
 
 def test_fit_steps_down_and_does_not_fail(data):
-    voters = [("a", LogisticRegression(C=1e-3)), ("b", LogisticRegression(C=1e-4))]
+    voters = [("a", GaussianNB(var_smoothing=10)), ("b", GaussianNB(var_smoothing=100))]
     with pytest.warns(VacuousBoundWarning, match="omega=3 instead") as caught:
         vote = Vote(voters, voting="soft", omega=2).fit(*data)
     assert (vote.omega, vote.omega_, caught.pop(VacuousBoundWarning).filename) == (2, 3, __file__)
