@@ -14,7 +14,7 @@ from ._program_omega import Solution, penalty
 from ._program_solvers import Quadratic
 from ._theory_chunks import CACHE_CELLS, Array, row_chunks
 from ._theory_inputs import VoteTable
-from ._theory_votes import share_totals
+from ._theory_votes import share_totals, true_share
 
 _MAX_ROUNDS = 200
 _SMALLEST_STEP = 2.0**-30
@@ -66,8 +66,7 @@ def _local_loss(
     H, b, constant = np.zeros((len(w), len(w))), np.zeros(len(w)), 0.0
     for rows, shares in _class_shares(table, n_classes, voters):
         y = table.y[rows]
-        truth = shares[np.arange(len(y)), y]
-        truth[y < 0] = 0
+        truth = true_share(shares.transpose(0, 2, 1), y)
         lead = (truth @ w)[:, None] - (shares.reshape(-1, len(w)) @ w).reshape(len(y), -1)
         row, rival = np.nonzero((lead < 1) & (np.arange(n_classes) != y[:, None]))
         pairs = truth[row]
