@@ -4,10 +4,11 @@ import inspect
 import re
 from pathlib import Path
 
-import mincq_multiclass as package
 from mincq_multiclass._program_weights import LearnedWeights
 from mincq_multiclass._theory_bounds import MulticlassBounds, MultiLabelBounds
 from mincq_multiclass._theory_certificates import Certificate
+
+import mincq_multiclass as package
 
 HEAD = """\
 # API reference

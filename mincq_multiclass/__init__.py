@@ -1,21 +1,27 @@
 """Voting ensembles that learn their weights by minimising a C-bound, and bound their risk."""
 
-from ._display_margins import MarginDisplay
-from ._display_weights import WeightsDisplay
-from ._estimator_multiclass import MinCqMulticlassClassifier
-from ._estimator_multilabel import MinCqMultiLabelClassifier
-from ._estimator_scorer import cbound_scorer
-from ._pool_members import voters_from
-from ._program_weights import learn_weights
-from ._theory_bounds import cbounds
+from ._compat import alias_moved_modules as _alias_moved_modules
+from ._estimators.multiclass import MinCqMulticlassClassifier
+from ._estimators.multilabel import MinCqMultiLabelClassifier
+from ._estimators.scorer import cbound_scorer
+from ._learning.weights import LearnedWeights, learn_weights
+from ._plot.margins import MarginDisplay
+from ._plot.weights import WeightsDisplay
+from ._pool.ensembles import voters_from
+from ._theory.bounds import MulticlassBounds, MultiLabelBounds, cbounds
+from ._theory.certificates import Certificate
 from ._warnings import VacuousBoundWarning
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Certificate",
+    "LearnedWeights",
     "MarginDisplay",
     "MinCqMultiLabelClassifier",
     "MinCqMulticlassClassifier",
+    "MultiLabelBounds",
+    "MulticlassBounds",
     "VacuousBoundWarning",
     "WeightsDisplay",
     "cbound_scorer",
@@ -23,3 +29,5 @@ __all__ = [
     "learn_weights",
     "voters_from",
 ]
+
+_alias_moved_modules()

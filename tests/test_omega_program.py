@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import nnls
 
-from mincq_multiclass import VacuousBoundWarning, _program_solvers, cbounds, learn_weights
+from mincq_multiclass import VacuousBoundWarning, cbounds, learn_weights
+from mincq_multiclass._learning import solvers
 
 pytestmark = pytest.mark.filterwarnings("error")
 SOLVERS = ["auto", "CLARABEL", "OSQP", "SCS"]
@@ -99,7 +100,7 @@ def test_large_pools_equal_nnls_on_the_raw_margins(alpha, case, monkeypatch):
     w, distance = nnls(np.vstack([z / n**0.5, ridge]), np.r_[np.full(n, n**-0.5), np.zeros(k)])
     monkeypatch.setitem(sys.modules, "cvxpy", None)
     if case == "regular":
-        monkeypatch.setattr(_program_solvers, "nnls", None)  # the first try must do
+        monkeypatch.setattr(solvers, "nnls", None)  # the first try must do
     result = learn_weights(votes, y, alpha=alpha)
     assert result.objective == pytest.approx(distance**2, abs=1e-10)
     if case == "regular":
@@ -117,7 +118,7 @@ def test_cvxpy_takes_over_when_nnls_fails(fault, monkeypatch):
 
     votes, y = oracles.random_votes(0)
     expected = learn_weights(votes, y).weights
-    monkeypatch.setattr(_program_solvers, "nnls", broken)
+    monkeypatch.setattr(solvers, "nnls", broken)
     assert_allclose(learn_weights(votes, y).weights, expected, atol=1e-6)
 
 

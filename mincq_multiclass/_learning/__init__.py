@@ -1,0 +1,1 @@
+"""From votes to weights, probabilities and decisions."""

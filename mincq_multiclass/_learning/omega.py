@@ -1,0 +1,52 @@
+"""The program for a linear margin Z = z·ρ:
+
+    minimise over w ≥ 0:   wᵀ(G + α s R) w − 2 mᵀw + 1        then ρ = w / Σw
+    m = E[z]    G = E[z zᵀ]    R = diag(1/π) − 11ᵀ    s = Σ π_j G_jj
+
+Since min over t ≥ 0 of E[(1 − tZ)²] is the C-bound of Z, at α = 0 this finds the least C-bound.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._chunks import Array
+from .solvers import Quadratic
+
+_AUTO_ALPHAS = 0.002 / 2 ** np.arange(11)
+# The automatic α may cost this much C-bound.
+_AUTO_SLACK = 0.02
+# Here ρ is π to eight digits. Beyond it, rounding in the penalty would swamp the data.
+_LARGEST_ALPHA = 1e8
+
+
+class Solution(NamedTuple):
+    w: Array
+    alpha: float
+    objective: float
+    kkt_residual: float
+
+
+def penalty(alpha: float, scale: float, prior: Array) -> Array:
+    """The matrix α s R, for which wᵀRw = (Σw)² χ²(ρ‖π)."""
+    return min(alpha, _LARGEST_ALPHA) * scale * (np.diag(1 / prior) - 1)
+
+
+def solve_linear(
+    m: Array, G: Array, prior: Array, alpha: float | None, cap: float, solver: str
+) -> Solution:
+    """Solve the program. For `alpha=None`, take the largest α that costs little C-bound."""
+
+    def solve(alpha: float) -> Solution:
+        program = Quadratic(G + penalty(alpha, float(prior @ G.diagonal()), prior), m, cap)
+        w = program.solve(solver)
+        return Solution(w, float(alpha), max(1 + program.value(w), 0.0), program.kkt_residual(w))
+
+    if alpha is not None:
+        return solve(alpha)
+    optimum = solve(0)
+    for solution in map(solve, _AUTO_ALPHAS):
+        w = solution.w
+        if 1 - (m @ w) ** 2 / (w @ G @ w) <= optimum.objective + _AUTO_SLACK:
+            return solution
+    return optimum

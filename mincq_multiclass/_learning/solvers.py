@@ -1,0 +1,176 @@
+"""Solvers for the one quadratic program that every margin leads to:
+
+minimise wᵀHw − 2 bᵀw   over w ≥ 0, with w_j ≤ cap · Σw if there is a cap
+"""
+
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dpstrf
+from scipy.optimize import nnls
+
+from .._chunks import Array
+from .._theory.votes import TIE
+
+# The exact methods are trusted up to this KKT residual.
+_KKT_TOLERANCE = 1e-7
+# From this many voters, NNLS takes long enough for a quicker first try to pay.
+_MANY_VOTERS = 200
+_MAX_EXCHANGES = 20
+# Iterative solvers never reach zero; a weight this small beside the largest stands for it.
+_NEGLIGIBLE = 1e-7
+_CVXPY_OPTIONS: dict[str, dict[str, Any]] = {
+    "CLARABEL": {"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-10},
+    "OSQP": {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iter": 100_000},
+    "SCS": {"eps_abs": 1e-9, "eps_rel": 1e-9},
+}
+
+
+def check_solver(solver: Any) -> str:
+    if isinstance(solver, str) and solver == "auto":
+        return solver
+    import cvxpy
+
+    installed = cvxpy.installed_solvers()
+    if not isinstance(solver, str) or solver.upper() not in installed:
+        raise ValueError(
+            f"solver must be 'auto' or an installed cvxpy solver ({', '.join(installed)});"
+            f" got {solver!r}."
+        )
+    return solver.upper()
+
+
+def best_allowed(gains: Array, cap: float) -> Array:
+    """The weights on the simplex, none above `cap`, with the largest gains·ρ."""
+    weights = np.empty(len(gains))
+    weights[np.argsort(-gains, kind="stable")] = np.clip(1 - cap * np.arange(len(gains)), 0, cap)
+    return weights
+
+
+@dataclass(frozen=True)
+class Quadratic:
+    """The program. H is positive semi-definite, often singular, and b lies in its range."""
+
+    H: Array
+    b: Array
+    cap: float  # 1 for none
+
+    def value(self, w: Array) -> float:
+        return float(w @ self.H @ w - 2 * self.b @ w)
+
+    def kkt_residual(self, w: Array) -> float:
+        """The steepest slope still open to w, by rescaling or by adding allowed weights."""
+        slope, units = self.b - self.H @ w, self._units()
+        direction = best_allowed(slope if self.cap < 1 else slope / units, self.cap)
+        return float(max(abs(slope @ w), slope @ direction / (units @ direction)))
+
+    def solve(self, solver: str) -> Array:
+        """Return the optimal w. It is zero only if no allowed ρ has b·ρ > 0."""
+        simplest = best_allowed(self.b, self.cap)
+        if self.b @ simplest <= 0:
+            return np.zeros(len(self.b))
+        if solver == "auto":
+            w = self._without_cap()
+            if w is not None and w.max() <= self.cap * w.sum():
+                return w
+        # If b·ρ is barely positive, a solver's noise can be worse than the simplest point.
+        candidates = [simplest]
+        if self.cap * len(self.b) > 1 + TIE:  # else no other point is allowed
+            candidates.insert(0, self._cvxpy("CLARABEL" if solver == "auto" else solver))
+        return min(map(self._best_multiple, candidates), key=self.value)
+
+    def _units(self) -> Array:
+        """Scales that give H a unit diagonal, so that faint voters count like the others."""
+        diagonal = self.H.diagonal()
+        return np.sqrt(np.where(diagonal > TIE**2, diagonal, 1.0))
+
+    def _best_multiple(self, direction: Array) -> Array:
+        gain = self.b @ direction
+        return direction * (gain / (direction @ self.H @ direction) if gain > 0 else 0.0)
+
+    def _without_cap(self) -> Array | None:
+        """Solve exactly, as if there were no cap. Return None if no method passes the KKT check."""
+        # A voter whose margins are mere rounding must not be scaled up into a perfect one.
+        scale = (self.H.diagonal() > TIE**2) / self._units()
+        H, b = self.H * scale * scale[:, None], self.b * scale
+        for method in [_exchange, _nnls] if len(b) >= _MANY_VOTERS else [_nnls]:
+            with suppress(RuntimeError, np.linalg.LinAlgError):
+                w = method(H, b) * scale
+                if w.any() and self.kkt_residual(w) <= _KKT_TOLERANCE:
+                    return w
+        return None
+
+    def _cvxpy(self, solver: str) -> Array:
+        """Return the direction of the optimal w, with exact zeros and within the cap."""
+        import cvxpy as cp
+
+        units = self._units()
+        gains = self.b / units
+        x = cp.Variable(len(units))  # w, in those units and up to a factor
+        constraints = [x >= 0]
+        if self.cap < 1:
+            total, relative = cp.Variable(), units.min() / units
+            constraints += [total == relative @ x, cp.multiply(relative, x) <= self.cap * total]
+        form = cp.quad_form(x, self.H / np.outer(units, units), assume_PSD=True)
+        # Scaling b scales the solution alone. This keeps it well above the solver's tolerance.
+        gains = gains / max(gains.max(), 1e-4)
+        problem = cp.Problem(cp.Minimize(form - 2 * gains @ x), constraints)
+        try:
+            with warnings.catch_warnings():
+                # The KKT residual is the judge of accuracy, for every solver alike.
+                warnings.filterwarnings("ignore", "Solution may be inaccurate")
+                problem.solve(solver=solver, **_CVXPY_OPTIONS.get(solver, {}))
+            if x.value is None:
+                raise cp.SolverError(f"Its status is {problem.status!r}.")
+        except cp.SolverError as error:
+            raise ValueError(
+                f"The solver {solver} failed on the quadratic program: {error}"
+            ) from error
+        return _within_cap(
+            np.where(x.value > _NEGLIGIBLE * abs(x.value.max()), x.value, 0) / units, self.cap
+        )
+
+
+def _nnls(H: Array, b: Array) -> Array:
+    """Factor H, and solve as non-negative least squares."""
+    # Cholesky with pivoting stops at the rank, so duplicate voters need no special care.
+    factor, order, rank, _ = dpstrf(H)
+    factor, order, w = np.triu(factor[:rank]), order - 1, np.zeros(len(b))
+    if rank:
+        target = solve_triangular(factor[:, :rank], b[order[:rank]], trans="T")
+        w[order] = nnls(factor, target, maxiter=30 * len(w))[0]
+    return w
+
+
+def _exchange(H: Array, b: Array) -> Array:
+    """Guess which weights are positive, solve for them, and swap all wrong guesses at once.
+
+    NNLS admits one voter per step; this takes about eight steps in all. It can cycle, and it
+    needs H to be regular on the voters guessed, so it is only a first try.
+    """
+    free, w = b > 0, np.zeros(len(b))
+    for _ in range(_MAX_EXCHANGES):
+        # NumPy's Cholesky, as SciPy's runs on a second pool of BLAS threads that fights the first.
+        lower = np.linalg.cholesky(H[free].compress(free, axis=1))
+        w = np.zeros(len(b))
+        half = solve_triangular(lower, b[free], lower=True, check_finite=False)
+        w[free] = solve_triangular(lower, half, lower=True, trans="T", check_finite=False)
+        wrong = np.where(free, w < 0, b - H @ w > TIE)
+        if not wrong.any():
+            break
+        free ^= wrong
+    return np.maximum(w, 0)
+
+
+def _within_cap(w: Array, cap: float) -> Array:
+    """Normalise w, and move any excess over the cap to the weights below it."""
+    weights = np.minimum(w / (w.sum() or 1), cap)
+    room = cap - weights
+    missing = 1 - weights.sum()
+    if room[weights > 0].sum() >= missing - TIE:
+        room[weights == 0] = 0
+    return weights + room * (max(missing, 0) / (room.sum() or 1))

@@ -1,0 +1,1 @@
+"""From voters, or their stored predictions, to votes."""

@@ -1,0 +1,99 @@
+"""The members of a fitted forest or bagging model, as voters.
+
+Pickles name `EnsembleMember` and this module, so both names must stay.
+"""
+
+from typing import Any, NoReturn
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._chunks import Array
+
+
+def voters_from(ensemble: Any) -> list[tuple[str, FrozenEstimator]]:
+    """Turn a fitted forest or bagging model into a pool of frozen voters.
+
+    Each voter takes the ensemble's input and predicts the ensemble's labels, which its bare
+    members do not. Learn their weights on rows that the ensemble was not trained on.
+
+    Parameters
+    ----------
+    ensemble : RandomForestClassifier, ExtraTreesClassifier or BaggingClassifier
+        A fitted model, multiclass or multi-label. It is not changed.
+
+    Returns
+    -------
+    voters : list of (str, FrozenEstimator)
+        One voter per member, for the `estimators` of either classifier.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> from mincq_multiclass import voters_from
+    >>> forest = RandomForestClassifier(n_estimators=2).fit(*load_iris(return_X_y=True))
+    >>> [name for name, voter in voters_from(forest)]
+    ['randomforest_0', 'randomforest_1']
+    """
+    if isinstance(ensemble, FrozenEstimator):
+        ensemble = ensemble.estimator
+    if not isinstance(ensemble, RandomForestClassifier | ExtraTreesClassifier | BaggingClassifier):
+        raise TypeError(
+            "voters_from takes a fitted RandomForestClassifier, ExtraTreesClassifier or"
+            f" BaggingClassifier; got {type(ensemble).__name__}. Any other fitted classifier can"
+            " be one voter, in a FrozenEstimator."
+        )
+    check_is_fitted(ensemble)
+    prefix = type(ensemble).__name__.lower().removesuffix("classifier")
+    features = getattr(ensemble, "estimators_features_", None)
+    voters = []
+    for i, estimator in enumerate(ensemble.estimators_):
+        member = EnsembleMember(estimator, None if features is None else features[i])
+        for attribute in "classes_", "n_features_in_", "feature_names_in_":
+            if hasattr(ensemble, attribute):
+                setattr(member, attribute, getattr(ensemble, attribute))
+        voters.append((f"{prefix}_{i}", FrozenEstimator(member)))
+    return voters
+
+
+class EnsembleMember(ClassifierMixin, BaseEstimator):
+    """A member that was trained on class codes, on a bare array, and perhaps on some `features`."""
+
+    def __init__(self, estimator: Any, features: Array | None) -> None:
+        self.estimator = estimator
+        self.features = features
+
+    def fit(self, X: Any, y: Any) -> NoReturn:
+        raise TypeError("A member cannot be refitted. Refit its ensemble, and call voters_from.")
+
+    def predict(self, X: Any) -> Array:
+        codes = self.estimator.predict(self._input(X)).astype(np.intp)
+        if isinstance(self.classes_, list):
+            return np.column_stack([c[i] for c, i in zip(self.classes_, codes.T, strict=True)])
+        return self.classes_[codes]
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
+    def predict_proba(self, X: Any) -> Array | list[Array]:
+        own = self.estimator.predict_proba(self._input(X))
+        if isinstance(own, list) or own.shape[1] == len(self.classes_):
+            return own
+        shares = np.zeros((len(own), len(self.classes_)))  # its sample lacked a class
+        shares[:, self.estimator.classes_.astype(np.intp)] = own
+        return shares
+
+    def _input(self, X: Any) -> Any:
+        X = validate_data(
+            self, X, reset=False, accept_sparse=["csr", "csc"], dtype=None, ensure_all_finite=False
+        )
+        return X if self.features is None else X[:, self.features]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(self.estimator).input_tags
+        return tags

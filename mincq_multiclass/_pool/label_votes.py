@@ -1,0 +1,59 @@
+"""Reading the output of any multi-label classifier as votes that each label is present."""
+
+from typing import Any
+
+import numpy as np
+
+from .._chunks import Array
+from .._theory.votes import checked_label_votes, checked_shares
+from .._validation import as_numbers, check_indicators
+
+
+def label_votes(model: Any, X: Any, n_labels: int, soft: bool) -> Array:
+    """The model's vote that each label is present, shape (n, L): floats if soft, else booleans."""
+    if soft and hasattr(model, "predict_proba"):
+        votes = checked_label_votes(_presence(model, X, n_labels))
+    else:
+        predicted = as_numbers(model.predict(X), "The output of predict")
+        votes = _with_columns(predicted, n_labels, "predict")
+        votes = check_indicators(votes, "The output of predict")
+    return votes.astype(np.float64, copy=False) if soft else votes
+
+
+def _with_columns(output: Array, n_labels: int, method: str) -> Array:
+    output = output[:, None] if output.ndim == 1 and n_labels == 1 else output
+    if output.shape[1:] != (n_labels,):
+        raise ValueError(
+            f"{method} must give one column for each of the {n_labels} labels;"
+            f" got shape {output.shape}."
+        )
+    return output
+
+
+def _presence(model: Any, X: Any, n_labels: int) -> Array:
+    """Read predict_proba by the layout of its output, since tags do not tell it reliably."""
+    name, output = "The output of predict_proba", model.predict_proba(X)
+    classes = getattr(model, "classes_", None)
+    if isinstance(output, list | tuple | np.ndarray) and np.ndim(output[0]) == 2:
+        tables = [as_numbers(table, name) for table in output]
+    else:
+        table = as_numbers(output, name)
+        # For one label, a column of ones may mean "present", or "the only class that I know".
+        if n_labels > 1 or (table.shape[1:] in {(), (1,)} and (table != 1).any()):
+            return _with_columns(table, n_labels, "predict_proba")
+        tables, classes = [table.reshape(len(table), -1)], [classes]
+    if len(tables) != n_labels or any(table.shape[1] > 2 for table in tables):
+        raise ValueError(
+            f"predict_proba must give two classes for each of the {n_labels} labels;"
+            f" got shapes {[table.shape for table in tables]}."
+        )
+    if not isinstance(classes, list) or len(classes) != n_labels:
+        classes = [None] * n_labels
+    votes = np.empty((len(tables[0]), n_labels))
+    if any(table.shape[1] == 1 for table in tables):
+        votes[:] = label_votes(model, X, n_labels, soft=False)
+    for label, (table, own) in enumerate(zip(tables, classes, strict=True)):
+        if table.shape[1] == 2:
+            present = np.argmax(own) if np.shape(own) == (2,) else 1
+            votes[:, label] = checked_shares(table)[:, present]
+    return votes

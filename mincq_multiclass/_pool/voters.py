@@ -1,0 +1,107 @@
+"""Named voters: checking the list that the user gives, and naming a voter in its errors."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._chunks import Array
+
+
+class Voter(NamedTuple):
+    name: str
+    model: Any
+    frozen: bool = False  # it came fitted, and is never trained or changed
+    labels: Array | None = None  # what its classes stand for, if it was trained on codes
+
+
+def is_dropped(model: Any) -> bool:
+    return isinstance(model, str) and model == "drop"
+
+
+def is_prefit(cv: Any) -> bool:
+    return isinstance(cv, str) and cv == "prefit"
+
+
+def named_pairs(estimators: Any) -> list[tuple[str, Any]]:
+    """The (name, model) pairs; none if the list is malformed, which only `fit` may refuse."""
+    if isinstance(estimators, list | tuple) and all(
+        isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], str)
+        for pair in estimators
+    ):
+        return [(name, model) for name, model in estimators]
+    return []
+
+
+def list_voters(estimators: Any, cv: Any) -> list[Voter]:
+    """The voters that are not dropped."""
+    return [
+        Voter(name, model, is_prefit(cv) or isinstance(model, FrozenEstimator))
+        for name, model in named_pairs(estimators)
+        if not is_dropped(model)
+    ]
+
+
+def check_voters(estimators: Any, cv: Any, reserved: Collection[str]) -> list[Voter]:
+    names = [name for name, _ in named_pairs(estimators)]
+    if not names:
+        raise ValueError("estimators must be a non-empty list of (name, estimator) tuples.")
+    if len(set(names)) < len(names):
+        repeated = sorted({name for name in names if names.count(name) > 1})
+        raise ValueError(f"Voter names are not unique: {repeated}.")
+    for name in names:
+        if "__" in name:
+            raise ValueError(f"Voter names must not contain __; got {name!r}.")
+        if name in reserved:
+            raise ValueError(f"Voter names must not conflict with a parameter; got {name!r}.")
+    voters = list_voters(estimators, cv)
+    if not voters:
+        raise ValueError("All estimators are dropped. At least one is required.")
+    for voter in voters:
+        _check_model(voter)
+    return voters
+
+
+def _check_model(voter: Voter) -> None:
+    name, model = voter.name, voter.model
+    if isinstance(model, type):
+        raise ValueError(f"Voter {name!r} is a class; pass an instance, {model.__name__}().")
+    tags = tags_of(model)
+    kind = tags.estimator_type if tags else None
+    # A fitted model from another library may declare no kind.
+    if kind != "classifier" and not (voter.frozen and kind is None and hasattr(model, "predict")):
+        raise ValueError(f"Voter {name!r} ({type(model).__name__}) should be a classifier.")
+    inner = model.estimator if isinstance(model, FrozenEstimator) else model
+    if voter.frozen and isinstance(inner, BaseEstimator) and hasattr(inner, "fit"):
+        try:
+            check_is_fitted(inner)
+        except NotFittedError as error:
+            raise NotFittedError(
+                f"Voter {name!r} is not fitted, and cv='prefit' and FrozenEstimator never fit a"
+                " voter. To search over pools of fitted voters, wrap each in FrozenEstimator."
+            ) from error
+
+
+def tags_of(model: Any) -> Tags | None:
+    """The model's tags, or None for an object that has none."""
+    inner = model.estimator if isinstance(model, FrozenEstimator) else model
+    try:
+        return get_tags(model) if hasattr(inner, "__sklearn_tags__") else None
+    except (AttributeError, TypeError):
+        return None
+
+
+@contextmanager
+def blame(name: str) -> Iterator[None]:
+    """Put the voter's name in front of any error's message, and keep the error's type."""
+    try:
+        yield
+    except Exception as error:
+        if error.args and isinstance(error.args[0], str):
+            error.args = (f"Voter {name!r}: {error.args[0]}", *error.args[1:])
+        raise

@@ -1,0 +1,1 @@
+"""Votes, margins, bounds and certificates: arrays in, numbers out."""
