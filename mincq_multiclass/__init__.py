@@ -5,6 +5,7 @@ from ._estimators.multiclass import MinCqMulticlassClassifier
 from ._estimators.multilabel import MinCqMultiLabelClassifier
 from ._estimators.scorer import cbound_scorer
 from ._learning.weights import LearnedWeights, learn_weights
+from ._plot.coverage import CoverageDisplay
 from ._plot.margins import MarginDisplay
 from ._plot.weights import WeightsDisplay
 from ._pool.ensembles import voters_from
@@ -16,6 +17,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Certificate",
+    "CoverageDisplay",
     "LearnedWeights",
     "MarginDisplay",
     "MinCqMultiLabelClassifier",

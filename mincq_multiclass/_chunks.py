@@ -1,21 +1,19 @@
 """Row chunks, which keep temporary arrays small whatever the number of rows."""
 
-from typing import Any, TypeAlias
-
-from numpy.typing import NDArray
-
-Array: TypeAlias = NDArray[Any]
+from ._typing import Array
 
 # 1 MB of float64, so that several passes over a chunk run in the processor's cache.
 CACHE_CELLS = 2**17
+# No chunk holds more numbers than this (16 MB), unless one row does.
+MAX_CELLS = 2**21
 
 
 def row_chunks(n_rows: int, width: int, cells: int = CACHE_CELLS) -> list[slice]:
     """Cut rows of `width` numbers into even slices of at most `cells` numbers, or of one row."""
-    n_chunks = max(1, -(-n_rows // max(1, cells // width)))
+    n_chunks = max(1, -(-n_rows // max(1, cells // max(1, width))))
     return [slice(i * n_rows // n_chunks, (i + 1) * n_rows // n_chunks) for i in range(n_chunks)]
 
 
-def part(values: Array | None, rows: slice | Array) -> Array | None:
+def take_optional(values: Array | None, rows: slice | Array) -> Array | None:
     """Take rows of an array that is optional, such as the sample weights."""
     return None if values is None else values[rows]

@@ -2,6 +2,12 @@
 
 import sys
 from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+# The format of a classifier's state: 1 is release 0.1.0, and 2 is release 0.2.0.
+FORMAT = 2
 
 # Pickles name the module of each class and function. These are the names of release 0.1.0.
 _MOVED = {
@@ -21,3 +27,35 @@ _MOVED = {
 def alias_moved_modules() -> None:
     for old, new in _MOVED.items():
         sys.modules[f"{__package__}.{old}"] = import_module(f"{__package__}.{new}")
+
+
+def migrate(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
+    """Bring a classifier's saved state up to the current format."""
+    state = dict(state)
+    saved = state.pop("_format", 1)
+    if saved > FORMAT:
+        raise ValueError(
+            f"This model has format {saved}, from a later release of mincq_multiclass. This one"
+            f" reads formats up to {FORMAT}; upgrade it."
+        )
+    return _from_format_1(state, multilabel) if saved == 1 else state
+
+
+def _from_format_1(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
+    added: dict[str, Any] = {"calibration": None, "max_voters": None}
+    added |= {"threshold": 0.5, "min_labels": 0} if multilabel else {"class_weight": None}
+    if "weights_" not in state:
+        return added | state
+    weighed = np.flatnonzero(state["_prior"])
+    added |= dict.fromkeys(["_calibration", "_class_weights", "_label_names", "_layout", "_seen"])
+    added |= {"_min_labels": 0, "_pool_size": len(weighed), "_n_chosen": len(weighed)}
+    added["voter_results_"] = {
+        "name": np.array(list(state["named_weights_"]), dtype=object)[weighed],
+        "weight": state["weights_"][weighed],
+        "risk": np.full(len(weighed), np.nan),
+        "closest": np.full(len(weighed), None),
+        "correlation": np.full(len(weighed), np.nan),
+    }
+    if multilabel:
+        added["thresholds_"] = np.full(len(state["classes_"]), 0.5)
+    return added | state

@@ -137,3 +137,35 @@ def direct_strength_program(votes, y, q, alpha, prior=None, cap=None, weight=Non
     z = np.array([own[i] - shares[i, :, c] for i, c in pairs])
     mass = np.array([weight[i] for i, _ in pairs]) / weight.sum()
     return direct_program(z, mass, alpha, prior, cap, hinge=True)
+
+
+def calibrated(shares, y, rho, classwise, weight=None):
+    """The probabilities that solve the calibration program, in cvxpy."""
+
+    def log(p):
+        return np.log(1 + 1000 * p) / np.log(1001)
+
+    def f(p):
+        return (p - 0.5, (log(p) - log(1 - p)) / 2) if y.ndim == 2 else (p, log(p))
+
+    (n, k, q), V = shares.shape, weighted_vote(shares, rho)
+    weight = np.ones(n) if weight is None else weight / weight.mean()
+    t = cp.Variable(2, nonneg=True)
+    scores, penalty = t[0] * f(V)[0] + t[1] * f(V)[1], 0.01 * cp.sum_squares(t)
+    if classwise:
+        kappa, ones = max(1, k / 8) ** 2, np.ones((n, 1))
+        b, M = cp.Variable((1, q)), cp.Variable((q, q))
+        scores += ones @ b + V @ M
+        penalty += cp.sum_squares(b) + cp.sum_squares(M)
+        for j in range(k):
+            for feature in f(shares[:, j]):
+                a, A = cp.Variable(nonneg=True), cp.Variable((1, q))
+                scores += cp.multiply(ones @ (a + A), feature)
+                penalty += kappa * (cp.square(a) + 2 * cp.sum_squares(A))
+    if y.ndim == 2:
+        losses = cp.sum(cp.logistic(scores) - cp.multiply(scores, y), axis=1)
+    else:
+        losses = cp.log_sum_exp(scores, axis=1) - cp.sum(cp.multiply(scores, np.eye(q)[y]), axis=1)
+    cp.Problem(cp.Minimize(weight @ losses + penalty)).solve(solver="CLARABEL")
+    odds = np.exp(scores.value)
+    return odds / (1 + odds if y.ndim == 2 else odds.sum(axis=1, keepdims=True))

@@ -66,8 +66,12 @@ def test_holdout_is_the_exact_binomial_limit(n, skill, delta):
     votes, y = oracles.random_votes(0, 330, 3, skill=[abs(skill)] * 3)
     vote, X = fit(votes, y, slice(300, None))
     y = (y + 1) % 3 if skill < 0 else y
-    errors = int((oracles.margins(vote.predict_proba(X[:n]), y[:n]) <= 0).sum())
-    assert errors == {1: 0, -1: n}.get(skill, errors)
+    shares = oracles.weighted_vote(oracles.as_shares(votes[:n], 3), vote.weights_)
+    errors = int((oracles.margins(shares, y[:n]) <= oracles.TIE).sum())
+    if skill != 0.5:
+        assert errors == (0 if skill == 1 else n)
+    elif n == 300:
+        assert 50 < errors < 120
     certificate = vote.certify(X[:n], y[:n], method="holdout", delta=delta)
     exact = binomtest(errors, n, alternative="less").proportion_ci(1 - delta, "exact").high
     assert certificate.risk_bound == pytest.approx(exact, abs=1e-9)
@@ -136,11 +140,14 @@ def test_pac_bayes_bounds_equal_their_formulas(soft, skill):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_thousands_of_voters(method):
-    votes, y = oracles.random_votes(0, 400, 2000, skill=np.full(2000, 0.8))
+    votes, y = oracles.random_votes(0, 3050, 2000, skill=np.full(2000, 0.8))
     vote, X = fit(votes, y, slice(50), alpha=np.inf)
     certificate = vote.certify(X[50:], y[50:], method=method)
     assert certificate.empirical_risk == 0
-    assert 0 < certificate.risk_bound <= (1 if method == "cover" else 0.5)
+    assert 0 < certificate.risk_bound < 0.7
+    if method == "cover":
+        expected = cover(votes[50:], y[50:], vote.weights_, vote.weights_, 0.05)
+        assert certificate.risk_bound == pytest.approx(expected)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -21,6 +21,12 @@ from voters import pool
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
 from mincq_multiclass import cbound_scorer
 
+UNCALIBRATED = {
+    "check_class_weight_classifiers": (
+        "it wants class_weight to overrule every voter, which takes calibration"
+    )
+}
+
 
 def checked_pool():
     return [("lr", LogisticRegression()), ("tree", DecisionTreeClassifier(random_state=0))]
@@ -32,7 +38,12 @@ def checked_pool():
         Vote(checked_pool()),
         Vote(checked_pool(), voting="soft"),
         Vote(checked_pool(), voting="soft", margin="strength"),
-    ]
+        Vote(checked_pool(), calibration="temperature"),
+        Vote(checked_pool(), calibration="classwise"),
+        Vote(checked_pool(), voting="soft", calibration="temperature", max_voters=1),
+        Vote(checked_pool(), voting="soft", calibration="classwise"),
+    ],
+    expected_failed_checks=lambda vote: {} if vote.calibration else UNCALIBRATED,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

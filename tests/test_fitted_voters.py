@@ -158,7 +158,7 @@ def test_weights_learned_on_training_rows_get_a_warning(data, voting):
     ("voter", "message"),
     [
         (Lookup(np.full((4, 2), np.nan), [0, 1]), "NaN"),
-        (Lookup(np.full((4, 2), 0.7), [0, 1]), "sum to 1"),
+        (Lookup(np.full((4, 2), -0.5), [0, 1]), "negative"),
         (Lookup(np.full((4, 4), 0.25), [0, 1]), "for 2 classes_"),
         (Lookup(np.full((4, 2), 0.5), ["0", "1"]), "shares no label"),
     ],
@@ -169,7 +169,7 @@ def test_bad_votes_name_the_voter(voter, message):
 
 
 @pytest.mark.parametrize("container", [np.asarray, pd.DataFrame])
-def test_probabilities_that_float32_breaks_are_taken_in_float64(container):
+def test_a_vote_that_float32_breaks_does_not_change_the_rest_of_its_batch(container):
     class Float32Bayes(GaussianNB):
         """As scikit-learn 1.9 computes it; older releases always work in float64."""
 
@@ -178,13 +178,15 @@ def test_probabilities_that_float32_breaks_are_taken_in_float64(container):
             return np.exp(log - logsumexp(log, axis=1, keepdims=True))
 
     X, y = np.float32([[0, 0], [1, 0], [2, 0], [3, 0]] * 5), np.array([0, 0, 1, 1] * 5)
-    unseen = container(np.float32([[0, 1], [3, 1]]))  # its second feature never varied
+    unseen = container(np.float32([[0, 1], [1.4, 0]]))  # the second feature never varied
     bayes = Float32Bayes().fit(X, y)
-    assert_allclose(bayes.predict_proba(unseen).sum(axis=1), 2)
+    assert_allclose(bayes.predict_proba(unseen).sum(axis=1), [2, 1], atol=1e-5)
     vote = Vote([("bayes", bayes)], cv="prefit", voting="soft").fit(X, y)
-    assert_allclose(vote.predict_proba(unseen), np.eye(2), atol=1e-4)
+    alone = np.vstack([vote.predict_proba(unseen[i : i + 1]) for i in range(2)])
+    assert_array_equal(vote.predict_proba(unseen), alone)
+    assert_allclose(alone, [[0.5, 0.5], bayes.predict_proba(unseen)[1]], atol=1e-6)
     labels = MinCqMultiLabelClassifier([("bayes", bayes)], voting="soft").fit(X, y[:, None])
-    assert_allclose(labels.predict_proba(unseen), [[0], [1]], atol=1e-4)
+    assert_allclose(labels.predict_proba(unseen), alone[:, 1:], atol=1e-6)
 
 
 @pytest.mark.parametrize(

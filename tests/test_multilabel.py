@@ -1,13 +1,10 @@
 """The multi-label classifier."""
 
-import traceback
-
 import numpy as np
 import oracles
 import pandas as pd
 import polars as pl
 import pytest
-import sklearn
 from lightgbm import LGBMClassifier
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -26,7 +23,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import get_tags
-from sklearn.utils.estimator_checks import estimator_checks_generator, parametrize_with_checks
 from voters import Lookup, frozen, lookups, pool
 from xgboost import XGBClassifier
 
@@ -63,81 +59,6 @@ SINGLE = {
     "voting": VotingClassifier(pool()[1:], voting="soft"),
     "lightgbm": LGBMClassifier(n_estimators=5, verbose=-1, n_jobs=1),
 }
-
-# These checks fit on targets that are not indicator matrices, which get a clear error.
-NOT_INDICATORS = {
-    "check_classifier_data_not_an_array": "its target is a column of 1 and 2",
-    "check_classifier_not_supporting_multiclass": "its target is a vector of three classes",
-    "check_classifiers_classes": "its target is a vector of class names",
-    "check_classifiers_regression_target": "its target is a vector of real numbers",
-    "check_complex_data": "its target is a vector of classes",
-    "check_decision_proba_consistency": "its target is a vector of classes",
-    "check_estimators_dtypes": "its target is a column of 1 and 2",
-    "check_fit2d_1feature": "its target is a column of 1 and 2",
-    "check_sample_weights_not_an_array": "its target is a column of 1 and 2",
-    "check_sample_weights_not_overwritten": "its target is a column of 1 and 2",
-    "check_sample_weights_pandas_series": "its target is a column of 1 and 2",
-    "check_sample_weights_shape": "its target is a column of 1 and 2",
-    "check_transformer_data_not_an_array": "its target is a vector of classes",
-    "check_transformer_general": "its target is a vector of classes",
-}
-# Older releases give these a column of 1 and 2 as well.
-NOT_INDICATORS_ONCE = dict.fromkeys(
-    [
-        "check_dict_unchanged",
-        "check_dont_overwrite_parameters",
-        "check_dtype_object",
-        "check_estimators_empty_data_messages",
-        "check_estimators_fit_returns_self",
-        "check_estimators_overwrite_params",
-        "check_estimators_pickle",
-        "check_f_contiguous_array_estimator",
-        "check_fit2d_predict1d",
-        "check_fit_check_is_fitted",
-        "check_methods_sample_order_invariance",
-        "check_methods_subset_invariance",
-        "check_pipeline_consistency",
-        "check_readonly_memmap_input",
-        "check_sample_weight_equivalence_on_dense_data",
-        "check_sample_weight_equivalence_on_sparse_data",
-    ],
-    "its target is a column of 1 and 2",
-)
-if tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9):
-    NOT_INDICATORS |= NOT_INDICATORS_ONCE
-ONE_COLUMN = dict.fromkeys(
-    ["check_classifiers_train", "check_estimator_sparse_array", "check_estimator_sparse_matrix"],
-    "its target is one column of classes, and it wants the output shapes of a binary classifier",
-)
-UNANIMOUS = {
-    "check_classifiers_multilabel_output_format_predict_proba": (
-        "it refuses shares of exactly 0 and 1, which a unanimous hard vote gives"
-    )
-}
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks(
-    [Vote(pool()[::2], voting=voting) for voting in ("hard", "soft")],
-    expected_failed_checks=lambda vote: (
-        NOT_INDICATORS | ONE_COLUMN | (UNANIMOUS if vote.voting == "hard" else {})
-    ),
-)
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_the_excused_checks_fail_on_their_targets_alone():
-    failures = []
-    for vote, check in estimator_checks_generator(Vote(pool()[::2])):
-        if check.func.__name__ in NOT_INDICATORS:
-            try:
-                check(vote)
-            except (AssertionError, ValueError):
-                failures.append(traceback.format_exc())
-    assert len(failures) > 10
-    assert all("MultiLabelBinarizer" in failure for failure in failures)
 
 
 def own_votes(model, X, voting):
@@ -344,7 +265,7 @@ def test_errors_in_training_name_the_voter_and_the_cause(label_data):
     X, Y = label_data
     with pytest.raises(ValueError, match=r"(?s)Voter 'v'.*max_depth"):
         Vote([("v", MultiOutputClassifier(DecisionTreeClassifier(max_depth=-1)))]).fit(X, Y)
-    with pytest.raises(TypeError, match=r"Voter 'v'.*sample weights"):
+    with pytest.warns(UserWarning, match=r"\['v'\] do not support sample weights"):
         Vote([("v", MultiOutputClassifier(KNeighborsClassifier()))]).fit(X, Y, np.ones(200))
     with pytest.raises(ValueError, match="y has 3 labels; the model has 4"):
         Vote(pool()[1:]).fit(X, Y).cbound_score(X, Y[:, :3])

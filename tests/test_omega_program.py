@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import cvxpy
 import numpy as np
 import oracles
 import pytest
@@ -116,10 +117,18 @@ def test_cvxpy_takes_over_when_nnls_fails(fault, monkeypatch):
             raise RuntimeError("Maximum number of iterations reached.")
         return np.ones(A.shape[1]), 0.0
 
-    votes, y = oracles.random_votes(0)
-    expected = learn_weights(votes, y).weights
+    def solve(problem, solver, original=cvxpy.Problem.solve, **options):
+        used.append(solver)
+        return original(problem, solver=solver, **options)
+
+    used, (votes, y) = [], oracles.random_votes(0)
+    monkeypatch.setattr(cvxpy.Problem, "solve", solve)
+    expected = learn_weights(votes, y, alpha=0).weights
+    assert used == []
+    assert np.count_nonzero(expected) > 1  # so that the best voter alone is not the answer
     monkeypatch.setattr(solvers, "nnls", broken)
-    assert_allclose(learn_weights(votes, y).weights, expected, atol=1e-6)
+    assert_allclose(learn_weights(votes, y, alpha=0).weights, expected, atol=1e-6)
+    assert used == ["CLARABEL"]
 
 
 def test_cvxpy_is_imported_only_when_needed():

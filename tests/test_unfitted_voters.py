@@ -225,8 +225,12 @@ def test_the_first_error_is_raised_when_codes_fail_too(data):
 def test_a_voter_that_takes_no_sample_weight(data, model):
     vote = Vote([("nb", GaussianNB()), ("odd", model)])
     assert vote.fit(*data, sample_weight=None).margin_ == "omega"
-    with pytest.raises(TypeError, match=r"'odd'.*not support sample weights.*metadata_routing"):
-        vote.fit(*data, sample_weight=np.ones(240))
+    (X, y), weight = data, np.random.default_rng(0).random(240)
+    with pytest.warns(UserWarning, match=r"\['odd'\] do not support sample weights"):
+        vote.fit(X, y, sample_weight=weight)
+    weighted = cross_val_predict(GaussianNB(), X, y, params={"sample_weight": weight})
+    votes = np.column_stack([weighted, cross_val_predict(model, X, y)])
+    assert_allclose(vote.weights_, learn_weights(votes, y, sample_weight=weight).weights)
 
 
 def test_without_predict_proba_a_soft_vote_is_hard(data):

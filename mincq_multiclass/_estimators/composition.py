@@ -1,15 +1,24 @@
 """scikit-learn's conventions for a pool of named voters: parameters, cloning, tags, routing."""
 
-from copy import copy
-from typing import Any, ClassVar
+from copy import copy, deepcopy
+from typing import Any, ClassVar, NamedTuple
 
 from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.ensemble import VotingClassifier
 from sklearn.utils import Bunch, Tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metaestimators import available_if
 
 from .._pool.folds import is_splitter
-from .._pool.voters import is_prefit, list_voters, named_pairs, tags_of
+from .._pool.voters import is_dropped, is_precomputed, is_prefit, list_voters, named_pairs, tags_of
+
+# A voter cannot have the name of one of these parameters. It may have that of any other, as it
+# could before that parameter existed.
+RESERVED_NAMES = frozenset(
+    {"estimators", "voting", "weights", "n_jobs", "flatten_transform", "verbose"}
+    | {"omega", "margin", "alpha", "max_weight", "cv", "solver", "memory"}
+)
 
 
 class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
@@ -18,11 +27,13 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
 
     # The program uses sample weights, and the default folds use groups, whoever else does.
     __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
+    # Left unset, this would stop a routed search; set to False, it would stop `Pipeline.score`.
+    __metadata_request__score: ClassVar = {"sample_weight": True}
 
     @property
     def named_estimators(self) -> Bunch:
         """The voters as they were given, by name."""
-        return Bunch(**dict(self.estimators))
+        return Bunch(**dict(named_pairs(self.estimators)))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters; if `deep`, also each voter and its own as `name__param`.
@@ -42,7 +53,7 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
         Under `cv="prefit"`, setting a voter's own parameter is an error.
         """
         pairs = named_pairs(params.get("estimators", self.estimators))
-        names = {name for name, _ in pairs} - super().get_params(deep=False).keys()
+        names = {name for name, _ in pairs} - RESERVED_NAMES
         if is_prefit(self.cv) or is_prefit(params.get("cv")):
             for key in params:
                 if "__" in key and key.partition("__")[0] in names:
@@ -53,10 +64,19 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
                     )
         if "estimators" in params:
             self.estimators = params.pop("estimators")
-        if names & params.keys():
-            self.estimators = [
-                (name, params.pop(name, model) if name in names else model) for name, model in pairs
-            ]
+        own = super().get_params(deep=False)
+        replaced = {
+            name: params.pop(name)
+            for name in names & params.keys()
+            if name not in own or hasattr(params[name], "predict") or is_dropped(params[name])
+        }
+        if replaced:
+            self.estimators = [(name, replaced.get(name, model)) for name, model in pairs]
+        for name, model in named_pairs(self.estimators):
+            if name in names & own.keys():  # scikit-learn would look inside the parameter
+                keys = [key for key in params if key.startswith(f"{name}__")]
+                if keys:
+                    model.set_params(**{key.partition("__")[2]: params.pop(key) for key in keys})
         super().set_params(**params)
         return self
 
@@ -74,6 +94,10 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         voters = list_voters(self.estimators, self.cv)
         inputs = [(t.input_tags, voter.frozen) for voter in voters if (t := tags_of(voter.model))]
+        if is_precomputed(self.estimators):
+            accepted = tags.input_tags
+            accepted.allow_nan = accepted.three_d_array = True
+            accepted.string = accepted.categorical = True
         if inputs:
             tags.input_tags.allow_nan = all(t.allow_nan for t, _ in inputs)
             tags.input_tags.sparse = all(t.sparse for t, _ in inputs)
@@ -84,7 +108,7 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Return how metadata goes to this estimator, to its unfitted voters and to `cv`."""
-        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self._own_request())
         for voter in list_voters(self.estimators, self.cv):
             if not voter.frozen:
                 mapping = MethodMapping().add(caller="fit", callee="fit")
@@ -93,13 +117,16 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
             router.add(cv=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
         return router
 
+    def _own_request(self) -> Any:
+        request = deepcopy(super().get_metadata_routing())
+        if self._cv_routes() and request.fit.requests["groups"] is True:
+            request.fit.add_request(param="groups", alias=False)  # the splitter speaks for itself
+        return request
+
     def _cv_routes(self) -> bool:
         return is_splitter(self.cv) and hasattr(self.cv, "get_metadata_routing")
 
-    def _route(
-        self, sample_weight: Any, groups: Any, fit_params: dict[str, Any]
-    ) -> tuple[dict[str, dict[str, Any]], dict[str, Any]]:
-        """Return the fit parameters of each unfitted voter, and those of the splitter."""
+    def _route(self, sample_weight: Any, groups: Any, fit_params: dict[str, Any]) -> "Routed":
         names = [voter.name for voter in list_voters(self.estimators, self.cv) if not voter.frozen]
         weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
         grouped = {} if groups is None else {"groups": groups}
@@ -109,7 +136,21 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
                     f"Passing {sorted(fit_params)} to {type(self).__name__}.fit is only supported"
                     " if enable_metadata_routing=True; see sklearn.set_config."
                 )
-            return dict.fromkeys(names, weighted), grouped
+            return Routed(sample_weight, dict.fromkeys(names, weighted), grouped)
         routed = process_routing(self, "fit", **weighted, **grouped, **fit_params)
-        split_params = dict(routed["cv"]["split"]) if self._cv_routes() else grouped
-        return {name: dict(routed[name]["fit"]) for name in names}, split_params
+        asked = self._own_request().fit.requests
+        own = {key: value for key, value in (weighted | grouped).items() if asked[key] is not False}
+        weight = own.pop("sample_weight", None)
+        split_params = dict(routed["cv"]["split"]) if self._cv_routes() else own
+        return Routed(weight, {name: dict(routed[name]["fit"]) for name in names}, split_params)
+
+    @available_if(lambda self: named_pairs(self.estimators))
+    def _sk_visual_block_(self) -> Any:
+        """A notebook's diagram, with the voters side by side."""
+        return VotingClassifier(named_pairs(self.estimators))._sk_visual_block_()
+
+
+class Routed(NamedTuple):
+    sample_weight: Any  # for the program
+    voters: dict[str, dict[str, Any]]  # the fit parameters of each unfitted voter
+    splitter: dict[str, Any]

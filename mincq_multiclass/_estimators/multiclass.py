@@ -1,22 +1,26 @@
-"""The multiclass classifier. Pickles name this module, so its name must stay."""
+"""The multiclass classifier."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.preprocessing import LabelEncoder
 
-from .._chunks import Array
-from .._learning.weights import MULTICLASS_MARGINS, LearnedWeights
-from .._pool.adapter import Task
-from .._pool.multiclass import MulticlassTask
+from .._docstrings import documented
+from .._learning.learner import MULTICLASS_MARGINS, WeightLearner
+from .._learning.rule import DecisionRule
+from .._learning.rule_learner import Learned
+from .._pool.multiclass import MulticlassAdapter
+from .._pool.pools import Pool
 from .._pool.voters import Voter
 from .._theory.certificates import Certificate
-from .._validation import check_choice
+from .._typing import Array
+from .._validation import check_choice, is_keyword, is_number
 from .base import BaseMinCq
+from .certifying import certify
 
 
+@documented
 class MinCqMulticlassClassifier(BaseMinCq):
     """A `VotingClassifier` that learns its weights by minimising a C-bound.
 
@@ -25,68 +29,35 @@ class MinCqMulticlassClassifier(BaseMinCq):
 
     Parameters
     ----------
-    estimators : list of (str, classifier)
-        The voters. Wrap a fitted one in `FrozenEstimator`, or see `cv`. "drop" leaves one out.
-    voting : {"hard", "soft"}, default="hard"
-        Whether voters give labels or probabilities. Soft voting is usually more accurate; under
-        it, a voter without `predict_proba` casts a hard vote.
-    weights : array-like of shape (len(estimators),), default=None
-        The prior, toward which `alpha` pulls the weights. None is equal weights. A voter with
-        prior 0 gets weight 0.
+    {estimators}
+    {voting}
+    {weights}
     omega : float or "auto", default="auto"
         The true class should get more than 1/`omega` of the vote. It is at least 1, and "auto"
         is the number of classes.
     margin : {"omega", "strength"}, default="omega"
         "omega" minimises the C-bound of the ω-margin. "strength" minimises a bound on the risk
-        that compares the true class with each rival, and ignores `omega`.
-    alpha : float or "auto", default="auto"
-        How hard the weights are pulled toward the prior. 0 gives the least C-bound, and `np.inf`
-        keeps the prior, as `VotingClassifier` does. "auto" starts at 0.002, and halves it until
-        it costs at most 0.02 of C-bound.
-    max_weight : float, default=None
-        The most weight that one voter may get, from 1/n_voters to 1.
-    cv : int, splitter, list of (train, test) or "prefit", default=None
-        The folds on which unfitted voters vote. None is up to 5 stratified folds, and keeps the
-        prior with under 20 rows. "prefit" says that every voter is fitted already.
-    solver : str, default="auto"
-        "auto" uses SciPy's NNLS, and cvxpy if that fails or `max_weight` binds. Any installed
-        cvxpy solver of quadratic programs can be named instead, such as "CLARABEL" or "OSQP".
-    memory : str, path or joblib.Memory, default=None
-        Where to cache the voters that `fit` trains and their out-of-fold votes, so that a search
-        over `omega`, `alpha`, `margin` or `max_weight` trains each voter once per split.
-    n_jobs : int, default=None
-        The number of joblib jobs for training and voting; -1 is all processors.
-    flatten_transform : bool, default=True
-        Under soft voting, whether `transform` returns two dimensions or three.
-    verbose : bool, default=False
-        Whether to show a progress bar while the voters are trained.
+        that compares the true class with each rival, and ignores `omega`. It makes slightly
+        fewer errors, but its shares have a worse log loss unless they are calibrated.
+    {alpha}
+    {max_weight}
+    {max_voters}
+    {calibration}
+    class_weight : "balanced" or dict, default=None
+        The cost of missing each class, by label; "balanced" gives every class the same total. It
+        weights the rows for the vote's weights, multiplies calibrated probabilities, and never
+        reaches the voters. Use it with `calibration`: alone, it can only choose among voters.
+    {cv}
+    {solver}
+    {running}
 
     Attributes
     ----------
-    weights_ : ndarray of shape (n_voters,)
-        The learned weights, in the order of `estimators_`. They sum to 1.
-    named_weights_ : Bunch
-        The same weights, by name.
-    omega_ : float
-        The ω that was solved for; 2 under the strength program or if nothing was solved.
-    alpha_ : float
-        The α that was used; infinite if nothing was solved.
-    margin_ : str
-        The margin that was solved for, or "prior" if nothing was.
-    objective_ : float
-        The program's optimal value, penalty included; NaN if nothing was solved.
-    estimators_ : list of classifiers
-        The fitted voters, without those dropped.
-    named_estimators_ : Bunch
-        The fitted voters by name, with "drop" for those dropped.
     classes_ : ndarray of shape (n_classes,)
         The sorted labels of `y` and of the fitted voters.
     le_ : LabelEncoder
         Maps labels to their positions in `classes_`, and back.
-    n_features_in_ : int
-        The number of columns of `X`, if it has columns.
-    feature_names_in_ : ndarray of str
-        Their names, if it has names.
+    {fitted}
 
     Examples
     --------
@@ -104,73 +75,144 @@ class MinCqMulticlassClassifier(BaseMinCq):
     True
     """
 
-    _task_type = MulticlassTask
+    _adapter_type = MulticlassAdapter
     _margins = MULTICLASS_MARGINS
-    _multilabel = False
 
+    def __init__(
+        self,
+        estimators: list[tuple[str, Any]] | str,
+        *,
+        voting: str = "hard",
+        weights: ArrayLike | None = None,
+        omega: float | str = "auto",
+        margin: str = "omega",
+        alpha: float | str = "auto",
+        max_weight: float | None = None,
+        max_voters: int | None = None,
+        calibration: str | None = None,
+        class_weight: dict[Any, float] | str | None = None,
+        cv: Any = None,
+        solver: str = "auto",
+        memory: Any = None,
+        n_jobs: int | None = None,
+        flatten_transform: bool = True,
+        verbose: bool = False,
+    ) -> None:
+        self.estimators = estimators
+        self.voting = voting
+        self.weights = weights
+        self.omega = omega
+        self.margin = margin
+        self.alpha = alpha
+        self.max_weight = max_weight
+        self.max_voters = max_voters
+        self.calibration = calibration
+        self.class_weight = class_weight
+        self.cv = cv
+        self.solver = solver
+        self.memory = memory
+        self.n_jobs = n_jobs
+        self.flatten_transform = flatten_transform
+        self.verbose = verbose
+
+    @documented
     def predict(self, X: Any) -> Array:
-        """Return the class with the largest share of the vote. The first class wins a tie.
+        """Return the class with the largest probability. The first class wins a tie.
+
+        Voters of weight zero are not called, except under classwise calibration.
 
         Parameters
         ----------
-        X : array-like of n_rows rows
-            Input for the voters. Voters of weight zero are not called.
+        {X}
 
         Returns
         -------
         y : ndarray of shape (n_rows,)
             Labels from `classes_`.
         """
-        codes = self._vote(X, partial(np.argmax, axis=1))
+        codes = self._apply(DecisionRule.decisions, X)
         return self.classes_[codes]
 
+    @documented
     def decision_function(self, X: Any) -> Array:
         """Return scores that agree with `predict`.
 
         Parameters
         ----------
-        X : array-like of n_rows rows
-            Input for the voters.
+        {X}
 
         Returns
         -------
         scores : ndarray of shape (n_rows, n_classes) or (n_rows,)
-            The shares of the vote. With two classes, the second's share less the first's.
+            The probabilities. With two classes, the second's less the first's.
         """
         shares = self.predict_proba(X)
         return shares[:, 1] - shares[:, 0] if shares.shape[1] == 2 else shares
 
+    @documented
     def certify(
-        self, X: Any, y: ArrayLike, *, method: str = "auto", delta: float = 0.05
+        self,
+        X: Any,
+        y: ArrayLike,
+        *,
+        method: str = "auto",
+        delta: float = 0.05,
+        loss: str = "zero-one",
+        max_risk: float | None = None,
     ) -> Certificate:
-        """Bound the true error rate, with probability at least 1 − `delta`.
+        """Bound the true error rate of `predict`, with probability at least 1 − `delta`.
 
-        The rows must be drawn independently from the distribution of interest. The voters must
-        not have seen them, and they must not have served to choose the pool, the prior or
-        `voting`. Choose one method beforehand: the least of several is no certificate.
+        {certificate_rows}
 
         Parameters
         ----------
-        X, y : array-like
-            As for `fit`. The very rows that `fit` saw are refused for "holdout", and for every
-            method if `fit` trained a voter. Shuffled copies and subsets go undetected.
-        method : {"auto", "holdout", "cover", "tandem", "cbound"}, default="auto"
-            "holdout" is the tightest, and needs rows that played no part in the weights. The
-            others also hold on rows that gave the weights, or served to tune `omega` or `alpha`.
-            "auto" is "holdout" if `fit` trained a voter, and otherwise "cover".
-        delta : float, default=0.05
-            The probability allowed for the guarantee to fail.
+        {X}
+        {y}
+        method : {"auto", "holdout", "cover", "gaussian", "tandem", "cbound"}, default="auto"
+            "holdout" is the tightest, and needs rows that played no part in the model. The others
+            also hold on rows that gave the weights, but only for the plain weighted vote: not
+            with classwise calibration, or calibrated class weights. "auto" is "holdout" if `fit`
+            trained a voter or nothing else is valid. Otherwise it is "cover", or "gaussian" for a
+            whole pool of over 20 voters.
+        {delta}
+        loss : {"zero-one", "balanced"}, default="zero-one"
+            "balanced" bounds each class's error rate, and their mean. It needs "holdout".
+        max_risk : float, default=None
+            Find the threshold on the largest probability above which the error rate is at most
+            this, so that the other rows can go to a person. It needs "holdout".
 
         Returns
         -------
         certificate : Certificate
             The bound is its `risk_bound`. It prints as one sentence.
         """
-        check_choice("method", method, ("auto", "holdout", "cover", "tandem", "cbound"))
-        return self._certify(X, y, method, delta, "zero-one")
+        check_choice("method", method, ("auto", "holdout", "cover", "gaussian", "tandem", "cbound"))
+        check_choice("For multiclass data, loss", loss, ("zero-one", "balanced"))
+        return certify(self, X, y, method, delta, loss, max_risk)
+
+    def _decision_settings(self, pool: Pool) -> dict[str, Any]:
+        given, labels = self.class_weight, pool.adapter.classes.tolist()
+        if given is None:
+            return {}
+        if is_keyword(given, "balanced"):
+            totals = np.bincount(pool.y, pool.weight, len(labels))
+            return {"class_weights": 1 / np.where(totals > 0, totals, totals.max())}
+        if not isinstance(given, dict):
+            raise ValueError(
+                f"class_weight must be None, 'balanced' or a dict by label; got {given!r}."
+            )
+        if unknown := [label for label in given if label not in labels]:
+            raise ValueError(
+                f"class_weight names {unknown}, which are not among the classes {labels[:20]}."
+            )
+        if not all(is_number(cost) and 0 <= cost < np.inf for cost in given.values()):
+            raise ValueError(
+                f"class_weight must hold finite numbers, none negative; got {given!r}."
+            )
+        return {"class_weights": np.array([given.get(label, 1) for label in labels], dtype=float)}
 
     def _fitted_state(
-        self, task: Task, voters: list[Voter], learned: LearnedWeights
+        self, pool: Pool, voters: list[Voter], learner: WeightLearner, learned: Learned
     ) -> dict[str, Any]:
-        encoder = LabelEncoder().fit(task.classes)
-        return super()._fitted_state(task, voters, learned) | {"le_": encoder}
+        encoder = LabelEncoder().fit(pool.adapter.classes)
+        return super()._fitted_state(pool, voters, learner, learned) | {"le_": encoder}

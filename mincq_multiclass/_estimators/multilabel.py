@@ -1,27 +1,37 @@
-"""The multi-label classifier. Pickles name this module, so its name must stay."""
+"""The multi-label classifier."""
 
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .._chunks import Array
-from .._learning.weights import MULTILABEL_MARGINS
-from .._pool.multilabel import MultiLabelTask
+from .._docstrings import documented
+from .._learning.learner import MULTILABEL_MARGINS, WeightLearner
+from .._learning.rule import DecisionRule
+from .._learning.rule_learner import Learned
+from .._learning.thresholds import check_threshold
+from .._pool.multilabel import MultiLabelAdapter, positions
+from .._pool.pools import Pool
+from .._pool.voters import Voter
 from .._theory.certificates import Certificate
-from .._validation import check_choice
+from .._typing import Array
+from .._validation import check_choice, is_integer
 from .base import BaseMinCq
+from .certifying import certify
 
 
+@documented
 class MinCqMultiLabelClassifier(BaseMinCq):
     """A weighted vote of multi-label voters that learns its weights by minimising a C-bound.
 
-    A label is predicted where it gets more than half of the vote.
+    An unfitted voter that cannot take several labels is fitted once per label. That voter, or one
+    fitted without the labels that never vary, is in a wrapper whose `estimators_` holds the fitted
+    copies. The default folds spread each set of labels.
 
     Parameters
     ----------
-    estimators : list of (str, classifier)
-        The voters. An unfitted one that cannot take several labels is fitted once per label.
-        Wrap a fitted one in `FrozenEstimator`, or see `cv`. "drop" leaves one out.
+    {estimators}
+    {voting}
+    {weights}
     omega : float or "auto", default="auto"
         The true value of a label should get more than 1/`omega` of the vote. It is at least 1,
         and "auto" is 2.
@@ -29,20 +39,26 @@ class MinCqMultiLabelClassifier(BaseMinCq):
         "labelwise" minimises the C-bound of the Hamming risk, and "joint" that of the subset
         risk. At ω = 2, "joint" needs a voter that gets under half a label wrong per row; without
         one it warns and solves "labelwise".
-    voting, weights, alpha, max_weight, cv, solver, memory, n_jobs, flatten_transform, verbose
-        As for `MinCqMulticlassClassifier`. The default folds spread each set of labels.
+    {alpha}
+    {max_weight}
+    {max_voters}
+    {calibration}
+    threshold : float, array-like of shape (n_labels,), "f1_macro" or "f1_micro", default=0.5
+        A label is predicted where its probability is above its threshold. 0.5 suits the Hamming
+        loss. The two names learn thresholds for that F1: one per label, or one for all.
+    min_labels : int, default=0
+        A row with fewer labels than this gets the most probable of the others too.
+    {cv}
+    {solver}
+    {running}
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_labels,)
         The numbers of the labels, from 0.
-    estimators_ : list of classifiers
-        The fitted voters, without those dropped. One that was fitted once per label, or without
-        the labels that never vary, is in a wrapper whose `estimators_` holds the fitted copies.
-    weights_, named_weights_, omega_, alpha_, margin_, objective_, named_estimators_
-        As for `MinCqMulticlassClassifier`.
-    n_features_in_, feature_names_in_
-        As for `MinCqMulticlassClassifier`.
+    thresholds_ : ndarray of shape (n_labels,)
+        The threshold of each label.
+    {fitted}
 
     Examples
     --------
@@ -60,14 +76,12 @@ class MinCqMultiLabelClassifier(BaseMinCq):
     True
     """
 
-    _task_type = MultiLabelTask
+    _adapter_type = MultiLabelAdapter
     _margins = MULTILABEL_MARGINS
-    _multilabel = True
 
-    # scikit-learn reads parameters from the signature, and here `margin` has another default.
     def __init__(
         self,
-        estimators: list[tuple[str, Any]],
+        estimators: list[tuple[str, Any]] | str,
         *,
         voting: str = "hard",
         weights: ArrayLike | None = None,
@@ -75,6 +89,10 @@ class MinCqMultiLabelClassifier(BaseMinCq):
         margin: str = "labelwise",
         alpha: float | str = "auto",
         max_weight: float | None = None,
+        max_voters: int | None = None,
+        calibration: str | None = None,
+        threshold: float | ArrayLike | str = 0.5,
+        min_labels: int = 0,
         cv: Any = None,
         solver: str = "auto",
         memory: Any = None,
@@ -82,52 +100,58 @@ class MinCqMultiLabelClassifier(BaseMinCq):
         flatten_transform: bool = True,
         verbose: bool = False,
     ) -> None:
-        super().__init__(
-            estimators,
-            voting=voting,
-            weights=weights,
-            omega=omega,
-            margin=margin,
-            alpha=alpha,
-            max_weight=max_weight,
-            cv=cv,
-            solver=solver,
-            memory=memory,
-            n_jobs=n_jobs,
-            flatten_transform=flatten_transform,
-            verbose=verbose,
-        )
+        self.estimators = estimators
+        self.voting = voting
+        self.weights = weights
+        self.omega = omega
+        self.margin = margin
+        self.alpha = alpha
+        self.max_weight = max_weight
+        self.max_voters = max_voters
+        self.calibration = calibration
+        self.threshold = threshold
+        self.min_labels = min_labels
+        self.cv = cv
+        self.solver = solver
+        self.memory = memory
+        self.n_jobs = n_jobs
+        self.flatten_transform = flatten_transform
+        self.verbose = verbose
 
+    @documented
     def predict(self, X: Any) -> Array:
-        """Return the labels that get more than half of the vote. A tie is "absent".
+        """Return the labels whose probability is above their threshold. A tie is "absent".
+
+        Voters of weight zero are not called, except under classwise calibration.
 
         Parameters
         ----------
-        X : array-like of n_rows rows
-            Input for the voters. Voters of weight zero are not called.
+        {X}
 
         Returns
         -------
         Y : ndarray of shape (n_rows, n_labels)
-            A dense matrix of 0 and 1.
+            A dense matrix of 0 and 1, with the labels in the order that `fit` saw.
         """
-        return (self.predict_proba(X) > 0.5).astype(int)
+        return self._apply(DecisionRule.decisions, X).astype(int)
 
+    @documented
     def decision_function(self, X: Any) -> Array:
         """Return scores that are positive where `predict` gives 1.
 
         Parameters
         ----------
-        X : array-like of n_rows rows
-            Input for the voters.
+        {X}
 
         Returns
         -------
         scores : ndarray of shape (n_rows, n_labels)
-            Each label's share of the vote, less 1/2.
+            Each label's probability, less its threshold. A label that `min_labels` adds has a
+            score just above 0.
         """
-        return self.predict_proba(X) - 0.5
+        return self._apply(DecisionRule.label_scores, X)
 
+    @documented
     def certify(
         self,
         X: Any,
@@ -136,19 +160,26 @@ class MinCqMultiLabelClassifier(BaseMinCq):
         method: str = "auto",
         delta: float = 0.05,
         loss: str = "hamming",
+        max_risk: None = None,
     ) -> Certificate:
-        """Bound the true Hamming or subset risk, with probability at least 1 − `delta`.
+        """Bound the true Hamming or subset risk of `predict`, with probability 1 − `delta`.
 
-        The conditions on the rows are those of `MinCqMulticlassClassifier.certify`.
+        {certificate_rows}
 
         Parameters
         ----------
-        X, y, delta
-            As for `MinCqMulticlassClassifier.certify`.
+        {X}
+        {y}
         method : {"auto", "holdout", "cover"}, default="auto"
-            As for `MinCqMulticlassClassifier.certify`.
+            "holdout" is the tightest, and needs rows that played no part in the model. "cover"
+            also holds on rows that gave the weights, but only for the plain weighted vote: not
+            with classwise calibration, other thresholds than 0.5, or `min_labels`. "auto" is
+            "cover" where that is valid and `fit` trained no voter, and otherwise "holdout".
+        {delta}
         loss : {"hamming", "subset"}, default="hamming"
             The share of labels that are wrong, or of rows with any label wrong.
+        max_risk : None
+            Abstention is certified for multiclass data only, so any other value is an error.
 
         Returns
         -------
@@ -156,4 +187,29 @@ class MinCqMultiLabelClassifier(BaseMinCq):
             The bound is its `risk_bound`. It prints as one sentence.
         """
         check_choice("For multi-label data, method", method, ("auto", "holdout", "cover"))
-        return self._certify(X, y, method, delta, check_choice("loss", loss, ("hamming", "subset")))
+        check_choice("For multi-label data, loss", loss, ("hamming", "subset"))
+        if max_risk is not None:
+            raise ValueError(
+                "max_risk is for multiclass data. Leave it out and use loss='hamming' or"
+                " loss='subset', or certify one label with MinCqMulticlassClassifier."
+            )
+        return certify(self, X, y, method, delta, loss)
+
+    def _decision_settings(self, pool: Pool) -> dict[str, Any]:
+        n_labels, names = len(pool.adapter.classes), pool.adapter.label_names
+        if not (is_integer(self.min_labels) and 0 <= self.min_labels <= n_labels):
+            raise ValueError(
+                f"min_labels must be an integer from 0 to the {n_labels} labels;"
+                f" got {self.min_labels!r}."
+            )
+        thresholds, f1 = check_threshold(self.threshold, n_labels)
+        index = getattr(self.threshold, "index", None)  # of a pandas Series
+        if names and index is not None and not callable(index) and index.dtype.kind not in "iu":
+            thresholds = thresholds[positions(names, list(index), "threshold")]
+        return {"thresholds": thresholds, "f1": f1, "min_labels": int(self.min_labels)}
+
+    def _fitted_state(
+        self, pool: Pool, voters: list[Voter], learner: WeightLearner, learned: Learned
+    ) -> dict[str, Any]:
+        state = super()._fitted_state(pool, voters, learner, learned)
+        return state | {"thresholds_": learned.rule.thresholds}

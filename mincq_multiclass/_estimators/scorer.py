@@ -5,30 +5,37 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._chunks import Array
-from .._pool.adapter import Task, target_array
-from .._pool.multiclass import MulticlassTask
-from .._pool.multilabel import MultiLabelTask
-from .._pool.rows import check_same_rows
-from .._pool.voters import Voter
-from .._theory.bounds import MultiLabelBounds, share_bounds
-from .._theory.votes import settle
-from .base import BaseMinCq
+from .._docstrings import documented
+from .._pool.adapter import VoterAdapter, target_array
+from .._pool.multiclass import MulticlassAdapter
+from .._pool.multilabel import MultiLabelAdapter
+from .._pool.rows import as_rows, check_same_rows
+from .._pool.voters import Voter, final_step
+from .._theory.arrays import ArrayVotes
+from .._theory.bounds import Bounds, MultiLabelBounds, source_bounds
+from .._theory.votes import snap_ties
+from .._typing import Array
+from .._validation import check_sample_weight
+from .fitted import FittedVote
 
 
-def cbound_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
+@documented
+def cbound_scorer(
+    estimator: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+) -> float:
     """Score a classifier by minus its best C-bound, for `scoring=`. Greater is better.
 
-    The score does not depend on the ω that was fitted, so a search can compare values of ω.
+    The score does not depend on the ω that was fitted, so a search can compare values of ω. Under
+    metadata routing it asks for `sample_weight`.
 
     Parameters
     ----------
-    estimator : classifier
-        A fitted classifier or pipeline that has `predict_proba` and `classes_`.
-    X, y : array-like
-        The rows to score on.
+    {model}
+    {X}
+    {y}
+    {sample_weight}
 
     Returns
     -------
@@ -47,32 +54,44 @@ def cbound_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
     >>> bool(search.fit(*load_iris(return_X_y=True)).best_score_ > -0.2)
     True
     """
-    bounds = share_bounds(*vote_and_truth(estimator, X, y), None, 2)
+    bounds = bounds_of(estimator, *shares_and_truth(estimator, X, y), sample_weight)
     return -(bounds.hamming_bound if isinstance(bounds, MultiLabelBounds) else bounds.best)
 
 
-def final_step(estimator: Any) -> Any:
-    return final_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
+def _scorer_request() -> MetadataRequest:
+    request = MetadataRequest(owner="cbound_scorer")
+    request.score.add_request(param="sample_weight", alias=True)
+    return request
 
 
-def vote_and_truth(estimator: Any, X: Any, y: ArrayLike) -> tuple[Array, Array]:
-    """Return a classifier's probabilities as a settled vote V, and y encoded to match."""
-    name = type(estimator).__name__
+vars(cbound_scorer)["get_metadata_routing"] = _scorer_request
+
+
+def shares_and_truth(estimator: Any, X: Any, y: ArrayLike) -> tuple[Array, Array]:
+    """Return a classifier's probabilities with their ties exact, and y encoded to match."""
+    name, last, X = type(estimator).__name__, final_step(estimator), as_rows(X)
     if not hasattr(estimator, "predict_proba"):
         raise TypeError(f"C-bounds need predict_proba, which this {name} lacks.")
     if not hasattr(estimator, "classes_"):
         raise NotFittedError(f"This {name} has no classes_. Fit it first.")
-    task = _task_of(estimator, target_array(y).shape)
-    target = task.check_target(y)
-    check_same_rows(X, target)
-    truth = task.encode(target)
-    return settle(task.vote(Voter(name, estimator), X).copy(), truth.ndim == 2), truth
+    if isinstance(last, FittedVote):
+        truth, shares = last._adapter().encode(y), estimator.predict_proba(X)
+    else:
+        adapter = _adapter_for(estimator.classes_, target_array(y).shape)
+        truth = adapter.encode(y)
+        shares = snap_ties(adapter.vote(Voter(name, estimator), X).copy(), adapter.multilabel)
+    check_same_rows(shares, truth)
+    return shares, truth
 
 
-def _task_of(estimator: Any, y_shape: tuple[int, ...]) -> Task:
-    classes, last = estimator.classes_, final_step(estimator)
-    if isinstance(last, BaseMinCq):
-        return last._task_type(classes, soft=True)
+def bounds_of(estimator: Any, shares: Array, truth: Array, sample_weight: Any) -> Bounds:
+    weight, last = check_sample_weight(sample_weight, len(truth)), final_step(estimator)
+    source = ArrayVotes(shares[:, None], shares.shape[1], truth, weight)
+    bounds = source_bounds(source, lambda chunk: chunk.block()[:, 0], shares.shape[1], 2)
+    return last._noted(bounds) if isinstance(last, FittedVote) else bounds
+
+
+def _adapter_for(classes: Array, y_shape: tuple[int, ...]) -> VoterAdapter:
     if len(y_shape) == 2 and (y_shape[1] > 1 or len(classes) == 1):
-        return MultiLabelTask(np.arange(y_shape[1]), soft=True)
-    return MulticlassTask(np.sort(classes), soft=True)
+        return MultiLabelAdapter(np.arange(y_shape[1]), soft=True)
+    return MulticlassAdapter(np.sort(classes), soft=True)

@@ -1,88 +1,145 @@
 """The first two moments of the voters' margins, which are all that the linear programs need."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from .._chunks import CACHE_CELLS, Array, part, row_chunks
-from .._theory.votes import agreement
-from .._validation import VoteTable
+from .._chunks import row_chunks
+from .._theory.sources import Chunk, VoteSource
+from .._theory.votes import TIE
+from .._typing import Array
 
 
 @dataclass(frozen=True)
 class Moments:
-    """The weighted mean and scatter of the voters' agreement with the truth.
+    """The weighted mean and covariance of the voters' agreement with the truth.
 
-    They add up over chunks, and serve every ω, which only shifts the mean. The scatter is
-    centred so that margins near zero keep their precision.
+    They serve every ω, which only shifts the mean. They are centred so that margins near zero
+    keep their precision.
     """
+
+    mean: Array
+    covariance: Array
+
+    def select(self, voters: Array) -> "Moments":
+        return Moments(self.mean[voters], self.covariance[np.ix_(voters, voters)])
+
+    def closest(self, among: Array) -> tuple[Array, Array]:
+        """For each voter, the other one in `among` that correlates most, and how much.
+
+        They are −1 and NaN where there is no other, or where margins never vary.
+        """
+        variance = self.covariance.diagonal()
+        deviation = np.sqrt(np.where(variance > TIE**2, variance, np.nan))
+        voters = np.arange(len(variance))
+        closest, most = np.empty_like(voters), np.empty(len(voters))
+        for rows in row_chunks(len(voters), len(among)):
+            table = self.covariance[rows, among] / np.outer(deviation[rows], deviation[among])
+            table[np.isnan(table) | (voters[rows, None] == among)] = -np.inf
+            closest[rows], most[rows] = among[table.argmax(axis=1)], table.max(axis=1)
+        found = np.isfinite(most)
+        return np.where(found, closest, -1), np.where(found, most.clip(-1, 1), np.nan)
+
+
+class Summary(NamedTuple):
+    """What one pass over the votes tells."""
+
+    moments: dict[str, Moments]  # by margin: "omega"; or "labelwise", and "joint" if asked for
+    risks: Array  # each voter's own error; multi-label, its Hamming loss
+    row_errors: Array  # the share of rows on which it errs at all: unweighted, and weighted
+
+
+def summarise(source: VoteSource, joint: bool, with_errors: bool) -> Summary:
+    draws = source.y[0].size
+    sums: dict[str, _RunningMoments] = {}
+    errors = np.zeros((3, source.n_voters))
+    # Each chunk costs k² to add, so it needs enough draws to be worth that.
+    min_rows = min(4 * source.n_voters, 1024) // draws
+    function = partial(_summarise_chunk, joint, with_errors)
+    for products, chunk_errors in source.map(function, source.n_voters * draws, min_rows):
+        errors += chunk_errors
+        while products:
+            name, product = products.popitem()
+            sums.setdefault(name, _RunningMoments()).add(product)
+            del product
+    total = len(source.y) if source.weight is None else source.weight.sum()
+    errors /= np.array([[total], [len(source.y)], [total]])
+    return Summary({name: sums[name].result() for name in sums}, errors[0], errors[1:])
+
+
+class _Products(NamedTuple):
+    """A chunk's weight, its mean, and the sum of (draw − centre)(draw − centre)ᵀ."""
 
     total: float
     mean: Array
-    scatter: Array
+    centre: Array
+    matrix: Array
 
     @classmethod
-    def of(cls, draws: Array, weight: Array | None) -> "Moments":
-        """Summarise a chunk of shape (draws, voters)."""
+    def of(cls, draws: Array, weight: Array | None) -> "_Products":
         if weight is None and draws.dtype == bool:
             # A chunk's counts are exact in float32, which is twice as fast.
             ones = draws.view(np.uint8).astype(np.float32)
-            counts = (ones.T @ ones).astype(np.float64)
-            mean = counts.diagonal() / len(draws)
-            return cls(len(draws), mean, counts - np.outer(counts.diagonal(), mean))
-        weight = np.ones(len(draws)) if weight is None else weight
-        total = weight.sum()
-        mean = weight @ draws / (total or 1)
+            counts = ones.T @ ones
+            mean = counts.diagonal().astype(np.float64) / len(draws)
+            return cls(len(draws), mean, np.zeros_like(mean), counts)
+        total = len(draws) if weight is None else weight.sum()
+        mean = (np.ones(len(draws)) if weight is None else weight) @ draws / (total or 1)
         centred = draws - mean
-        centred *= np.sqrt(weight)[:, None]
-        return cls(total, mean, centred.T @ centred)
-
-    def __add__(self, other: "Moments") -> "Moments":
-        total = self.total + other.total
-        share, gap = other.total / (total or 1), other.mean - self.mean
-        scatter = self.scatter + other.scatter + np.outer(self.total * share * gap, gap)
-        return Moments(total, self.mean + share * gap, scatter)
-
-    def select(self, voters: Array) -> "Moments":
-        return Moments(self.total, self.mean[voters], self.scatter[np.ix_(voters, voters)])
-
-    def at(self, omega: float) -> tuple[Array, Array]:
-        """Return m = E[z] and G = E[z zᵀ] for the margins z = agreement − 1/ω."""
-        mean = self.mean - 1 / omega
-        return mean, self.scatter / self.total + np.outer(mean, mean)
+        if weight is not None:
+            centred *= np.sqrt(weight)[:, None]
+        return cls(total, mean, mean, centred.T @ centred)
 
 
-# By the name of the margin: "omega"; or "labelwise", with "joint" if it was asked for.
-MarginMoments = dict[str, Moments]
+class _RunningMoments:
+    """Adds the chunks' matrices in place, and moves them to one centre at the end."""
+
+    def __init__(self) -> None:
+        self.matrix = np.empty(0)
+        self.chunks: list[tuple[float, Array, Array]] = []
+
+    def add(self, products: _Products) -> None:
+        if self.chunks:
+            self.matrix += products.matrix
+        else:
+            self.matrix = products.matrix.astype(np.float64, copy=False)
+        self.chunks.append(products[:3])
+
+    def result(self) -> Moments:
+        totals, means, centres = map(np.array, zip(*self.chunks, strict=True))
+        shares = totals / totals.sum()
+        reference = means[totals.argmax()]  # so that a margin that never varies stays exact
+        mean = reference + shares @ (means - reference)
+        gaps = np.vstack([means - mean, means - centres])
+        signed = gaps * np.r_[totals, -totals][:, None]
+        for rows in row_chunks(len(mean), len(mean)):
+            self.matrix[rows] += signed[:, rows].T @ gaps
+        self.matrix /= totals.sum()
+        return Moments(mean, self.matrix)
 
 
-def merge(total: MarginMoments, chunk: MarginMoments) -> MarginMoments:
-    """Add a chunk's moments to the running total, which starts empty."""
-    return {name: total[name] + new for name, new in chunk.items()} if total else chunk
-
-
-def moments_of(agreed: Array, weight: Array | None, joint: bool) -> MarginMoments:
-    """Summarise one chunk of agreement, of shape (n, k) or (n, k, L)."""
-    if agreed.ndim == 2:
-        return {"omega": Moments.of(agreed, weight)}
+def _summarise_chunk(
+    joint: bool, with_errors: bool, chunk: Chunk
+) -> tuple[dict[str, _Products], Array]:
+    weight, sums = chunk.weight, np.zeros(1)
+    if with_errors:
+        agreed, errors = chunk.grades()
+        wrong, each = errors.astype(bool, copy=False), chunk.row_weights()
+        counts = np.count_nonzero(wrong, axis=0)
+        weighted = counts if weight is None else each @ wrong
+        sums = np.array([each @ errors if chunk.multilabel else weighted, counts, weighted])
+    else:
+        agreed = chunk.agreement()
+    if not chunk.multilabel:
+        return {"omega": _Products.of(agreed, weight)}, sums
     _, n_voters, n_labels = agreed.shape
     pairs = agreed.transpose(0, 2, 1).reshape(-1, n_voters)
-    moments = {"labelwise": Moments.of(pairs, None if weight is None else weight.repeat(n_labels))}
+    products = {
+        "labelwise": _Products.of(pairs, None if weight is None else weight.repeat(n_labels))
+    }
     if joint:
         # 1 − ‖h − y‖₁. The joint margin also has a factor of 1/2, which changes no C-bound.
-        moments["joint"] = Moments.of(agreed.sum(axis=2) - (n_labels - 1.0), weight)
-    return moments
-
-
-def table_moments(table: VoteTable, joint: bool) -> tuple[MarginMoments, int]:
-    """Check and summarise votes in one pass. Also return the number of classes or labels."""
-    n_voters = table.votes.shape[1]
-    # Each chunk costs k² to add, so it needs enough draws to be worth that.
-    cells = max(4 * CACHE_CELLS, 4096 * n_voters)
-    moments: MarginMoments = {}
-    n_outputs = 0
-    for rows in row_chunks(len(table.y), n_voters * table.y[0].size, cells):
-        n_outputs = max(n_outputs, table.count_outputs(rows))
-        agreed = agreement(table.votes[rows], table.y[rows])
-        moments = merge(moments, moments_of(agreed, part(table.sample_weight, rows), joint))
-    return moments, n_outputs
+        products["joint"] = _Products.of(agreed.sum(axis=2) - (n_labels - 1.0), weight)
+    return products, sums

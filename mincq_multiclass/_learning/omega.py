@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._chunks import Array
+from .._chunks import row_chunks
+from .._typing import Array
+from .moments import Moments
 from .solvers import Quadratic
 
 _AUTO_ALPHAS = 0.002 / 2 ** np.arange(11)
@@ -27,18 +29,26 @@ class Solution(NamedTuple):
     kkt_residual: float
 
 
-def penalty(alpha: float, scale: float, prior: Array) -> Array:
-    """The matrix α s R, for which wᵀRw = (Σw)² χ²(ρ‖π)."""
-    return min(alpha, _LARGEST_ALPHA) * scale * (np.diag(1 / prior) - 1)
+def add_penalty(H: Array, alpha: float, scale: float, prior: Array) -> Array:
+    """Add to H, in place, the matrix α s R, for which wᵀRw = (Σw)² χ²(ρ‖π)."""
+    strength = min(alpha, _LARGEST_ALPHA) * scale
+    diagonal = H.diagonal() + strength * (1 / prior - 1)
+    H -= strength
+    np.fill_diagonal(H, diagonal)
+    return H
 
 
 def solve_linear(
-    m: Array, G: Array, prior: Array, alpha: float | None, cap: float, solver: str
+    moments: Moments, omega: float, prior: Array, alpha: float | None, cap: float, solver: str
 ) -> Solution:
     """Solve the program. For `alpha=None`, take the largest α that costs little C-bound."""
+    m, covariance = moments.mean - 1 / omega, moments.covariance
+    G = np.empty_like(covariance)  # one matrix serves every α, as large pools have little room
 
     def solve(alpha: float) -> Solution:
-        program = Quadratic(G + penalty(alpha, float(prior @ G.diagonal()), prior), m, cap)
+        for rows in row_chunks(len(m), len(m)):
+            np.add(covariance[rows], np.outer(m[rows], m), out=G[rows])
+        program = Quadratic(add_penalty(G, alpha, float(prior @ G.diagonal()), prior), m, cap)
         w = program.solve(solver)
         return Solution(w, float(alpha), max(1 + program.value(w), 0.0), program.kkt_residual(w))
 
@@ -46,7 +56,7 @@ def solve_linear(
         return solve(alpha)
     optimum = solve(0)
     for solution in map(solve, _AUTO_ALPHAS):
-        w = solution.w
-        if 1 - (m @ w) ** 2 / (w @ G @ w) <= optimum.objective + _AUTO_SLACK:
+        mean, variance = m @ solution.w, solution.w @ covariance @ solution.w
+        if variance / (variance + mean**2) <= optimum.objective + _AUTO_SLACK:
             return solution
     return optimum

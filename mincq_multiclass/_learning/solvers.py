@@ -13,8 +13,8 @@ from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpstrf
 from scipy.optimize import nnls
 
-from .._chunks import Array
 from .._theory.votes import TIE
+from .._typing import Array
 
 # The exact methods are trusted up to this KKT residual.
 _KKT_TOLERANCE = 1e-7
@@ -96,10 +96,9 @@ class Quadratic:
         """Solve exactly, as if there were no cap. Return None if no method passes the KKT check."""
         # A voter whose margins are mere rounding must not be scaled up into a perfect one.
         scale = (self.H.diagonal() > TIE**2) / self._units()
-        H, b = self.H * scale * scale[:, None], self.b * scale
-        for method in [_exchange, _nnls] if len(b) >= _MANY_VOTERS else [_nnls]:
+        for method in [_exchange, _nnls] if len(scale) >= _MANY_VOTERS else [_nnls]:
             with suppress(RuntimeError, np.linalg.LinAlgError):
-                w = method(H, b) * scale
+                w = method(self.H, self.b, scale)
                 if w.any() and self.kkt_residual(w) <= _KKT_TOLERANCE:
                     return w
         return None
@@ -135,31 +134,35 @@ class Quadratic:
         )
 
 
-def _nnls(H: Array, b: Array) -> Array:
-    """Factor H, and solve as non-negative least squares."""
+def _nnls(H: Array, b: Array, scale: Array) -> Array:
+    """Factor the scaled H, and solve as non-negative least squares."""
+    factor = H * scale
+    factor *= scale[:, None]
     # Cholesky with pivoting stops at the rank, so duplicate voters need no special care.
-    factor, order, rank, _ = dpstrf(H)
-    factor, order, w = np.triu(factor[:rank]), order - 1, np.zeros(len(b))
+    factor, order, rank, _ = dpstrf(factor.T, lower=True, overwrite_a=True)
+    factor, order, w = factor.T[:rank], order - 1, np.zeros(len(b))
     if rank:
-        target = solve_triangular(factor[:, :rank], b[order[:rank]], trans="T")
+        factor[np.tri(rank, len(b), -1, dtype=bool)] = 0
+        target = solve_triangular(factor[:, :rank], (b * scale)[order[:rank]], trans="T")
         w[order] = nnls(factor, target, maxiter=30 * len(w))[0]
-    return w
+    return w * scale
 
 
-def _exchange(H: Array, b: Array) -> Array:
+def _exchange(H: Array, b: Array, scale: Array) -> Array:
     """Guess which weights are positive, solve for them, and swap all wrong guesses at once.
 
     NNLS admits one voter per step; this takes about eight steps in all. It can cycle, and it
     needs H to be regular on the voters guessed, so it is only a first try.
     """
-    free, w = b > 0, np.zeros(len(b))
+    free, w = b * scale > 0, np.zeros(len(b))
     for _ in range(_MAX_EXCHANGES):
         # NumPy's Cholesky, as SciPy's runs on a second pool of BLAS threads that fights the first.
         lower = np.linalg.cholesky(H[free].compress(free, axis=1))
         w = np.zeros(len(b))
         half = solve_triangular(lower, b[free], lower=True, check_finite=False)
         w[free] = solve_triangular(lower, half, lower=True, trans="T", check_finite=False)
-        wrong = np.where(free, w < 0, b - H @ w > TIE)
+        del lower
+        wrong = np.where(free, w < 0, (b - H @ w) * scale > TIE)
         if not wrong.any():
             break
         free ^= wrong

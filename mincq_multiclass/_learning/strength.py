@@ -3,95 +3,131 @@
     minimise over w ≥ 0:   E[ Σ_{c≠y} (1 − S_c·w)₊² ] + α s wᵀRw
 
 Near any w the loss is a quadratic in the (row, class) pairs with S_c·w < 1. Each round solves
-that quadratic and steps toward its solution: Newton's method, which ends in a few rounds.
+that quadratic and steps toward its solution: Newton's method, which ends in a few rounds. It
+starts from the ω-margin's solution, and works on the voters that are near to getting weight. After
+the first round, the quadratic changes only by the few pairs that have crossed 1.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
-from .._chunks import CACHE_CELLS, Array, row_chunks
-from .._theory.votes import share_totals, true_share
-from .._validation import VoteTable
-from .omega import Solution, penalty
+from .._theory.sources import T, VoteSource
+from .._theory.votes import TIE
+from .._typing import Array
+from .omega import Solution, add_penalty
+from .rivals import Rivals
 from .solvers import Quadratic
 
-_MAX_ROUNDS = 200
+_MAX_ROUNDS = 500
 _SMALLEST_STEP = 2.0**-30
 # A round that could gain less than this is not worth a pass over the votes.
 _TOLERANCE = 1e-13
+# A voter that is left out stays so unless weight on it lowers the objective faster than this.
+_FLAT = 1e-9
+# A pool this small is worked on whole, and no fewer voters than this are added at once.
+_FEW_VOTERS = 32
 
 
 def solve_strength(
-    table: VoteTable,
-    n_classes: int,
-    voters: Array,
-    prior: Array,
-    alpha: float,
-    cap: float,
-    solver: str,
+    source: VoteSource, start: Solution, prior: Array, cap: float, solver: str
 ) -> Solution:
-    """Solve the program for the columns `voters` of the table."""
-    w = np.zeros(len(voters))
-    H, b, n_pairs = _local_loss(table, n_classes, voters, w)  # at zero, every pair counts
-    ridge = penalty(alpha, prior @ H.diagonal() / n_pairs, prior)
-    model, objective = Quadratic(H + ridge, b, cap), n_pairs
+    """Solve the program with the α of `start`, which solves the ω-margin program at ω = Q."""
+    squares, n_pairs = _mean(source, _squares)
+    alpha, scale, w = start.alpha, float(prior @ squares / n_pairs), start.w
+    active = (w > 0) | (len(w) <= _FEW_VOTERS or cap < 1)  # a cap ties all the voters together
+    while True:
+        if active.mean() > 0.5:  # picking out the voters would then cost more than it saves
+            active[:] = True
+        voters = np.flatnonzero(active)
+        ridge = add_penalty(np.zeros((len(voters), len(voters))), alpha, scale, prior[voters])
+        w[voters], objective, residual = _newton(
+            source.select(voters), w[voters], ridge, cap, solver
+        )
+        if active.all():
+            break
+        slope = _mean(source, partial(_slope, w))[0] + alpha * scale * (w.sum() - w / prior)
+        slope[active] = -np.inf
+        if slope.max() <= _FLAT:
+            break
+        n_added = max(np.count_nonzero(slope > 0) * 2, _FEW_VOTERS)
+        active[np.argsort(-slope)[: min(n_added, max(len(voters), _FEW_VOTERS))]] = True
+    return Solution(w, alpha, objective, residual)
 
+
+def _newton(
+    source: VoteSource, w: Array, ridge: Array, cap: float, solver: str
+) -> tuple[Array, float, float]:
+    """Return the optimal w, the objective and the KKT residual."""
+    H, b, loss, wrong = _mean(source, partial(_local_loss, None, w))
+    objective, peak = loss + w @ ridge @ w, H.diagonal().copy()
     for _ in range(_MAX_ROUNDS):
+        if not (wrong or ridge.any()):  # every row is right, so a multiple of w has no loss
+            return w / min(_map(source, partial(_least_lead, w))), 0.0, 0.0
+        model = Quadratic(H + ridge, b, cap)
         direction = model.solve(solver) - w
-        gain = model.value(w) - model.value(w + direction)
-        step = 1.0
+        gain, step = model.value(w) - model.value(w + direction), 1.0
         while gain > _TOLERANCE and step >= _SMALLEST_STEP:
             trial = w + step * direction
-            H, b, constant = _local_loss(table, n_classes, voters, trial)
-            trial_model = Quadratic(H + ridge, b, cap)
-            trial_objective = trial_model.value(trial) + constant
-            if trial_objective <= objective - 1e-4 * step * gain:
+            H_change, b_change, loss, wrong = _mean(source, partial(_local_loss, w, trial))
+            excess = loss + trial @ ridge @ trial - objective
+            if excess <= -1e-4 * step * gain:
                 break
-            step /= 2
+            # The least point of the parabola through what is known, within safe limits.
+            step *= np.clip(step * gain / (excess + 2 * step * gain), 0.1, 0.5)
         else:
             break
-        w, model, objective = trial, trial_model, trial_objective
-        if objective <= _TOLERANCE:
-            break
-    if not w.any():  # the whole gain is below the tolerance, but its direction is still the answer
-        w = direction
-    return Solution(w, alpha, max(objective, 0.0), model.kkt_residual(w))
+        w, objective = trial, objective + excess
+        H, b = H + H_change, b + b_change
+        peak = np.maximum(peak, H.diagonal())
+        if (H.diagonal() < 1e-6 * peak).any():  # little is left but the rounding of differences
+            H, b, *_ = _mean(source, partial(_local_loss, None, w))
+            peak = H.diagonal().copy()
+    return w, max(float(objective), 0.0), Quadratic(H + ridge, b, cap).kkt_residual(w)
 
 
-def _local_loss(
-    table: VoteTable, n_classes: int, voters: Array, w: Array
-) -> tuple[Array, Array, float]:
-    """Return H, b and c for which the loss near w is wᵀHw − 2 bᵀw + c."""
-    H, b, constant = np.zeros((len(w), len(w))), np.zeros(len(w)), 0.0
-    for rows, shares in _class_shares(table, n_classes, voters):
-        y = table.y[rows]
-        truth = true_share(shares.transpose(0, 2, 1), y)
-        lead = (truth @ w)[:, None] - (shares.reshape(-1, len(w)) @ w).reshape(len(y), -1)
-        row, rival = np.nonzero((lead < 1) & (np.arange(n_classes) != y[:, None]))
-        pairs = truth[row]
-        pairs -= shares[row, rival]
-        root = np.ones(len(row))
-        if table.sample_weight is not None:
-            root = np.sqrt(table.sample_weight[rows])[row]
+def _map(source: VoteSource, function: Callable[[Rivals], T]) -> Iterator[T]:
+    width = source.n_voters * min(source.n_outputs, source.n_voters + 1)
+    return source.map(lambda chunk: function(Rivals.of(chunk)), width)
+
+
+def _mean(source: VoteSource, function: Callable[[Rivals], Sequence[Any]]) -> list[Any]:
+    """Average over the rows each of the sums that the function gives."""
+    sums = reduce(lambda a, b: list(map(np.add, a, b)), _map(source, function))
+    total = len(source.y) if source.weight is None else source.weight.sum()
+    return [value / total for value in sums]
+
+
+def _least_lead(w: Array, rivals: Rivals) -> float:
+    return rivals.leads(w).min(where=rivals.mass > 0, initial=np.inf)
+
+
+def _squares(rivals: Rivals) -> tuple[Array, float]:
+    return rivals.squares(), float(rivals.mass.sum())
+
+
+def _slope(w: Array, rivals: Rivals) -> tuple[Array]:
+    return (rivals.weighted_strengths(rivals.mass * np.maximum(1 - rivals.leads(w), 0)),)
+
+
+def _local_loss(before: Array | None, w: Array, rivals: Rivals) -> tuple[Any, ...]:
+    """How H and b of the loss wᵀHw − 2 bᵀw + c differ near w from near `before`.
+
+    Also return the loss at w, and the mass of the pairs that w gets wrong.
+    """
+    lead = rivals.leads(w)
+    change: Array = (lead < 1) * rivals.mass
+    if before is not None:
+        change -= (rivals.leads(before) < 1) * rivals.mass
+    H, b = np.zeros((len(w), len(w))), np.zeros(len(w))
+    for sign in 1, -1:
+        row, rival = np.nonzero(sign * change > 0)
+        pairs, root = rivals.strengths(row, rival), np.sqrt(sign * change[row, rival])
+        if (root != 1).any():
             pairs *= root[:, None]
-        H += pairs.T @ pairs
-        b += root @ pairs
-        constant += float(root @ root)
-    total = len(table.y) if table.sample_weight is None else table.sample_weight.sum()
-    return H / total, b / total, float(constant / total)
-
-
-def _class_shares(table: VoteTable, n_classes: int, voters: Array) -> Iterator[tuple[slice, Array]]:
-    """Yield the votes in chunks of shape (rows, classes, voters)."""
-    cells = max(CACHE_CELLS, 1024 * len(voters))
-    for rows in row_chunks(len(table.y), len(voters) * n_classes, cells):
-        votes = table.votes[rows]
-        if len(voters) < votes.shape[1]:
-            votes = votes[:, voters]
-        if votes.ndim == 2:
-            yield rows, (votes[:, None, :] == np.arange(n_classes)[:, None]).astype(float)
-        else:
-            votes = np.ascontiguousarray(votes, dtype=np.float64)
-            totals = share_totals(votes)[:, None, :]
-            yield rows, np.divide(votes.transpose(0, 2, 1), totals, order="C")
+        H += sign * (pairs.T @ pairs)
+        b += sign * (root @ pairs)
+    loss = (rivals.mass * np.maximum(1 - lead, 0) ** 2).sum()
+    return H, b, loss, (rivals.mass * (lead <= TIE)).sum()

@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._estimators.scorer import vote_and_truth
-from .._theory.bounds import Bounds, MultiLabelBounds, share_bounds
+from .._docstrings import documented
+from .._estimators.scorer import bounds_of, shares_and_truth
+from .._theory.bounds import Bounds, MultiLabelBounds
 from .._theory.margins import label_margins, margin
 from .._validation import check_sample_weight
 from .axes import axes_or_new
 
 
+@documented
 class MarginDisplay:
     """The cumulative distribution of the margins, with the risk and its bounds marked.
 
@@ -27,13 +29,11 @@ class MarginDisplay:
         The figures to mark.
     label_margins : array-like of shape (n_rows, n_labels), default=None
         The margin of each label of each row.
-    sample_weight : array-like of shape (n_rows,), default=None
-        The weight of each row.
+    {sample_weight}
 
     Attributes
     ----------
-    ax_, figure_ : matplotlib Axes and Figure
-        Where it was drawn.
+    {drawn}
     line_ : matplotlib Line2D
         The curve of `margins`.
 
@@ -63,6 +63,7 @@ class MarginDisplay:
         self.sample_weight = sample_weight
 
     @classmethod
+    @documented
     def from_estimator(
         cls,
         estimator: Any,
@@ -76,22 +77,21 @@ class MarginDisplay:
 
         Parameters
         ----------
-        estimator : classifier
-            A fitted classifier or pipeline that has `predict_proba` and `classes_`.
-        X, y, sample_weight : array-like
-            As for `cbound_score`.
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
+        {model}
+        {X}
+        {y}
+        {sample_weight}
+        {ax}
 
         Returns
         -------
         display : MarginDisplay
             The display, drawn.
         """
-        shares, truth = vote_and_truth(estimator, X, y)
+        shares, truth = shares_and_truth(estimator, X, y)
         return cls(
             margins=margin(shares, truth),
-            bounds=share_bounds(shares, truth, check_sample_weight(sample_weight, len(truth)), 2),
+            bounds=bounds_of(estimator, shares, truth, sample_weight),
             label_margins=label_margins(shares, truth) if truth.ndim == 2 else None,
             sample_weight=sample_weight,
         ).plot(ax)
@@ -117,7 +117,7 @@ class MarginDisplay:
             style = {"color": f"C{i + 1}", "linestyle": ("--", "-.", ":")[i], "linewidth": 1.2}
             ax.axhline(min(level, 1), label=f"{name}: {level:.3f}", **style)
         ax.set(xlabel="Margin", ylabel="Share with at most this margin", ylim=(-0.02, 1.02))
-        ax.legend(loc="upper left", fontsize="small")
+        ax.legend(loc="upper left", fontsize="small", title=bounds._note.capitalize() or None)
         self.ax_, self.figure_ = ax, ax.figure
         return self
 

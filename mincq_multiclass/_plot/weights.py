@@ -5,35 +5,48 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
-from .._estimators.base import BaseMinCq
-from .._estimators.scorer import final_step
+from .._docstrings import documented
+from .._estimators.fitted import FittedVote
+from .._pool.voters import final_step
+from .._typing import Array
 from .axes import axes_or_new
 
 # More bars than this, and their names could not be read.
 _MAX_BARS = 25
+# Users' text is drawn as it is, and never as maths.
+_AS_TEXT = {"parse_math": False, "usetex": False, "fontsize": "small"}
 
 
+@documented
 class WeightsDisplay:
     """The learned weights by name, largest first, beside the prior.
 
     Of a pool with more than 25 voters it draws the 25 heaviest, and sums up the rest in words.
-    Make it with `from_estimator`.
+    For a classwise model it can draw instead how far each voter is trusted on each class. Make it
+    with `from_estimator`.
 
     Parameters
     ----------
     names : list of str
         The voters' names.
-    weights, prior : array-like of shape (n_voters,)
-        Their learned and prior weights.
+    weights : array-like of shape (n_voters,)
+        Their learned weights.
+    prior : array-like of shape (n_voters,)
+        Their prior weights.
+    trust : array-like of shape (n_voters, n_classes), default=None
+        How far a class's score, in log-odds, rises as the voter's share for it goes from 0 to 1.
+        If it is given, it is drawn in place of the weights.
+    classes : array-like of shape (n_classes,), default=None
+        The names of the columns of `trust`. None numbers them.
 
     Attributes
     ----------
-    ax_, figure_ : matplotlib Axes and Figure
-        Where it was drawn.
+    {drawn}
     bars_ : matplotlib BarContainer
-        The bars of the learned weights.
+        The bars of the learned weights, if they are drawn.
+    image_ : matplotlib AxesImage
+        The table of `trust`, if it is drawn.
 
     Examples
     --------
@@ -46,21 +59,40 @@ class WeightsDisplay:
     ['nb', 'knn']
     """
 
-    def __init__(self, *, names: Sequence[str], weights: ArrayLike, prior: ArrayLike) -> None:
+    # For displays that were saved without them.
+    trust: ArrayLike | None = None
+    classes: ArrayLike | None = None
+
+    def __init__(
+        self,
+        *,
+        names: Sequence[str],
+        weights: ArrayLike,
+        prior: ArrayLike,
+        trust: ArrayLike | None = None,
+        classes: ArrayLike | None = None,
+    ) -> None:
         self.names = names
         self.weights = weights
         self.prior = prior
+        self.trust = trust
+        self.classes = classes
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, ax: Any = None) -> "WeightsDisplay":
+    @documented
+    def from_estimator(
+        cls, estimator: Any, *, by_class: bool = False, ax: Any = None
+    ) -> "WeightsDisplay":
         """Draw the weights of a fitted classifier.
 
         Parameters
         ----------
         estimator : classifier
             Either MinCq classifier, fitted, or a pipeline that ends in one.
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
+        by_class : bool, default=False
+            Whether to draw the trust in each voter on each class or label. It needs
+            `calibration="classwise"`.
+        {ax}
 
         Returns
         -------
@@ -68,31 +100,59 @@ class WeightsDisplay:
             The display, drawn.
         """
         vote = final_step(estimator)
-        if not isinstance(vote, BaseMinCq):
+        if not isinstance(vote, FittedVote):
             raise TypeError(
                 "WeightsDisplay takes a MinCqMulticlassClassifier or MinCqMultiLabelClassifier,"
                 f" or a pipeline that ends in one; got {type(vote).__name__}."
             )
-        check_is_fitted(vote)
-        names = list(vote.named_weights_)
-        return cls(names=names, weights=vote.weights_.copy(), prior=vote._prior.copy()).plot(ax)
+        rule, trust = vote._rule(), None
+        if by_class:
+            if rule.calibration is None or not rule.classwise:
+                raise ValueError("by_class=True needs a model fitted with calibration='classwise'.")
+            trust = np.zeros((len(vote.weights_), len(vote.classes_)))
+            trust[vote._called()] = rule.calibration.trust_by_class(rule.weights)
+        return cls(
+            names=list(vote.named_weights_),
+            weights=vote.weights_.copy(),
+            prior=vote._prior / vote._prior.sum(),
+            trust=trust,
+            classes=vote._label_names or vote.classes_.tolist(),
+        ).plot(ax)
 
     def plot(self, ax: Any = None) -> "WeightsDisplay":
         """Draw on `ax`, or on a new figure, and return the display."""
-        weights, prior = np.asarray(self.weights), np.asarray(self.prior)
-        shown, rest = np.split(np.argsort(-weights, kind="stable"), [_MAX_BARS])
+        rank = np.asarray(self.weights) if self.trust is None else np.asarray(self.trust).mean(1)
+        shown, rest = np.split(np.argsort(-rank, kind="stable"), [_MAX_BARS])
         ax = axes_or_new(ax, height=1.6 + 0.2 * len(shown))
+        label = self._bars(ax, shown) if self.trust is None else self._table(ax, shown)
+        ax.set_yticks(np.arange(len(shown)), [self.names[j] for j in shown], **_AS_TEXT)
+        if len(rest):
+            weights = np.asarray(self.weights)[rest]
+            label += (
+                f"\nNot shown: {len(rest)} more, with {weights.sum():.1%} of the weight"
+                f" ({np.count_nonzero(weights == 0)} at zero)"
+            )
+        ax.set_xlabel(label)
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+    def _bars(self, ax: Any, shown: Array) -> str:
+        weights, prior = np.asarray(self.weights), np.asarray(self.prior)
         places = np.arange(len(shown))
         self.bars_ = ax.barh(places, weights[shown], height=0.7, label="learned")
         (marks,) = ax.plot(prior[shown], places, "D", color="C1", markersize=4, label="prior")
-        ax.set_yticks(places, [self.names[j] for j in shown], fontsize="small")
-        label = "Weight"
-        if len(rest):
-            label += (
-                f"\nNot shown: {len(rest)} more, with {weights[rest].sum():.1%} of the weight"
-                f" ({np.count_nonzero(weights[rest] == 0)} at zero)"
-            )
-        ax.set(xlabel=label, xlim=(0, None), ylim=(len(shown) - 0.4, -0.6))
+        ax.set(xlim=(0, None), ylim=(len(shown) - 0.4, -0.6))
         ax.legend(handles=[self.bars_, marks], loc="best")
-        self.ax_, self.figure_ = ax, ax.figure
-        return self
+        return "Weight"
+
+    def _table(self, ax: Any, shown: Array) -> str:
+        trust = np.asarray(self.trust)[shown]
+        most, places = np.abs(trust).max() or 1, np.arange(trust.shape[1])
+        self.image_ = ax.imshow(trust, cmap="RdBu", vmin=-most, vmax=most, aspect="auto")
+        ax.figure.colorbar(self.image_, ax=ax, label="Trust (log-odds)")
+        step = -(-len(places) // _MAX_BARS)
+        classes = places if self.classes is None else np.asarray(self.classes, object)
+        names = list(map(str, classes[::step]))
+        slant = {"rotation": 45, "ha": "right"} if sum(map(len, names)) > 50 else {}
+        ax.set_xticks(places[::step], names, **_AS_TEXT, **slant)
+        return "Class or label"

@@ -4,14 +4,14 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import issparse
 
-from .._chunks import Array
-from .._theory.votes import ShareSumError
-from .rows import count_rows
+from .._typing import Array
+from .._validation import check_unmasked
+from .rows import count_rows, several_inputs_hint
 from .voters import Voter, blame
 
 TAGS_HINT = " If y holds lists of tags, make it an indicator matrix with MultiLabelBinarizer."
@@ -20,26 +20,33 @@ TAGS_HINT = " If y holds lists of tags, make it an indicator matrix with MultiLa
 _REFUSAL = re.compile(r"unexpected keyword|does(n't| not) (accept|support)|only supported if")
 
 
+class SampleWeightError(TypeError):
+    """A voter takes no sample weights."""
+
+
 @dataclass(frozen=True)
-class Task(ABC):
+class VoterAdapter(ABC):
     """The classes, or labels, of a vote, and whether its voters give probabilities."""
 
     classes: Array
     soft: bool
+    label_names: list[Any] | None = None  # the columns of a multi-label frame
+    multilabel: ClassVar[bool]
 
-    @staticmethod
+    @classmethod
     @abstractmethod
-    def check_target(y: Any) -> Array:
-        """Check the user's y, and return it as an array."""
-
-    @staticmethod
-    @abstractmethod
-    def find_classes(target: Array, frozen: list[Voter], X: Any) -> Array:
-        """Return `classes_`, after checking that the fitted voters suit the target."""
+    def for_target(cls, y: Any, soft: bool) -> tuple["VoterAdapter", Array]:
+        """Check the y given to `fit`. Return its adapter, and y as an array."""
 
     @abstractmethod
-    def encode(self, target: Array) -> Array:
-        """Turn a checked target into the y of the theory: class codes, or booleans."""
+    def with_voters(
+        self, voters: list[Voter], X: Any, target: Array
+    ) -> tuple["VoterAdapter", list[Voter]]:
+        """Check that the voters suit the target, and match the fitted ones to its classes."""
+
+    @abstractmethod
+    def encode(self, y: Any) -> Array:
+        """Check a y, and turn it into the y of the theory: class codes, or booleans."""
 
     @abstractmethod
     def train(self, voter: Voter, X: Any, y: Array, params: dict[str, Any], all_y: Array) -> Voter:
@@ -51,27 +58,23 @@ class Task(ABC):
     def vote(self, voter: Voter, X: Any) -> Array:
         """The voter's checked vote: codes (n,) or shares (n, Q); or label votes (n, L)."""
         with blame(voter.name):
-            try:
-                vote = self._read(voter, X)
-            except ShareSumError as error:
-                # On float32 input, rounding can make GaussianNB give two classes a share of 1.
-                try:
-                    vote = self._read(voter, X.astype(np.float64))
-                except Exception:
-                    raise error from None
+            vote = self._read(voter, X)
             if len(vote) != count_rows(X):
-                raise ValueError(f"It gave {len(vote)} votes for {count_rows(X)} rows.")
+                raise ValueError(
+                    f"It gave {len(vote)} votes for {count_rows(X)} rows." + several_inputs_hint(X)
+                )
         return vote
 
 
-def target_array(y: Any) -> Array:
-    """Convert y to a dense array without turning NaN or numbers into text."""
+def target_array(y: Any) -> Any:
+    """Convert y to an array, unless it is sparse, without turning NaN or numbers into text."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    if issparse(y):
-        y = y.toarray()
-    target = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
-    if target.ndim == 0 or target.size == 0:
+    check_unmasked(y, "y")
+    target = (
+        y if issparse(y) else np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    )
+    if target.ndim == 0 or 0 in target.shape:
         raise ValueError(f"y must have at least one row; got shape {target.shape}.")
     if target.dtype == object and any(
         issubclass(kind, list | tuple | set | frozenset | np.ndarray)
@@ -82,19 +85,15 @@ def target_array(y: Any) -> Array:
 
 
 def fit_model(model: Any, X: Any, y: Array, params: dict[str, Any]) -> Any:
-    """Fit the model. If it takes no sample weights, raise a TypeError that gives the remedy."""
+    """Fit the model, and tell a refusal of sample weights from its other errors."""
     try:
         model.fit(X, y, **params)
     except (TypeError, ValueError) as error:
         message = str(error)
         about_weights = "sample_weight" in params and re.search("sample[_ ]weight", message)
-        if not (about_weights and _REFUSAL.search(message)):
-            raise
-        raise TypeError(
-            f"{type(model).__name__} does not support sample weights. Leave out sample_weight,"
-            " replace this voter, or call sklearn.set_config(enable_metadata_routing=True), so"
-            " that it reaches only the estimators that ask for it with set_fit_request."
-        ) from error
+        if about_weights and _REFUSAL.search(message):
+            raise SampleWeightError(message) from error
+        raise
     return model
 
 

@@ -1,7 +1,4 @@
-"""The members of a fitted forest or bagging model, as voters.
-
-Pickles name `EnsembleMember` and this module, so both names must stay.
-"""
+"""The members of a fitted forest or bagging model, as voters."""
 
 from typing import Any, NoReturn
 
@@ -13,7 +10,10 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._chunks import Array
+from .._typing import Array
+
+# Each member remembers which of this many first rows it was trained on.
+BAG_ROWS = 1024
 
 
 def voters_from(ensemble: Any) -> list[tuple[str, FrozenEstimator]]:
@@ -52,12 +52,14 @@ def voters_from(ensemble: Any) -> list[tuple[str, FrozenEstimator]]:
     check_is_fitted(ensemble)
     prefix = type(ensemble).__name__.lower().removesuffix("classifier")
     features = getattr(ensemble, "estimators_features_", None)
-    voters = []
+    samples, voters = ensemble.estimators_samples_, []
     for i, estimator in enumerate(ensemble.estimators_):
         member = EnsembleMember(estimator, None if features is None else features[i])
         for attribute in "classes_", "n_features_in_", "feature_names_in_":
             if hasattr(ensemble, attribute):
                 setattr(member, attribute, getattr(ensemble, attribute))
+        if len(samples) == len(ensemble.estimators_):  # a warm start forgets the earlier ones
+            member.bag_ = np.packbits(np.isin(np.arange(BAG_ROWS), samples[i]))
         voters.append((f"{prefix}_{i}", FrozenEstimator(member)))
     return voters
 

@@ -1,7 +1,8 @@
 """The folds on which unfitted voters vote. All voters share one split."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
+from inspect import Parameter, signature
 from numbers import Integral
 from typing import Any
 from warnings import catch_warnings, filterwarnings
@@ -9,7 +10,7 @@ from warnings import catch_warnings, filterwarnings
 import numpy as np
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
-from .._chunks import Array
+from .._typing import Array
 from .rows import sliceable
 from .voters import is_prefit
 
@@ -18,6 +19,8 @@ Folds = list[tuple[Array, Array]]
 DEFAULT_FOLDS = 5
 # With fewer rows than this, the default folds say too little about the voters.
 MIN_ROWS = 20
+# The default folds stop once they have tested this many rows, and of each class or label value.
+_ENOUGH_ROWS, _ENOUGH_OF_EACH = 10_000, 200
 
 
 def is_splitter(cv: Any) -> bool:
@@ -42,10 +45,16 @@ def make_folds(cv: Any, X: Any, target: Array, split_params: dict[str, Any]) -> 
     if cv is None or isinstance(cv, Integral):
         pairs = _stratified(int(cv or DEFAULT_FOLDS), target, split_params.get("groups"))
     elif is_splitter(cv):
+        groups = signature(cv.split).parameters.get("groups")
+        if groups is not None and groups.default is Parameter.empty:
+            split_params = {"groups": None} | split_params
         # Splitting advances a RandomState, and the user's splitter must not change.
         pairs = deepcopy(cv).split(sliceable(X), target, **split_params)
-    else:
-        pairs = cv
+    elif not (pairs := list(cv)) and isinstance(cv, Iterator):
+        raise ValueError(
+            "cv is a generator that an earlier fit has used up. Pass list(...) of it, or the"
+            " splitter itself."
+        )
     rows, folds = np.arange(len(target)), []
     for pair in pairs:
         try:
@@ -57,6 +66,18 @@ def make_folds(cv: Any, X: Any, target: Array, split_params: dict[str, Any]) -> 
         if len(train) and len(test):
             folds.append((train, test))
     return folds
+
+
+def are_enough(folds: Folds, y: Array) -> bool:
+    """Whether more folds would hardly change the weights."""
+    if sum(len(test) for _, test in folds) < _ENOUGH_ROWS:
+        return False
+    tested = y[np.concatenate([test for _, test in folds])]
+    if y.ndim == 2:
+        counts = np.r_[tested.sum(axis=0), len(tested) - tested.sum(axis=0)]
+    else:
+        counts = np.bincount(tested, minlength=y.max() + 1)[np.bincount(y) > 0]
+    return bool(counts.min() >= _ENOUGH_OF_EACH)
 
 
 def _stratified(n_folds: int, target: Array, groups: Any) -> Iterable[tuple[Array, Array]]:

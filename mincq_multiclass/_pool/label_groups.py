@@ -1,7 +1,4 @@
-"""Training a voter on several labels: all at once if it can, and otherwise one at a time.
-
-Pickles name `LabelGroups` and this module, so both names must stay.
-"""
+"""Training a voter on several labels: all at once if it can, and otherwise one at a time."""
 
 from typing import Any
 
@@ -9,8 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.metaestimators import available_if
 
-from .._chunks import Array
-from .adapter import fit_model, nested_params
+from .._typing import Array
+from .adapter import SampleWeightError, fit_model, nested_params
 from .label_votes import label_votes
 from .rows import count_rows
 
@@ -46,8 +43,9 @@ class LabelGroups(ClassifierMixin, BaseEstimator):
         for plan in plans:
             try:
                 self.estimators_ = [self._fit_one(X, Y, columns, params) for columns in plan]
-            # The last two are how VotingClassifier refuses a matrix, and a chain a vector.
-            except (ValueError, NotImplementedError, IndexError) as error:
+            except (SampleWeightError, MemoryError):
+                raise
+            except Exception as error:  # each library refuses a shape with a type of its own
                 errors.append(error)
             else:
                 self.groups_ = [np.atleast_1d(columns) for columns in plan]

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._chunks import Array
-from .._theory.votes import checked_label_votes, checked_shares
+from .._theory.votes import checked_label_votes, normalise
+from .._typing import Array
 from .._validation import as_numbers, check_indicators
 
 
@@ -55,5 +55,5 @@ def _presence(model: Any, X: Any, n_labels: int) -> Array:
     for label, (table, own) in enumerate(zip(tables, classes, strict=True)):
         if table.shape[1] == 2:
             present = np.argmax(own) if np.shape(own) == (2,) else 1
-            votes[:, label] = checked_shares(table)[:, present]
+            votes[:, label] = normalise(table)[:, present]
     return votes

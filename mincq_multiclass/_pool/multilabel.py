@@ -4,40 +4,47 @@ from typing import Any
 
 import numpy as np
 
-from .._chunks import Array
+from .._typing import Array
 from .._validation import check_indicators
-from .adapter import TAGS_HINT, Task, target_array
+from .._warnings import warn
+from .adapter import TAGS_HINT, VoterAdapter, target_array
 from .label_groups import LabelGroups
 from .label_votes import label_votes
-from .rows import take
+from .rows import column_names, take
 from .voters import Voter, blame
 
 
-class MultiLabelTask(Task):
-    @staticmethod
-    def check_target(y: Any) -> Array:
-        target = target_array(y)
-        hint = " For one class per row, use MinCqMulticlassClassifier." + TAGS_HINT
-        if target.ndim != 2:
-            raise ValueError(
-                f"y must be an indicator matrix of shape (n_rows, n_labels); got {target.shape}."
-                " A single label is a matrix of one column." + hint
+class MultiLabelAdapter(VoterAdapter):
+    multilabel = True
+
+    @classmethod
+    def for_target(cls, y: Any, soft: bool) -> tuple[VoterAdapter, Array]:
+        matrix = target_array(y)
+        target = _indicators(matrix)
+        if (matrix.tocsr() if hasattr(matrix, "tocsr") else matrix).min() < 0:
+            warn(
+                "y holds -1 and 1, but the predictions will be 0 and 1. To score them with"
+                " scikit-learn's metrics, pass y > 0."
             )
-        return check_indicators(target, "y", hint)
+        return cls(np.arange(target.shape[1]), soft, column_names(y)), target
 
-    @staticmethod
-    def find_classes(target: Array, frozen: list[Voter], X: Any) -> Array:
-        n_labels = target.shape[1]
-        for voter in frozen:
-            # Probabilities alone cannot tell L labels from L classes, but predictions can.
-            with blame(voter.name):
-                label_votes(voter.model, take(X, slice(0, 2)), n_labels, soft=False)
-        return np.arange(n_labels)
+    def with_voters(
+        self, voters: list[Voter], X: Any, target: Array
+    ) -> tuple[VoterAdapter, list[Voter]]:
+        for voter in voters:
+            if voter.frozen:
+                # Probabilities alone cannot tell L labels from L classes, but predictions can.
+                with blame(voter.name):
+                    label_votes(voter.model, take(X, slice(0, 2)), len(self.classes), soft=False)
+        return self, voters
 
-    def encode(self, target: Array) -> Array:
+    def encode(self, y: Any) -> Array:
+        target, names = _indicators(target_array(y)), column_names(y)
         if target.shape[1] != len(self.classes):
             raise ValueError(f"y has {target.shape[1]} labels; the model has {len(self.classes)}.")
-        return target
+        if names is None or self.label_names in (None, names):
+            return target
+        return target[:, positions(self.label_names, names, "y")]
 
     def train(self, voter: Voter, X: Any, y: Array, params: dict[str, Any], all_y: Array) -> Voter:
         model = LabelGroups(voter.model).fit(X, y.astype(int), **params)
@@ -46,3 +53,26 @@ class MultiLabelTask(Task):
 
     def _read(self, voter: Voter, X: Any) -> Array:
         return label_votes(voter.model, X, len(self.classes), self.soft)
+
+
+def positions(wanted: Any, names: list[Any], owner: str) -> list[int]:
+    """Where each wanted column stands among the names, which must be the same but for order."""
+    place = {str(name): i for i, name in enumerate(names)}
+    if len(place) != len(names) or sorted(place) != sorted(map(str, wanted)):
+        raise ValueError(
+            f"The columns of {owner} are matched by name, and must be {list(wanted)[:20]} in some"
+            f" order; got {names[:20]}."
+        )
+    return [place[str(name)] for name in wanted]
+
+
+def _indicators(matrix: Any) -> Array:
+    hint = " For one class per row, use MinCqMulticlassClassifier." + TAGS_HINT
+    if matrix.ndim != 2:
+        raise ValueError(
+            f"y must be an indicator matrix of shape (n_rows, n_labels); got {matrix.shape}."
+            " A single label is a matrix of one column." + hint
+        )
+    if isinstance(matrix, np.ndarray) and matrix.dtype == bool:
+        return matrix
+    return check_indicators(matrix, "y", hint)

@@ -3,15 +3,33 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
+from joblib import effective_n_jobs
+from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
-
-from .._chunks import Array, row_chunks
-from .rows import count_rows, sliceable, take
 
 T = TypeVar("T")
 
-# A voting job handles at most this many numbers (16 MB).
-_JOB_CELLS = 2**21
+
+class Shared:
+    """What many jobs need. Dask does not look inside it."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def result(self) -> "Shared":
+        return self
+
+
+def share(value: Any) -> Any:
+    """Wrap a value for `run_jobs`. Under Dask, each worker then fetches it once.
+
+    It becomes the result of a task, and is not scattered, so that the scheduler can make it again
+    when the workers that hold it are lost.
+    """
+    client: Any = getattr(get_active_backend()[0], "client", None)
+    if not hasattr(client, "scatter"):
+        return Shared(value)
+    return client.submit(Shared.result, Shared(value), pure=False)
 
 
 def run_jobs(
@@ -19,44 +37,21 @@ def run_jobs(
     jobs: Iterable[tuple[Any, ...]],
     n_jobs: int | None,
     prefer: str | None = None,
+    shared: Any = None,
 ) -> Iterator[T]:
-    """Yield `function(*job)` for each job, in order, as the results arrive."""
+    """Yield `function(*job)`, or `function(*job, shared value)`, for each job in order."""
+    if effective_n_jobs(n_jobs) == 1:
+        shared = shared and shared.result()
+        return (_unpack((function, job, shared)) for job in jobs)
     try:
         parallel = Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")
     except ValueError:  # a backend that cannot stream its results
         parallel = Parallel(n_jobs=n_jobs, prefer=prefer)
-    return iter(parallel(delayed(_unpack)((function, job)) for job in jobs))
+    return iter(parallel(delayed(_unpack)((function, job, shared)) for job in jobs))
 
 
-def _unpack(packed: tuple[Callable[..., T], tuple[Any, ...]]) -> T:
+def _unpack(packed: tuple[Callable[..., T], tuple[Any, ...], Any]) -> T:
     # Dask's backend would place a large bare argument on one worker, and lose it with that
     # worker. Inside a tuple it travels with the job, which Dask can then run again elsewhere.
-    function, job = packed
-    return function(*job)
-
-
-def run_on_chunks(
-    function: Callable[..., T],
-    X: Any,
-    width: int,
-    max_rows: int,
-    arguments: Callable[[slice], tuple[Any, ...]],
-    n_jobs: int | None,
-    rows: Array | None = None,
-) -> Iterator[tuple[slice, T]]:
-    """Yield each chunk of `rows` (None for all) with `function(X's chunk, *arguments(chunk))`.
-
-    A job holds `width` numbers a row, for at most `max_rows` rows. The chunks do not depend on
-    `n_jobs`, so neither do sums over them.
-    """
-    n_rows = count_rows(X) if rows is None else len(rows)
-    chunks = row_chunks(n_rows, width, min(_JOB_CELLS, max_rows * width))
-    if len(chunks) == 1 and rows is None:
-        parts: Iterable[Any] = [X]
-    else:
-        X = sliceable(X)
-        parts = (take(X, chunk if rows is None else rows[chunk]) for chunk in chunks)
-    jobs = ((part, *arguments(chunk)) for part, chunk in zip(parts, chunks, strict=True))
-    # Threads share the fitted voters, which processes would have to copy for every chunk.
-    results = run_jobs(function, jobs, n_jobs if len(chunks) > 1 else None, prefer="threads")
-    return zip(chunks, results, strict=True)
+    function, job, shared = packed
+    return function(*job) if shared is None else function(*job, shared.result().value)

@@ -1,27 +1,45 @@
 """Rows of X, which may be any container that the voters accept. X is never converted for them."""
 
-import hashlib
+from collections.abc import Iterator
+from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.validation import validate_data
 
-from .._chunks import Array
+from .._typing import Array
+from .._validation import is_dict
 
-_FINGERPRINT_ROWS = 128
+
+def as_rows(X: Any) -> Any:
+    """X itself, unless it can be read only once, when the first voter would use it up."""
+    return list(X) if isinstance(X, Iterator) else X
 
 
 def count_rows(X: Any) -> int:
+    if is_dict(X):
+        counts = {key: count_rows(value) for key, value in X.items()}
+        if len(set(counts.values())) != 1:
+            raise ValueError(
+                f"X is a {type(X).__name__}, so its values must have the same number of rows;"
+                f" got {counts}."
+            )
+        return counts.popitem()[1]
     shape = getattr(X, "shape", None)
     if shape is None:
         shape = (
             (len(X),) if hasattr(X, "__len__") and not isinstance(X, str) else np.asarray(X).shape
         )
     if len(shape) == 0:
-        raise ValueError(f"X must be a collection of rows; got {X!r}.")
+        raise ValueError(f"X must be a collection of rows; got the {type(X).__name__} {X!r}.")
+    if not isinstance(shape[0], Integral):
+        raise ValueError(
+            f"X is a {type(X).__module__.partition('.')[0]} {type(X).__name__} that does not know"
+            " its number of rows, so they cannot be split. Load it first, as with X.compute()."
+        )
     return int(shape[0])
 
 
@@ -29,17 +47,31 @@ def check_same_rows(X: Any, y: Array) -> None:
     if count_rows(X) != len(y):
         raise ValueError(
             f"X and y have inconsistent numbers of samples: {count_rows(X)} and {len(y)}."
+            + several_inputs_hint(X)
         )
+
+
+def several_inputs_hint(X: Any) -> str:
+    several = isinstance(X, list | tuple) and all(hasattr(item, "shape") for item in X)
+    return f" Each item of a {type(X).__name__} is one row; put several inputs in a dict." * several
 
 
 def sliceable(X: Any) -> Any:
     """X itself, unless its rows cannot be taken as it is: a sparse matrix becomes CSR."""
+    if is_dict(X):
+        return {key: sliceable(value) for key, value in X.items()}
     return indexable(X)[0]
 
 
 def take(X: Any, rows: slice | Array, columns: Array | None = None) -> Any:
     """Take rows by position, and for a precomputed kernel columns too."""
-    X = _safe_indexing(sliceable(X), rows)
+    if is_dict(X):
+        taken = {key: take(value, rows) for key, value in X.items()}
+        return type(X)(**taken) if hasattr(X, "__getattr__") else taken  # a Bunch stays one
+    if type(X) is not np.ndarray or not isinstance(rows, slice):
+        X = _safe_indexing(sliceable(X), rows)
+    else:
+        X = X[rows]
     if columns is None:
         return X
     return _safe_indexing(np.asarray(X) if isinstance(X, list) else X, columns, axis=1)
@@ -57,36 +89,21 @@ def take_params(params: dict[str, Any], rows: Array, n_rows: int) -> dict[str, A
     return {key: take(value, rows) if per_row(value) else value for key, value in params.items()}
 
 
+def column_names(table: Any) -> list[Any] | None:
+    """The names of a frame's columns. pandas' default numbering names nothing."""
+    names = getattr(table, "column_names" if hasattr(table, "num_columns") else "columns", None)
+    if names is None or (hasattr(names, "step") and list(names) == list(range(len(names)))):
+        return None
+    return list(names)
+
+
 def describe_columns(X: Any) -> dict[str, Any]:
     """Return `n_features_in_` and `feature_names_in_`, where X has them."""
+    if is_dict(X):
+        return {}
     probe = BaseEstimator()
     try:
         validate_data(probe, X, skip_check_array=True)
     except (TypeError, ValueError):  # column names of mixed types, which a voter may accept
         return {"n_features_in_": X.shape[1]}
     return vars(probe)
-
-
-def fingerprint(X: Any, y: Array) -> str:
-    """A digest of all of y and of rows spread through X, the same in any container.
-
-    Pickled models hold these digests, so the recipe must not change.
-    """
-    rows = np.unique(np.linspace(0, len(y) - 1, _FINGERPRINT_ROWS).astype(int))
-    sample = take(X, rows)
-    digest = hashlib.sha256(y.astype("?" if y.ndim == 2 else "<i8", copy=False).tobytes())
-    try:
-        with np.errstate(over="ignore"):
-            if issparse(sample):
-                cells = csr_array(sample, dtype="<f4", copy=True)
-            else:
-                cells = csr_array(np.asarray(sample, dtype="<f4").reshape(len(rows), -1))
-    except (TypeError, ValueError, OverflowError):  # text, or other objects
-        items = sample if isinstance(sample, list) else np.asarray(sample, dtype=object).tolist()
-        digest.update(ascii(items).encode())
-    else:
-        cells.sum_duplicates()
-        cells.eliminate_zeros()
-        for values in cells.indptr, cells.indices, np.nan_to_num(cells.data):
-            digest.update(values.astype("<f8").tobytes())
-    return digest.hexdigest()

@@ -1,120 +1,144 @@
-"""Training the unfitted voters: one flat list of (voter, fold) jobs, then the refits."""
+"""The jobs of `fit`: training voters, and having them vote. They go through the cache."""
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from pickle import PicklingError
 from typing import Any, NamedTuple
 
 import joblib
-import numpy as np
 from sklearn import get_config
 from sklearn.utils.validation import check_memory
 from tqdm import tqdm
 
-from .._chunks import Array
-from .._theory.votes import agreement
-from .adapter import Task
-from .folds import Folds
-from .parallel import run_jobs
+from .._theory.sources import Chunk
+from .._theory.votes import grade
+from .._typing import Array
+from .adapter import SampleWeightError, VoterAdapter
+from .parallel import run_jobs, share
 from .rows import take, take_params
 from .voters import Voter, blame, tags_of
+from .voting import VoterVotes
+
+# Rows to train on and rows to vote on; for a fitted voter, only the second count.
+Fold = tuple[Array, Array]
 
 
-@dataclass(frozen=True)
-class Ballot:
-    """What the program needs of one voter's votes on some rows, and whether it erred on any."""
-
-    values: Array  # the agreement with the truth; or the whole votes, for the strength program
-    erred: bool
-
-    @classmethod
-    def of(cls, vote: Array, y: Array, whole: bool) -> "Ballot":
-        choice = vote
-        if vote.ndim == 2:
-            choice = vote > 0.5 if y.ndim == 2 else vote.argmax(axis=1)
-        return cls(vote if whole else agreement(vote[:, None], y)[:, 0], bool((choice != y).any()))
+class Outcome(NamedTuple):
+    value: Any  # the fitted voter; or its block of votes on a fold, or their grades
+    unweighted: bool = False  # whether it refused the sample weights
+    error: str | None = None  # why it failed on a fold
 
 
-@dataclass(frozen=True)
 class Trainer:
-    """Trains voters on one data set, through the cache if there is one."""
+    def __init__(
+        self,
+        adapter: VoterAdapter,
+        X: Any,
+        y: Array,
+        params: dict[str, dict[str, Any]],  # fit parameters, by voter
+        memory: Any,
+        n_jobs: int | None,
+        verbose: bool,
+    ) -> None:
+        self.adapter, self.X, self.y, self.params, self.n_jobs = adapter, X, y, params, n_jobs
+        self.memory = check_memory(os.fspath(memory) if isinstance(memory, os.PathLike) else memory)
+        self.caches = getattr(self.memory, "location", "") is not None
+        self.verbose = verbose
+        self._progress: Any = None
+        self._shared_X: Any = None
+        self._X_hash: str | None = None
 
-    task: Task
-    X: Any
-    y: Array
-    params: dict[str, dict[str, Any]]  # fit parameters, by voter
-    memory: Any
-    n_jobs: int | None
-    verbose: bool
+    def can_cache(self, voter: Voter) -> bool:
+        """Whether a fitted voter's votes can be cached, which needs a hash of the voter."""
+        try:
+            return self.caches and joblib.hash((voter, self.X)) is not None
+        except (PicklingError, TypeError, AttributeError):
+            return False
 
-    def run(
-        self, voters: list[Voter], polled: list[Voter], folds: Folds, whole: bool
-    ) -> tuple[list[Voter], dict[str, Ballot]]:
-        """Return the voters, all fitted, and the out-of-fold ballots of those in `polled`."""
-        unfitted = [voter for voter in voters if not voter.frozen]
-        plan = [(voter, fold) for voter in polled for fold in folds]
-        results = self._results([*plan, *((voter, None) for voter in unfitted)], whole)
-        ballots = {}
-        for voter in polled:
-            parts = [next(results) for _ in folds]
-            values = np.concatenate([part.values for part in parts])
-            ballots[voter.name] = Ballot(values, any(part.erred for part in parts))
-        fitted = {voter.name: voter for voter in results}
-        return [fitted.get(voter.name, voter) for voter in voters], ballots
-
-    def _results(self, plan: list[tuple[Voter, Any]], whole: bool) -> Iterator[Any]:
-        memory = os.fspath(self.memory) if isinstance(self.memory, os.PathLike) else self.memory
-        memory = check_memory(memory)
+    def run(self, plan: list[tuple[Voter, Fold | None]], keep_votes: bool = True) -> list[Outcome]:
+        """Run one flat list of jobs. With no fold, a job trains the voter on all rows."""
         if not plan:
-            return iter(())
-        train, key = _train, None
-        if getattr(memory, "location", "") is not None:
+            return []
+        work = self.memory.cache(_work, ignore=["X"]) if self.caches else _work
+        if self._shared_X is None:
+            self._shared_X = share(self.X)
             # X is hashed once, and not for each job.
-            train = memory.cache(_train, ignore=["X"])
-            key = joblib.hash(self.X, coerce_mmap=True), get_config()
-        jobs = (
-            (
-                train,
-                _Fit(self.task, voter, self.y, self.params[voter.name], fold, key),
-                self.X,
-                whole,
-            )
-            for voter, fold in plan
-        )
-        results = run_jobs(_job, jobs, self.n_jobs)
-        if self.verbose:
-            return iter(tqdm(results, total=len(plan), desc="Training voters", unit="fit"))
-        return results
+            self._X_hash = joblib.hash(self.X, coerce_mmap=True) if self.caches else None
+        jobs = ((work, self._job(voter, fold), keep_votes) for voter, fold in plan)
+        outcomes = run_jobs(_run, jobs, self.n_jobs, shared=self._shared_X)
+        return list(self._counted(outcomes, len(plan)))
+
+    def close(self) -> None:
+        if self._progress is not None:
+            self._progress.close()
+
+    def _job(self, voter: Voter, fold: Fold | None) -> "_Job":
+        params = self.params.get(voter.name, {})
+        return _Job(self.adapter, voter, self.y, params, fold, (self._X_hash, get_config()))
+
+    def _counted(self, outcomes: Iterator[Outcome], count: int) -> Iterator[Outcome]:
+        if not self.verbose:
+            yield from outcomes
+            return
+        if self._progress is None:
+            self._progress = tqdm(total=0, desc="Training voters", unit="fit")
+        self._progress.total += count
+        self._progress.refresh()
+        for outcome in outcomes:
+            self._progress.update()
+            yield outcome
 
 
-class _Fit(NamedTuple):
-    """All that decides the result of one fit, and so its key in the cache."""
+class _Job(NamedTuple):
+    """All that decides the result of a job, and so its key in the cache."""
 
-    task: Task
+    adapter: VoterAdapter
     voter: Voter
     y: Array
     params: dict[str, Any]
-    fold: tuple[Array, Array] | None  # None for the refit on all rows
+    fold: Fold | None
     context: Any  # a hash of X, and scikit-learn's global settings
 
 
-def _job(train: Callable[..., Any], fit: _Fit, X: Any, whole: bool) -> Voter | Ballot:
-    # The cache holds whole votes, so that one entry serves every margin.
-    result = train(fit, X)
-    return result if fit.fold is None else Ballot.of(result, fit.y[fit.fold[1]], whole)
+def _run(work: Callable[..., Outcome], job: _Job, keep_votes: bool, X: Any) -> Outcome:
+    try:
+        outcome = work(job, X)
+    except Exception as error:
+        if job.fold is None or job.voter.frozen or isinstance(error, MemoryError):
+            raise
+        cause = str(error).removeprefix(f"Voter {job.voter.name!r}: ")
+        return Outcome(None, error=f"{type(error).__name__}: {cause}")
+    # The cache holds whole votes, so that one entry serves every setting.
+    if job.fold is None or keep_votes:
+        return outcome
+    return outcome._replace(value=grade(outcome.value, job.y[job.fold[1]]))
 
 
-def _train(fit: _Fit, X: Any) -> Voter | Array:
-    """Return the voter fitted on all rows, or its votes on a fold's test rows."""
-    task, voter, y, params, fold, _ = fit
+def _work(job: _Job, X: Any) -> Outcome:
+    adapter, voter, y, params, fold, _ = job
+    if fold is None:
+        return _train(adapter, voter, X, y, params, y)
+    train, test = fold
+    if voter.frozen:
+        source = VoterVotes(adapter, [voter], X, y[test], None, 1, test)
+        return Outcome(source.gather(Chunk.block, len(adapter.classes)))
+    columns = train if is_pairwise(voter) else None
+    params = take_params(params, train, len(y))
+    outcome = _train(adapter, voter, take(X, train, columns), y[train], params, y)
+    return outcome._replace(value=adapter.vote(outcome.value, take(X, test, columns))[:, None])
+
+
+def _train(
+    adapter: VoterAdapter, voter: Voter, X: Any, y: Array, params: dict[str, Any], all_y: Array
+) -> Outcome:
     with blame(voter.name):
-        if fold is None:
-            return task.train(voter, X, y, params, y)
-        train, test = fold
-        tags = tags_of(voter.model)
-        columns = train if tags and tags.input_tags.pairwise else None
-        if columns is not None and np.shape(X) != (len(y), len(y)):
-            raise ValueError(f"X must be a square kernel matrix; got shape {np.shape(X)}.")
-        params = take_params(params, train, len(y))
-        voter = task.train(voter, take(X, train, columns), y[train], params, y)
-    return task.vote(voter, take(X, test, columns))
+        try:
+            return Outcome(adapter.train(voter, X, y, params, all_y))
+        except SampleWeightError:
+            params = {key: value for key, value in params.items() if key != "sample_weight"}
+        return Outcome(adapter.train(voter, X, y, params, all_y), unweighted=True)
+
+
+def is_pairwise(voter: Voter) -> bool:
+    tags = tags_of(voter.model)
+    return bool(tags and tags.input_tags.pairwise)

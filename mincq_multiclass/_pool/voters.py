@@ -1,16 +1,25 @@
 """Named voters: checking the list that the user gives, and naming a voter in its errors."""
 
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._chunks import Array
+from .._typing import Array
+from .._validation import is_keyword
+
+_UNTAGGED = (
+    " Its scikit-learn tags (__sklearn_tags__) do not say that it is one. Subclass it with"
+    " sklearn.base.ClassifierMixin first among the bases and BaseEstimator last, or fit it"
+    " yourself and pass cv='prefit'."
+)
 
 
 class Voter(NamedTuple):
@@ -21,15 +30,21 @@ class Voter(NamedTuple):
 
 
 def is_dropped(model: Any) -> bool:
-    return isinstance(model, str) and model == "drop"
+    return is_keyword(model, "drop")
 
 
 def is_prefit(cv: Any) -> bool:
-    return isinstance(cv, str) and cv == "prefit"
+    return is_keyword(cv, "prefit")
+
+
+def is_precomputed(estimators: Any) -> bool:
+    return is_keyword(estimators, "precomputed")
 
 
 def named_pairs(estimators: Any) -> list[tuple[str, Any]]:
     """The (name, model) pairs; none if the list is malformed, which only `fit` may refuse."""
+    if isinstance(estimators, Mapping):  # such as another model's named_estimators_
+        estimators = list(estimators.items())
     if isinstance(estimators, list | tuple) and all(
         isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], str)
         for pair in estimators
@@ -47,27 +62,31 @@ def list_voters(estimators: Any, cv: Any) -> list[Voter]:
     ]
 
 
-def check_voters(estimators: Any, cv: Any, reserved: Collection[str]) -> list[Voter]:
+def check_names(estimators: Any, reserved: Collection[str]) -> list[bool]:
+    """Check the list, and return whether each of its items is kept."""
     names = [name for name, _ in named_pairs(estimators)]
     if not names:
-        raise ValueError("estimators must be a non-empty list of (name, estimator) tuples.")
-    if len(set(names)) < len(names):
-        repeated = sorted({name for name in names if names.count(name) > 1})
-        raise ValueError(f"Voter names are not unique: {repeated}.")
+        raise ValueError(
+            "estimators must be a non-empty list of (name, estimator) tuples, or 'precomputed'."
+        )
+    check_unique(names)
     for name in names:
         if "__" in name:
             raise ValueError(f"Voter names must not contain __; got {name!r}.")
         if name in reserved:
             raise ValueError(f"Voter names must not conflict with a parameter; got {name!r}.")
-    voters = list_voters(estimators, cv)
-    if not voters:
+    kept = [not is_dropped(model) for _, model in named_pairs(estimators)]
+    if not any(kept):
         raise ValueError("All estimators are dropped. At least one is required.")
-    for voter in voters:
-        _check_model(voter)
-    return voters
+    return kept
 
 
-def _check_model(voter: Voter) -> None:
+def check_unique(names: list[str]) -> None:
+    if repeated := sorted(name for name, count in Counter(names).items() if count > 1):
+        raise ValueError(f"Voter names are not unique: {repeated}.")
+
+
+def check_model(voter: Voter) -> None:
     name, model = voter.name, voter.model
     if isinstance(model, type):
         raise ValueError(f"Voter {name!r} is a class; pass an instance, {model.__name__}().")
@@ -75,8 +94,9 @@ def _check_model(voter: Voter) -> None:
     kind = tags.estimator_type if tags else None
     # A fitted model from another library may declare no kind.
     if kind != "classifier" and not (voter.frozen and kind is None and hasattr(model, "predict")):
-        raise ValueError(f"Voter {name!r} ({type(model).__name__}) should be a classifier.")
-    inner = model.estimator if isinstance(model, FrozenEstimator) else model
+        remedy = _UNTAGGED if kind is None and hasattr(model, "predict") else ""
+        raise ValueError(f"Voter {name!r} ({type(model).__name__}) should be a classifier.{remedy}")
+    inner = unfrozen(model)
     if voter.frozen and isinstance(inner, BaseEstimator) and hasattr(inner, "fit"):
         try:
             check_is_fitted(inner)
@@ -87,11 +107,26 @@ def _check_model(voter: Voter) -> None:
             ) from error
 
 
+def unfrozen(model: Any) -> Any:
+    return model.estimator if isinstance(model, FrozenEstimator) else model
+
+
+def final_step(estimator: Any) -> Any:
+    """The classifier inside pipelines, searches and FrozenEstimator."""
+    estimator = unfrozen(estimator)
+    if isinstance(estimator, Pipeline):
+        return final_step(estimator[-1])
+    return (
+        final_step(estimator.best_estimator_)
+        if hasattr(estimator, "best_estimator_")
+        else estimator
+    )
+
+
 def tags_of(model: Any) -> Tags | None:
     """The model's tags, or None for an object that has none."""
-    inner = model.estimator if isinstance(model, FrozenEstimator) else model
     try:
-        return get_tags(model) if hasattr(inner, "__sklearn_tags__") else None
+        return get_tags(model) if hasattr(unfrozen(model), "__sklearn_tags__") else None
     except (AttributeError, TypeError):
         return None
 

@@ -1,15 +1,17 @@
 """C-bounds on the rows given: Pr(Z ≤ 0) ≤ 1 − E[Z]² / E[Z²] for each kind of margin Z."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._chunks import CACHE_CELLS, Array, row_chunks
-from .._validation import check_distribution, check_omega, check_table
+from .._docstrings import documented
+from .._typing import Array
+from .._validation import check_distribution, check_omega
+from .arrays import ArrayVotes
 from .margins import label_margins, margin, omega_margin, strengths
-from .votes import checked_label_votes, checked_shares, settle, tally
+from .sources import Chunk, Probabilities, VoteSource
 
 
 @dataclass(frozen=True, repr=False)
@@ -20,10 +22,12 @@ class _Bounds:
     omega: float
     omega_loss: float
     best: float
+    _note: str = field(default="", kw_only=True, compare=False)
 
     def as_dict(self) -> dict[str, float]:
         """Return the figures by name."""
         figures = asdict(self)
+        del figures["_note"]
         # Theorem 4 goes between Theorems 3 and 5.
         first = [name for name in ("risk", "margin_bound", "strength_bound") if name in figures]
         return {name: figures[name] for name in first} | figures
@@ -31,7 +35,7 @@ class _Bounds:
     def __repr__(self) -> str:
         figures = ", ".join(f"{name}={value:.4g}" for name, value in self.as_dict().items())
         note = "; omega_bound is no bound on the risk, as omega > 2" if self.omega > 2 else ""
-        return f"{type(self).__name__}({figures}{note})"
+        return f"{type(self).__name__}({figures}{note}{self._note and '; '}{self._note})"
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,6 +97,7 @@ class MultiLabelBounds(_Bounds):
 Bounds = MulticlassBounds | MultiLabelBounds
 
 
+@documented
 def cbounds(
     votes: ArrayLike,
     y: ArrayLike,
@@ -108,20 +113,14 @@ def cbounds(
 
     Parameters
     ----------
-    votes : array-like of shape (n_rows, n_voters) or (n_rows, n_voters, n_outputs)
-        Class codes, or each voter's class probabilities. Multi-label: each voter's vote in
-        [0, 1] for each label.
-    y : array-like of shape (n_rows,) or (n_rows, n_labels)
-        Class codes 0, 1, ..., or an indicator matrix. A code that is no class counts as an
-        error, with a warning.
+    {votes}
+    {y_codes}
     weights : array-like of shape (n_voters,), default=None
         The voters' weights, normalised to sum to 1. None is equal weights.
     omega : float, default=2
         The ω of `omega_bound`, at least 1. Above 2, that figure is no bound on the risk.
-    sample_weight : array-like of shape (n_rows,), default=None
-        The weight of each row in every mean.
-    n_classes : int, default=None
-        The number of classes, where the votes are codes. None is the largest code plus 1.
+    {sample_weight}
+    {n_classes}
 
     Returns
     -------
@@ -136,62 +135,45 @@ def cbounds(
     >>> bounds.risk, round(bounds.margin_bound, 2)
     (0.25, 0.55)
     """
-    table = check_table(votes, y, sample_weight, n_classes)
-    rho = check_distribution(weights, table.votes.shape[1], "weights")
-    multilabel, n_outputs = table.y.ndim == 2, table.count_outputs()
-
-    def shares_of(rows: slice) -> Array:
-        block = table.votes[rows]
-        if block.ndim == 2:
-            return settle(tally(block.T, rho[None], len(block), n_outputs)[0], multilabel)
-        check = checked_label_votes if multilabel else checked_shares
-        return settle(rho @ check(block), multilabel)
-
-    width = max(table.votes[0].size, n_outputs)
-    return _chunked_bounds(shares_of, table.y, table.sample_weight, omega, width)
+    source = ArrayVotes.checked(votes, y, sample_weight, n_classes)
+    rho = check_distribution(weights, source.n_voters, "weights")
+    return source_bounds(source, partial(Chunk.vote, weights=rho), source.n_outputs, omega)
 
 
-def share_bounds(shares: Array, y: Array, sample_weight: Array | None, omega: float) -> Bounds:
-    """Bound a settled vote V."""
-    return _chunked_bounds(shares.__getitem__, y, sample_weight, omega, shares.shape[1])
-
-
-def _chunked_bounds(
-    shares_of: Callable[[slice], Array],
-    y: Array,
-    sample_weight: Array | None,
-    omega: float,
-    width: int,
+def source_bounds(
+    source: VoteSource, probabilities: Probabilities, width: int, omega: float
 ) -> Bounds:
-    """Bound the vote that `shares_of` gives in chunks, at a cost of `width` numbers a row."""
+    """Bound the shares that `probabilities` makes of each chunk, with `width` numbers a row."""
     omega = check_omega(omega)
-    multilabel = y.ndim == 2
-    sums = np.zeros(1)
-    for rows in row_chunks(len(y), width, 4 * CACHE_CELLS):
-        shares, truth = shares_of(rows), y[rows]
-        z = np.column_stack(
-            [
-                margin(shares, truth),
-                omega_margin(shares, truth, omega),
-                omega_margin(shares, truth, 2),
-                (label_margins if multilabel else strengths)(shares, truth),
-            ]
-        )
-        weight = np.ones(len(z)) if sample_weight is None else sample_weight[rows]
-        sums = sums + np.array([weight @ z, weight @ z**2, weight @ (z <= 0), weight @ (z > 0)])
+    sums = source.total(
+        partial(_margin_sums, probabilities, omega), max(width, 8 * source.n_outputs)
+    )
     means = sums[:3] / (sums[2] + sums[3])
-
     risk, omega_loss = map(float, means[2, :2])
-    margin_bound, omega_bound, bound_at_2 = (_cbound(*column) for column in means[:, :3].T)
+    margin_bound, omega_bound, bound_at_2 = map(float, _cbound(*means[:, :3]))
     shared = risk, margin_bound, omega_bound, omega, omega_loss
     best = min(margin_bound, bound_at_2)
-    if multilabel:
+    if source.multilabel:
         pairs = means[:, 3:].mean(axis=1)
-        return MultiLabelBounds(*shared, best, float(pairs[2]), _cbound(*pairs))
-    strength_bound = max(sum(_cbound(*column) for column in means[:, 3:].T) - 1, risk)
+        return MultiLabelBounds(*shared, best, float(pairs[2]), float(_cbound(*pairs)))
+    strength_bound = max(float(_cbound(*means[:, 3:]).sum()) - 1, risk)
     return MulticlassBounds(*shared, min(best, strength_bound), strength_bound)
 
 
-def _cbound(mean: float, mean_square: float, loss: float) -> float:
+def _margin_sums(probabilities: Probabilities, omega: float, chunk: Chunk) -> Array:
+    shares, y = probabilities(chunk), chunk.y
+    z = np.column_stack(
+        [
+            margin(shares, y),
+            omega_margin(shares, y, omega),
+            omega_margin(shares, y, 2),
+            (label_margins if chunk.multilabel else strengths)(shares, y),
+        ]
+    )
+    weight = chunk.row_weights()
+    return np.array([weight @ z, weight @ z**2, weight @ (z <= 0), weight @ (z > 0)])
+
+
+def _cbound(mean: Array, mean_square: Array, loss: Array) -> Array:
     """C(Z). Where it equals the loss Pr(Z ≤ 0), rounding must not put it below."""
-    return float(max(1 - mean**2 / mean_square, loss)) if mean > 0 else 1.0
+    return np.maximum(1 - np.maximum(mean, 0) ** 2 / np.where(mean > 0, mean_square, 1), loss)

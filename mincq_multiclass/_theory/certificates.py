@@ -1,21 +1,15 @@
-"""Bounds on the true risk that hold with probability 1 − δ. The proofs are in docs/theory.md."""
+"""The result of `certify`, and the sentence that it prints as."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-from scipy.special import betaincinv, gammaln, rel_entr
-
-from .._chunks import Array
-from .._validation import is_number
-from .margins import label_margins, margin
-from .votes import TIE, settle, true_share
-
-# The cover bound tries weights in multiples of 1/N for each of these N.
-GRIDS = 2 ** np.arange(2, 17)
-
-_RISKS = {"zero-one": "error rate", "hamming": "Hamming risk", "subset": "subset risk"}
+_RISKS = {
+    "zero-one": "error rate",
+    "balanced": "balanced error rate",
+    "hamming": "Hamming risk",
+    "subset": "subset risk",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,8 +20,9 @@ class Certificate:
     ----------
     risk_bound : float
         With probability at least 1 − `delta` over the rows given, the true risk is at most this.
+        With `max_risk` it is the risk among the rows above `threshold`, or 1 if none is certified.
     empirical_risk : float
-        The same risk on the rows given. A tie is an error.
+        The same risk on the rows given; NaN if no row is above `threshold`.
     method : str
         The method used; never "auto".
     delta : float
@@ -35,7 +30,19 @@ class Certificate:
     n_samples : int
         The number of rows given.
     loss : str
-        Which risk: "zero-one" (multiclass), "hamming" or "subset".
+        Which risk: "zero-one" or "balanced" (multiclass), "hamming" or "subset" (multi-label).
+    max_risk : float or None
+        The error rate that was asked for, if one was.
+    threshold : float or None
+        With `max_risk`, the guarantee is for rows with `predict_proba(X).max(axis=1) > threshold`.
+        It is infinite if no threshold could be certified.
+    coverage : float or None
+        With `max_risk`, the share of the rows given that lie above `threshold`.
+    class_bounds : dict or None
+        With `loss="balanced"`, a bound on each class's error rate, by label. They hold together,
+        and `risk_bound` is their mean.
+    doubt : str or None
+        Why the rows are probably not fresh, in which case the guarantee does not hold.
     """
 
     risk_bound: float
@@ -44,111 +51,41 @@ class Certificate:
     delta: float
     n_samples: int
     loss: str
+    max_risk: float | None = None
+    threshold: float | None = None
+    coverage: float | None = None
+    class_bounds: dict[Any, float] | None = field(default=None, hash=False)
+    doubt: str | None = None
 
     def __repr__(self) -> str:
-        # Round the bound up and the confidence down, so that the sentence stays true.
-        bound = math.ceil(self.risk_bound * 1e4) / 100
-        confidence = math.floor(round((1 - self.delta) * 1e10, 3)) / 1e8
         rows = "1 row" if self.n_samples == 1 else f"{self.n_samples:,} rows"
-        return (
-            f"With {min(confidence, 100 - 1e-8):.10g}% confidence, the true {_RISKS[self.loss]}"
-            f" is at most {bound:g}% ({self.method} bound, from {rows})."
-        )
+        advice = "" if self.method == "holdout" else '; "holdout" is tighter on fresh rows'
+        doubt = f", but this is doubtful: {self.doubt}" if self.doubt else ""
+        return f"{self._claim()} ({self.method} bound, from {rows}{advice}){doubt}."
+
+    def _claim(self) -> str:
+        # Round the bound up and the confidence down, so that the sentence stays true.
+        level = min(math.floor(round((1 - self.delta) * 1e10, 3)) / 1e8, 100 - 1e-8)
+        confidence = f"{level:.10g}% confidence"
+        if self.threshold == math.inf:
+            asked = f"an error rate of {100 * (self.max_risk or 0):g}%"
+            return (
+                f"No threshold can be certified for {asked}"
+                f" with {confidence}, as even the surest rows are too few or too often wrong"
+            )
+        claim = f"With {confidence}, the true {_RISKS[self.loss]} is at most {_up(self.risk_bound)}"
+        if self.class_bounds:
+            label, bound = max(self.class_bounds.items(), key=lambda item: item[1])
+            return f"{claim}, and that of the worst class, {label!r}, at most {_up(bound)}"
+        if self.threshold == -math.inf:
+            return f"{claim} with no row left out"
+        if self.threshold is not None:
+            return (
+                f"{claim} where the largest probability is above {self.threshold!r},"
+                f" as it is for {self.coverage:.1%} of the rows"
+            )
+        return claim
 
 
-@dataclass(frozen=True)
-class Certifier:
-    """One certificate in three steps: the weightings to tally, their sums, and the bound."""
-
-    method: str
-    loss: str
-    delta: float
-    weights: Array
-    prior: Array
-
-    def weightings(self) -> Array:
-        """The vote's weights, followed for the cover bound by their rounding to each grid."""
-        grids = GRIDS.tolist() if self.method == "cover" else []
-        return np.array([self.weights, *(round_to_grid(self.weights, size) for size in grids)])
-
-    def sums(self, shares: Array, y: Array) -> Array:
-        """Reduce a chunk's tallies to sums: the loss, then what the method needs."""
-        vote = settle(shares[0], y.ndim == 2)
-        sums = [self._losses(vote, y, 0)]
-        if self.method == "cover":
-            slacks = np.count_nonzero(self.prior) / (2 * GRIDS) + 2 * TIE
-            sums += [self._losses(v, y, s) for v, s in zip(shares[1:], slacks, strict=True)]
-        elif self.method != "holdout":
-            missed = 1 - true_share(vote, y)
-            sums += [missed.sum(), missed @ missed]
-        return np.array(sums)
-
-    def certificate(self, sums: Array, n: int) -> Certificate:
-        risk, *means = sums / n
-        if self.method == "holdout" and self.loss == "hamming":
-            bound = kl_upper(risk, -math.log(self.delta) / n)
-        elif self.method == "holdout":
-            bound = 1 - betaincinv(n - sums[0], sums[0] + 1, self.delta) if sums[0] < n else 1
-        elif self.method == "cover":
-            bound = self._cover(means, n)
-        else:
-            bound = self._pac_bayes(means[0], means[1], n)
-        return Certificate(
-            min(float(bound), 1.0), float(risk), self.method, self.delta, n, self.loss
-        )
-
-    def _losses(self, shares: Array, y: Array, slack: float) -> float:
-        """Count the rows whose margin, on the scale [−1, 1], is at most `slack`."""
-        if y.ndim == 1:
-            return float(np.count_nonzero(margin(shares, y) <= slack))
-        wrong = 2 * label_margins(shares, y) <= slack
-        return float((wrong.mean(axis=1) if self.loss == "hamming" else wrong.any(axis=1)).sum())
-
-    def _cover(self, losses: list[float], n: int) -> float:
-        k = np.count_nonzero(self.prior)
-        log_points = gammaln(GRIDS + k) - gammaln(GRIDS + 1) - gammaln(k)
-        budgets = (log_points + math.log(len(GRIDS)) - math.log(self.delta)) / n
-        return min(map(kl_upper, losses, budgets))
-
-    def _pac_bayes(self, gibbs: float, tandem: float, n: int) -> float:
-        divergence = max(float(rel_entr(self.weights, self.prior).sum()), 0.0)
-        confidence = math.log(2 * math.sqrt(n)) - math.log(self.delta)
-        if self.method == "tandem":
-            return 4 * kl_upper(tandem, (2 * divergence + confidence) / n)
-        confidence += math.log(2)  # δ is shared between the two moments
-        second = kl_upper(tandem, (2 * divergence + confidence) / n)
-        budget = (divergence + confidence) / n
-        bound = 1.0
-        for first, side in (1 - kl_upper(1 - gibbs, budget), max), (kl_upper(gibbs, budget), min):
-            if first < 0.5:
-                # The ratio has one minimum in μ. Each limit of g serves one side of μ = 0.
-                mu = side((first / 2 - second) / (0.5 - first), 0.0)
-                bound = min(bound, (second - 2 * mu * first + mu**2) / (0.5 - mu) ** 2)
-        return bound
-
-
-def check_delta(delta: Any) -> float:
-    if not (is_number(delta) and 0 < delta < 1):
-        raise ValueError(
-            "delta is the probability that the certificate fails, and must lie strictly between"
-            f" 0 and 1; got {delta!r}."
-        )
-    return float(delta)
-
-
-def kl_upper(p: float, budget: float) -> float:
-    """The largest q with kl(p‖q) ≤ budget, by a bisection that never errs below it."""
-    low, high = p, 1.0
-    while low < (q := (low + high) / 2) < high:
-        if rel_entr(p, q) + rel_entr(1 - p, 1 - q) <= budget:
-            low = q
-        else:
-            high = q
-    return high
-
-
-def round_to_grid(weights: Array, size: int) -> Array:
-    """Round weights to multiples of 1/size that sum to 1, by largest remainders."""
-    counts, remainders = np.divmod(weights * size, 1)
-    counts[np.argsort(-remainders, kind="stable")[: size - int(counts.sum())]] += 1
-    return counts / size
+def _up(bound: float) -> str:
+    return f"{math.ceil(bound * 1e4) / 100:g}%"

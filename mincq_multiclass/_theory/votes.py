@@ -1,38 +1,42 @@
-"""Single votes, and the weighted vote V = Σ ρ_j v_j that they add up to."""
+"""Blocks of votes, and the weighted vote V = Σ ρ_j v_j that they add up to.
 
-from collections.abc import Iterable
+A block holds the votes of k voters on n rows: class codes (n, k), class shares (n, k, Q), or
+votes in [0, 1] for each label (n, k, L). Multiclass, y holds class codes, with −1 for a label that
+is no class. Multi-label, it holds booleans (n, L).
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from .._chunks import Array, row_chunks
+from .._typing import Array
 
 # Shares this close are tied, and a margin this small is an error.
 TIE = 1e-12
 
 
-class ShareSumError(ValueError):
-    """The shares of a vote do not sum to 1."""
+def normalise(scores: Array, slack: float = np.inf) -> Array:
+    """Scale each vote's scores to shares, in float64. A vote of zeros is an abstention.
 
-
-def share_totals(shares: Array) -> Array:
-    """Check float64 class shares, and return their sums over the last axis."""
-    totals = np.einsum("...c->...", shares)  # several times faster than sum on a short axis
+    Scores whose sum is further than `slack` from 1 are refused. Shares come back as they are.
+    """
+    shares = np.ascontiguousarray(scores, dtype=np.float64)
+    n_classes = shares.shape[-1]
+    # Several times faster than sum on a short axis.
+    totals = (shares.reshape(-1, n_classes) @ np.ones(n_classes)).reshape(*shares.shape[:-1], 1)
     least, off = shares.min(), max(totals.max() - 1, 1 - totals.min())
+    if least >= -TIE and off < TIE / 100:
+        return shares
     if not np.isfinite(least + off):
         raise ValueError("The votes contain NaN or infinity.")
     if least < -TIE:
         raise ValueError(f"The votes contain a negative share, {least:g}.")
-    if off > 0.01 + TIE:
+    if off > slack + TIE:
         worst = totals.flat[np.abs(totals - 1).argmax()]
-        raise ShareSumError(f"The shares of each vote must sum to 1; one sums to {worst:g}.")
-    return totals
-
-
-def checked_shares(shares: Array) -> Array:
-    """Check class shares, and renormalise them in float64 unless they sum to 1 already."""
-    shares = np.ascontiguousarray(shares, dtype=np.float64)
-    totals = share_totals(shares)
-    return shares if np.abs(totals - 1).max() < TIE / 100 else shares / totals[..., None]
+        raise ValueError(f"The shares of each vote must sum to 1; one sums to {worst:g}.")
+    if (empty := totals <= 0).any():
+        return np.where(empty, 1 / n_classes, shares / np.where(empty, 1, totals))
+    return np.divide(shares, totals, out=None if np.may_share_memory(shares, scores) else shares)
 
 
 def checked_label_votes(votes: Array) -> Array:
@@ -45,6 +49,13 @@ def checked_label_votes(votes: Array) -> Array:
     return votes.astype(np.float64 if votes.dtype.kind == "f" else bool, copy=False)
 
 
+def as_shares(block: Array, n_outputs: int) -> Array:
+    """The block as float64 of shape (n, k, n_outputs)."""
+    if block.ndim == 2:
+        block = block[..., None] == np.arange(n_outputs)
+    return block.astype(np.float64, copy=False)
+
+
 def true_share(shares: Array, y: Array) -> Array:
     """Pick each row's true class from the last axis of shares; 0 where y is -1."""
     picked = shares[np.arange(len(y)), ..., y]
@@ -52,44 +63,52 @@ def true_share(shares: Array, y: Array) -> Array:
     return picked
 
 
-def agreement(votes: Array, y: Array) -> Array:
-    """How much of each vote goes to the truth: shape (n, k), or (n, k, L) for labels.
+class Grades(NamedTuple):
+    """How a block fares against the truth. Every linear margin is a function of this alone."""
 
-    Every linear margin is a function of this alone. Hard votes give booleans.
-    """
+    agreement: Array  # how much of each vote goes to the truth: (n, k), or (n, k, L)
+    errors: Array  # (n, k): whether each voter errs; multi-label, on what share of the labels
+
+
+def agreement(block: Array, y: Array) -> Array:
+    """How much of each vote goes to the truth. Hard votes give booleans."""
     if y.ndim == 2:
-        votes, truth = checked_label_votes(votes), y[:, None, :]
-        return votes == truth if votes.dtype == bool else 1 - np.abs(votes - truth)
-    if votes.ndim == 2:
-        # Comparing in the votes' own type is faster, if that type can hold y.
-        narrow = y.astype(votes.dtype)
-        return votes == (narrow if np.array_equal(narrow, y) else y)[:, None]
-    result = np.empty(votes.shape[:2])
-    for rows in row_chunks(len(y), votes[0].size):
-        shares = np.ascontiguousarray(votes[rows], dtype=np.float64)
-        totals = share_totals(shares)
-        result[rows] = true_share(shares, y[rows]) / totals
-    return result
+        return block == y[:, None] if block.dtype == bool else 1 - np.abs(block - y[:, None])
+    if block.ndim == 3:
+        return true_share(block, y)
+    # Comparing in the votes' own type is faster, if that type can hold y.
+    narrow = y.astype(block.dtype)
+    return block == (narrow if np.array_equal(narrow, y) else y)[:, None]
 
 
-def tally(votes: Iterable[Array], weights: Array, n_rows: int, n_outputs: int) -> Array:
-    """Add up votes that come one voter at a time, each as codes (n,) or shares (n, n_outputs).
-
-    `weights` has one row per weighting, and the result has shape (weightings, n, n_outputs).
-    """
-    totals = np.zeros((len(weights), n_rows, n_outputs))
-    starts = np.arange(n_rows) * n_outputs
-    for vote, voter_weights in zip(votes, weights.T, strict=True):
-        cells = starts + vote.astype(np.intp, copy=False) if vote.ndim == 1 else None
-        for total, weight in zip(totals, voter_weights, strict=True):
-            if cells is None:
-                total += weight * vote
-            else:
-                np.add.at(total.reshape(-1), cells, weight)
-    return totals
+def grade(block: Array, y: Array) -> Grades:
+    """Multiclass, an abstention is an error. Multi-label, it predicts "absent"."""
+    agreed = agreement(block, y)
+    if y.ndim == 2:
+        return Grades(agreed, ((block > 0.5) != y[:, None]).mean(axis=2))
+    if block.ndim == 2:
+        return Grades(agreed, ~agreed)
+    # More than half always wins and 1/Q never does, which spares most votes the slow argmax.
+    errors = agreed <= 1 / block.shape[2] + TIE
+    open_ = np.flatnonzero(~errors & (agreed <= 0.5))
+    choices = block.reshape(-1, block.shape[2]).take(open_, axis=0).argmax(axis=1)
+    errors.flat[open_] = choices != y[open_ // block.shape[1]]
+    return Grades(agreed, errors)
 
 
-def settle(shares: Array, multilabel: bool) -> Array:
+def add_weighted(total: Array, block: Array, weights: Array) -> None:
+    """Add the block's weighted votes to `total`, of shape (n, Q)."""
+    if block.ndim == 2:
+        cells = block.astype(np.intp) + np.arange(0, total.size, total.shape[1])[:, None]
+        spread = weights[0] if len(weights) == 1 else np.tile(weights, len(block))
+        np.add.at(total.reshape(-1), cells.reshape(-1), spread)
+    elif len(weights) == 1:
+        total += weights[0] * block[:, 0]
+    else:
+        total += weights @ block
+
+
+def snap_ties(shares: Array, multilabel: bool) -> Array:
     """Make near ties exact, in place, so that rounding never picks a winner."""
     np.clip(shares, 0, 1, out=shares)
     if multilabel:

@@ -1,0 +1,140 @@
+"""Entries that several docstrings share, each written once."""
+
+import re
+from textwrap import indent
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_ENTRIES = {
+    "votes": """\
+votes : array-like of shape (n_rows, n_voters) or (n_rows, n_voters, n_outputs)
+    Class codes, or each voter's class probabilities. Multi-label: each voter's vote in
+    [0, 1] for each label.""",
+    "y_codes": """\
+y : array-like of shape (n_rows,) or (n_rows, n_labels)
+    Class codes 0, 1, ..., or an indicator matrix. A code that is no class counts as an
+    error, with a warning.""",
+    "n_classes": """\
+n_classes : int, default=None
+    The number of classes, where the votes are codes. None is the largest code plus 1. It is
+    at most 1,000,000.""",
+    "sample_weight": """\
+sample_weight : array-like of shape (n_rows,), default=None
+    The weight of each row in every mean.""",
+    "X": """\
+X : array-like, sparse matrix, frame, dict or list, of n_rows rows
+    Anything that the voters accept; they get it untouched. With `estimators="precomputed"`,
+    their predictions.""",
+    "y": """\
+y : array-like of shape (n_rows,) or (n_rows, n_labels)
+    Class labels. Multi-label: an indicator matrix of 0 and 1, booleans, or -1 and 1.""",
+    "model": """\
+estimator : classifier
+    A fitted classifier or pipeline that has `predict_proba` and `classes_`.""",
+    "ax": """\
+ax : matplotlib Axes, default=None
+    Where to draw. None makes a new figure.""",
+    "drawn": """\
+ax_ : matplotlib Axes
+    The axes on which it was drawn.
+figure_ : matplotlib Figure
+    Their figure.""",
+    "delta": """\
+delta : float, default=0.05
+    The probability allowed for the guarantee to fail.""",
+    "certificate_rows": """\
+The rows must be drawn independently from the distribution of interest. The voters must not
+have seen them, and they must not have served to choose the pool, the prior or `voting`.
+Where that is certainly untrue they are refused. Where it is likely, there is a warning, and
+the certificate says so too. Choose one method beforehand: the least of several is no
+certificate.""",
+    "estimators": """\
+estimators : list of (str, classifier) or "precomputed"
+    The voters. Wrap a fitted one in `FrozenEstimator`, or see `cv`; "drop" leaves one out.
+    "precomputed" makes X the voters' predictions: a table of labels, or of the second of two
+    classes' probabilities; an array of shape (n_rows, n_voters, n_outputs); a dict of each
+    voter's output; or a frame with (voter, class) columns. A missing vote is an abstention.""",
+    "voting": """\
+voting : {"hard", "soft"}, default="hard"
+    Whether voters give labels or probabilities. Soft voting is usually more accurate; under
+    it, a voter without `predict_proba` casts a hard vote. Stored predictions count as
+    whichever they are.""",
+    "weights": """\
+weights : array-like of shape (n_voters,), default=None
+    The prior, toward which `alpha` pulls the weights; the result is `weights_`. It has a
+    value for each item of `estimators`. None is equal weights. A voter with prior 0 gets
+    weight 0.""",
+    "alpha": """\
+alpha : float or "auto", default="auto"
+    How hard the weights are pulled toward the prior. 0 gives the least C-bound, and `np.inf`
+    keeps the prior, as `VotingClassifier` does. "auto" starts at 0.002, and halves it until
+    it costs at most 0.02 of C-bound.""",
+    "max_weight": """\
+max_weight : float, default=None
+    The most weight that one voter may get, from 1/n_voters to 1.""",
+    "max_voters": """\
+max_voters : int, default=None
+    Keep at most this many voters: those whose vote has the least C-bound. The others are as
+    if dropped, and are not trained on all rows.""",
+    "calibration": """\
+calibration : {"temperature", "classwise"}, default=None
+    How the vote becomes probabilities, learned from the votes that gave the weights. None
+    gives the vote's shares. "temperature" sharpens or flattens them, and keeps the
+    prediction. "classwise" also learns how far to trust each voter on each class or label.
+    It is the most accurate, and calls every voter with a positive prior.""",
+    "cv": """\
+cv : int, splitter, list of (train, test) or "prefit", default=None
+    The folds on which unfitted voters vote. An int is that many stratified folds. None is
+    five, of which large data uses only as many as test 10,000 rows and 200 of every class or
+    label value; under 20 rows it keeps the prior. "prefit" says that every voter is fitted.""",
+    "solver": """\
+solver : str, default="auto"
+    "auto" uses SciPy's NNLS, and cvxpy if that fails or `max_weight` binds. Any installed
+    cvxpy solver of quadratic programs can be named instead, such as "CLARABEL" or "OSQP".""",
+    "running": """\
+memory : str, path or joblib.Memory, default=None
+    Where `fit` caches the voters that it trains and all voters' votes. A search over how the
+    votes are combined then trains and asks each voter once per split.
+n_jobs : int, default=None
+    The number of joblib jobs for training and voting; -1 is all processors.
+flatten_transform : bool, default=True
+    Under soft voting, whether `transform` returns two dimensions or three.
+verbose : bool, default=False
+    Whether to show a progress bar while the voters are trained.""",
+    "fitted": """\
+weights_ : ndarray of shape (n_voters,)
+    The learned weights, in the order of `estimators_`. They sum to 1.
+named_weights_ : Bunch
+    The same weights, by name.
+voter_results_ : dict of ndarray
+    A row for each voter with a positive prior, for `pandas.DataFrame`: its `name` and
+    `weight`; its own error `risk` (multi-label: Hamming loss), on the rows and with the row
+    weights that gave the weights; the other voter with weight whose margins are `closest` to
+    its own, and their `correlation`. What is not known is NaN or None.
+omega_ : float
+    The ω that was solved for; 2 under the strength program or if nothing was solved.
+alpha_ : float
+    The α that was used; infinite if nothing was solved.
+margin_ : str
+    The margin that was solved for, or "prior" if nothing was.
+objective_ : float
+    The program's optimal value, penalty included; NaN if nothing was solved.
+estimators_ : list of classifiers
+    The fitted voters, without those dropped. For stored predictions each is "precomputed".
+named_estimators_ : Bunch
+    The fitted voters by name, with "drop" for those dropped.
+n_features_in_ : int
+    The number of columns of `X`, if it has columns.
+feature_names_in_ : ndarray of str
+    Their names, if it has names.""",
+}
+
+
+def documented(item: T) -> T:
+    """Replace each line `{name}` of the docstring by that entry."""
+    if item.__doc__:  # python -OO strips it
+        item.__doc__ = re.sub(
+            r"(?m)^( *)\{(\w+)\}$", lambda line: indent(_ENTRIES[line[2]], line[1]), item.__doc__
+        )
+    return item

@@ -1,0 +1,158 @@
+"""The guard of `certify` against rows that the model has seen.
+
+`fit` leaves a record of constant size. `certify` refuses the very rows of `fit`, and doubts rows
+that show one of the signs in `_theory.reuse`.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
+
+from .._chunks import row_chunks
+from .._learning.rule_learner import Learned
+from .._pool.digests import fingerprint, hash_rows
+from .._pool.ensembles import BAG_ROWS, EnsembleMember
+from .._pool.pools import Pool
+from .._pool.voters import Voter, final_step
+from .._theory import reuse
+from .._theory.sources import Chunk, VoteSource
+from .._typing import Array
+from .._warnings import warn
+
+_HASHED_ROWS = 2048
+
+
+def record(pool: Pool, weighed: Array, learned: Learned, names: Array | None) -> dict[str, Any]:
+    """What the guard keeps of `fit`. Warn if the weights seem to come from training rows."""
+    called = learned.kept[learned.weights.weights > 0]
+    if learned.rule.classwise:
+        called = np.intersect1d(learned.kept, weighed)
+    errors = np.full(len(called), np.nan)
+    if learned.summary is not None:
+        _warn_of_flawless_voters(pool, weighed, learned.summary.row_errors[0] > 0)
+        errors = learned.summary.row_errors.min(axis=0)[np.searchsorted(weighed, called)]
+    rows, n = pool.rows(called), len(pool.y)
+    sample = np.sort(np.random.default_rng(0).choice(n, min(n, _HASHED_ROWS), replace=False))
+    seen = {
+        "hashes": _hashes(rows, sample, names),
+        "came_fitted": np.array([pool.voters[j].frozen for j in called]),
+        "errors": errors,  # each called voter's, on rows that it had not seen
+        "n_voted": pool.n_rows_voted,
+        "learned": learned.summary is not None,
+    }
+    return {"_seen": seen, "_fingerprint": fingerprint(rows.sample, pool.y)}
+
+
+def _warn_of_flawless_voters(pool: Pool, voters: Array, erred: Array) -> None:
+    flawless = [pool.voters[j].name for j in voters[~erred] if pool.voters[j].frozen]
+    if flawless and erred.any() and pool.n_rows_voted >= reuse.SUSPICIOUS_ROWS:
+        warn(
+            f"The fitted voters {flawless[:10]} make no error on these {pool.n_rows_voted} rows,"
+            " while others do. These are probably their training rows, and the weights then reward"
+            " memorising: fit on rows that the voters have not seen."
+        )
+
+
+def _hashes(rows: VoteSource, sample: Array, names: Array | None) -> Array:
+    parts = (sample[part] for part in row_chunks(len(sample), max(rows.y[0].size, 64)))
+    return np.concatenate([hash_rows(rows.sample(part), rows.y[part], names) for part in parts])
+
+
+def check_rows(model: Any, rows: VoteSource, method: str) -> str | None:
+    """Refuse the rows of `fit` where they must not be used, or say why others look like them."""
+    seen = model._seen  # None in models of release 0.1.0
+    trained = model._trained_a_voter
+    must_be_fresh = trained or (method == "holdout" and (seen is None or seen["learned"]))
+    if must_be_fresh and fingerprint(rows.sample, rows.y) == model._fingerprint:
+        if trained:
+            raise ValueError(
+                "These are the rows on which fit trained the voters. A certificate needs rows"
+                " that the voters have not seen."
+            )
+        remedy = "" if model._rule().departure() else ", or use method='cover' for the error rate"
+        raise ValueError(
+            "These are the rows from which fit learned the weights, and method='holdout'"
+            f" needs fresh rows. Pass other rows{remedy}."
+        )
+    if seen is None:
+        return None
+    hashes = _hashes(rows, np.arange(len(rows.y)), getattr(model, "feature_names_in_", None))
+    if must_be_fresh and reuse.overlap(seen["hashes"], hashes):
+        return "fit has seen many of these rows"
+    if reuse.repeats(seen["hashes"], hashes):
+        return "the rows repeat far more than those of fit did, so they are not independent"
+    return None
+
+
+class Conduct(NamedTuple):
+    """How the called voters did on some rows."""
+
+    errors: Array  # each voter's count
+    first_errors: Array  # (rows, voters), for the first rows
+    contests: Array  # for each bagged vote, as `count_contests` gives them
+
+    def merged(self, later: "Conduct") -> "Conduct":
+        first = np.vstack([self.first_errors, later.first_errors])[:BAG_ROWS]
+        return Conduct(self.errors + later.errors, first, self.contests + later.contests)
+
+
+class VoterWatch:
+    """Watches for voters that do as well on the rows as only their training rows would allow."""
+
+    def __init__(self, record: dict[str, Any], voters: list[Voter], weights: Array) -> None:
+        self.record, self.weights, self.names = record, weights, [voter.name for voter in voters]
+        models = [final_step(voter.model) for voter in voters]
+        self.members = [
+            j for j, m in enumerate(models) if isinstance(m, EnsembleMember) and hasattr(m, "bag_")
+        ]
+        self.bags = np.array([models[j].bag_ for j in self.members], np.uint8)
+        # The bagged votes: the members of an ensemble together, and each fitted forest.
+        self.bagged = [self.members] * (len(self.members) >= 10) + [
+            [j]
+            for j, model in enumerate(models)
+            if isinstance(model, RandomForestClassifier | BaggingClassifier)
+            and record["came_fitted"][j]
+            and weights[j] >= weights.mean() / 2
+        ]
+
+    def observe(self, chunk: Chunk) -> Conduct:
+        """The chunk must be held."""
+        errors = chunk.grades().errors > 0
+        contests = np.zeros((len(self.bagged), 2), int)
+        if self.bagged and not chunk.multilabel:
+            for i, group in enumerate(self.bagged):
+                equal = np.bincount(group, minlength=len(self.names)) / len(group)
+                contests[i] = reuse.count_contests(chunk.weighted_sum(equal), chunk.y)
+        return Conduct(errors.sum(axis=0), errors[:BAG_ROWS], contests)
+
+    def doubt(self, conduct: Conduct, n: int) -> str | None:
+        rates, earlier = conduct.errors / n, self.record["errors"]
+        weighty = self.weights >= self.weights.mean() / 2
+        for j in np.flatnonzero(weighty & (2 * rates < earlier)):
+            if reuse.far_fewer_errors(rates[j], n, earlier[j], self.record["n_voted"]):
+                return (
+                    f"voter {self.names[j]!r} errs on {rates[j]:.1%} of these rows but on"
+                    f" {earlier[j]:.1%} of those of fit, so it has probably seen them"
+                )
+        # A voter that erred in `fit`, and little more than here, is simply good.
+        flawless = self.record["came_fitted"] & (rates == 0) & ~(earlier > 0)
+        nearly_flawless = (conduct.errors > 0) & (conduct.errors <= 3)
+        by_luck = n < 3 * reuse.SUSPICIOUS_ROWS and nearly_flawless.any()
+        if n >= reuse.SUSPICIOUS_ROWS and self.weights @ flawless >= 0.3 and not by_luck:
+            names = [self.names[j] for j in np.flatnonzero(flawless)[:5]]
+            return f"the fitted voters {names} make no error, so they have probably seen the rows"
+        first = conduct.first_errors[:, self.members]
+        in_bag = len(self.members) > 1 and reuse.right_in_bag(
+            first, np.unpackbits(self.bags, axis=1).T[: len(first)].astype(bool)
+        )
+        if in_bag or any(reuse.wins_every_contest(*counts) for counts in conduct.contests):
+            return "the fitted forest or bagging model has probably been trained on these rows"
+        return None
+
+
+def warn_of(doubt: str) -> None:
+    warn(
+        f"This certificate is doubtful: {doubt}. It holds only for independent rows that the model"
+        " has not seen: keep rows apart for it, before any voter is trained."
+    )

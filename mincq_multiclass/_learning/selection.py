@@ -1,0 +1,63 @@
+"""Choosing a few voters: add the best until there are enough, then swap while the C-bound falls."""
+
+import numpy as np
+
+from .._theory.votes import TIE
+from .._typing import Array
+from .moments import Moments
+from .solvers import Quadratic
+
+# A smaller fall of the C-bound is rounding.
+_GAIN = 1e-10
+
+
+def choose_voters(moments: Moments, omega: float, count: int) -> Array:
+    """Return, in increasing order, `count` voters whose best vote has a small C-bound."""
+    m, bound = moments.mean - 1 / omega, 1.0
+    chosen: list[int] = []
+    while len(chosen) < count:
+        voter, bound = _best_addition(m, moments.covariance, chosen, np.inf)
+        chosen.append(voter)
+    # Each voter in turn is taken out and offered a successor, until none has a better one.
+    unchanged = 1
+    while unchanged < count:
+        leaving = chosen.pop(0)
+        voter, lower = _best_addition(m, moments.covariance, chosen, bound - _GAIN)
+        if voter < 0:
+            voter, unchanged = leaving, unchanged + 1
+        else:
+            bound, unchanged = lower, 1
+        chosen.append(voter)
+    return np.sort(chosen)
+
+
+def _best_addition(
+    m: Array, covariance: Array, chosen: list[int], beat: float
+) -> tuple[int, float]:
+    """The voter whose addition gives the least C-bound, and that bound; −1 if none is below `beat`.
+
+    Let w solve the program for the chosen voters. One more can lower the bound by at most its
+    slope squared, over the part of its G_jj that the chosen do not explain. So voters are tried
+    in that order, and few need to be.
+    """
+    G = covariance[chosen] + np.outer(m[chosen], m)
+    bound, w = _least_bound(m, covariance, chosen)
+    explained = np.einsum("ij,ij->j", G, np.linalg.pinv(G[:, chosen], hermitian=True) @ G)
+    left = np.maximum(covariance.diagonal() + m**2 - explained, TIE**2)
+    slope = m - w @ G
+    hopes = bound - np.where(slope > TIE, slope**2 / left, 0)
+    hopes[chosen] = np.inf
+    best = -1
+    for voter in np.lexsort([-m, hopes]).tolist():  # among the useless, the most accurate first
+        if hopes[voter] >= beat - _GAIN * (best >= 0):
+            break
+        if (lower := _least_bound(m, covariance, [*chosen, voter])[0]) < beat:
+            best, beat = voter, lower
+    return best, beat
+
+
+def _least_bound(m: Array, covariance: Array, voters: list[int]) -> tuple[float, Array]:
+    b = m[voters]
+    program = Quadratic(covariance[np.ix_(voters, voters)] + np.outer(b, b), b, 1)
+    w = program.solve("auto")
+    return 1 + program.value(w), w

@@ -1,0 +1,138 @@
+"""A plot of the error rate against the share of rows on which the vote decides."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.pipeline import Pipeline
+
+from .._docstrings import documented
+from .._estimators.multiclass import MinCqMulticlassClassifier
+from .._estimators.scorer import shares_and_truth
+from .._pool.rows import as_rows
+from .._pool.voters import final_step, unfrozen
+from .._theory.certificates import Certificate
+from .._theory.margins import snap_to_zero
+from .axes import axes_or_new
+
+
+@documented
+class CoverageDisplay:
+    """The error rate among the rows on which the vote is surest, with the certified point marked.
+
+    Make it with `from_estimator`.
+
+    Parameters
+    ----------
+    coverage : array-like of shape (n_thresholds,)
+        The share of rows above each threshold on the largest probability.
+    risk : array-like of shape (n_thresholds,)
+        The error rate among those rows.
+    certificate : Certificate, default=None
+        The result of `certify` with `max_risk`, to mark.
+
+    Attributes
+    ----------
+    {drawn}
+    line_ : matplotlib Line2D
+        The curve.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> from mincq_multiclass import CoverageDisplay, MinCqMulticlassClassifier
+    >>> X, y = load_digits(return_X_y=True)
+    >>> voters = [("nb", GaussianNB()), ("knn", KNeighborsClassifier())]
+    >>> vote = MinCqMulticlassClassifier(voters, voting="soft").fit(X[::2], y[::2])
+    >>> display = CoverageDisplay.from_estimator(vote, X[1::2], y[1::2], max_risk=0.02)
+    >>> display.certificate.coverage > 0.8
+    True
+    """
+
+    def __init__(
+        self, *, coverage: ArrayLike, risk: ArrayLike, certificate: Certificate | None = None
+    ) -> None:
+        self.coverage = coverage
+        self.risk = risk
+        self.certificate = certificate
+
+    @classmethod
+    @documented
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: ArrayLike,
+        *,
+        max_risk: float | None = None,
+        delta: float = 0.05,
+        ax: Any = None,
+    ) -> "CoverageDisplay":
+        """Draw the curve of a fitted classifier on fresh rows.
+
+        Parameters
+        ----------
+        estimator : classifier
+            A fitted `MinCqMulticlassClassifier`, or a pipeline that ends in one.
+        {X}
+        y : array-like of shape (n_rows,)
+            Class labels.
+        max_risk : float, default=None
+            The error rate to certify. Choose it before you see the curve. None marks no point.
+        {delta}
+        {ax}
+
+        Returns
+        -------
+        display : CoverageDisplay
+            The display, drawn.
+        """
+        vote = final_step(estimator)
+        if not isinstance(vote, MinCqMulticlassClassifier):
+            raise TypeError(
+                "CoverageDisplay takes a MinCqMulticlassClassifier, or a pipeline that ends in one;"
+                f" got {type(vote).__name__}."
+            )
+        X = _input_of_final_step(estimator, as_rows(X))
+        certificate = (
+            None if max_risk is None else vote.certify(X, y, max_risk=max_risk, delta=delta)
+        )
+        shares, truth = shares_and_truth(vote, X, y)
+        confidence = shares.max(axis=1)
+        order = np.argsort(-confidence)
+        errors = np.cumsum((shares.argmax(axis=1) != truth)[order])
+        # No threshold parts rows that are equally sure.
+        counts = np.flatnonzero(np.r_[snap_to_zero(np.diff(confidence[order])), 1]) + 1
+        risk = errors[counts - 1] / counts
+        return cls(coverage=counts / len(truth), risk=risk, certificate=certificate).plot(ax)
+
+    def plot(self, ax: Any = None) -> "CoverageDisplay":
+        """Draw on `ax`, or on a new figure, and return the display."""
+        ax, found = axes_or_new(ax, height=4.2), self.certificate
+        marker = "." if np.size(self.risk) < 30 else None
+        (self.line_,) = ax.plot(self.coverage, self.risk, marker=marker, label="on these rows")
+        if found is not None and found.max_risk is not None:
+            missed = "" if found.coverage else ", which cannot be certified"
+            label = f"max_risk: {found.max_risk:g}{missed}"
+            ax.axhline(found.max_risk, color="C1", linestyle="--", linewidth=1.2, label=label)
+            if found.coverage:
+                word = "doubtful" if found.doubt else "certified"
+                label = f"{word}: {found.coverage:.1%} of the rows"
+                ax.plot(found.coverage, found.empirical_risk, "o", color="C2", label=label)
+        ax.set(xlabel="Coverage: the share of rows decided, surest first", xlim=(0, 1.02))
+        ax.set(ylabel="Error rate among them")
+        ax.legend(loc="upper left", fontsize="small")
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+
+def _input_of_final_step(estimator: Any, X: Any) -> Any:
+    estimator = unfrozen(estimator)
+    if not isinstance(estimator, Pipeline):
+        inner = getattr(estimator, "best_estimator_", None)
+        return X if inner is None else _input_of_final_step(inner, X)
+    for _, step in estimator.steps[:-1]:
+        X = step.transform(X) if hasattr(step, "transform") else X  # a sampler has none
+    return _input_of_final_step(estimator[-1], X)

@@ -1,0 +1,112 @@
+"""Digests by which rows can be recognised later, though they are not stored.
+
+Pickled models hold them, so the recipes must not change.
+"""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from .._typing import Array
+from .._validation import is_dict
+from .labels import is_missing
+from .rows import column_names, count_rows
+
+_FINGERPRINT_ROWS = 128
+
+
+def fingerprint(sample_of: Callable[[Array], Any], y: Array) -> str:
+    """A digest of all of y and of rows spread through X, the same in any container."""
+    rows = np.unique(np.linspace(0, len(y) - 1, _FINGERPRINT_ROWS).astype(int))
+    sample = sample_of(rows)
+    digest = hashlib.sha256(np.ascontiguousarray(y, "?" if y.ndim == 2 else "<i8").data)
+    if is_dict(sample):
+        sample = _hash_cells(sample)[:, None] >> np.uint64(40)
+    try:
+        with np.errstate(over="ignore"):
+            if issparse(sample):
+                cells = csr_array(sample, dtype="<f4", copy=True)
+            else:
+                cells = csr_array(np.asarray(sample, dtype="<f4").reshape(len(rows), -1))
+    except (TypeError, ValueError, OverflowError):  # text, or other objects
+        items = sample if isinstance(sample, list) else np.asarray(sample, dtype=object).tolist()
+        digest.update(ascii(items).encode())
+    else:
+        cells.sum_duplicates()
+        cells.eliminate_zeros()
+        for values in cells.indptr, cells.indices, np.nan_to_num(cells.data):
+            digest.update(values.astype("<f8").tobytes())
+    return digest.hexdigest()
+
+
+def hash_rows(X: Any, y: Array, names: Array | None) -> Array:
+    """32 bits for each row and its label, the same in any container.
+
+    Numbers count to the precision of float32. Of a frame, only the columns `names` count.
+    """
+    if names is not None and set(names) <= set(column_names(X) or ()):
+        X = X.select(list(names)) if hasattr(X, "num_columns") else X[list(names)]
+    labels = y.reshape(len(y), -1).astype(np.uint64)
+    total = _hash_cells(X) + labels @ ~_keys(labels.shape[1])
+    return (total >> np.uint64(32)).astype(np.uint32)
+
+
+def _hash_cells(X: Any) -> Array:
+    """Σ cell × its column's key, in 64 bits. A zero adds nothing, as in a sparse matrix."""
+    if is_dict(X):
+        parts = np.column_stack([_hash_cells(X[key]) for key in sorted(X, key=str)])
+        return (parts >> np.uint64(32)) @ _keys(len(X))
+    if issparse(X):
+        X = csr_array(X, copy=True)
+        X.sum_duplicates()
+        X.data = _bits(X.data)
+        return X @ _keys(X.shape[1])
+    n_rows = count_rows(X)
+    try:
+        bits = _bits(X).reshape(n_rows, -1)
+    except (TypeError, ValueError, OverflowError):  # text, or other objects
+        cells = np.fromiter(X, object, n_rows) if _is_ragged(X) else np.asarray(X, dtype=object)
+        bits = np.column_stack([_column_bits(column) for column in cells.reshape(n_rows, -1).T])
+    return bits @ _keys(bits.shape[1])
+
+
+def _is_ragged(X: Any) -> bool:
+    return isinstance(X, list | tuple) and len({getattr(row, "shape", ()) for row in X}) > 1
+
+
+def _bits(numbers: Any) -> Array:
+    with np.errstate(over="ignore"):
+        cells = np.asarray(numbers, dtype=np.float32) + np.float32(0)  # −0 becomes 0
+    cells[np.isnan(cells)] = np.nan
+    return cells.view(np.uint32).astype(np.uint64)
+
+
+def _column_bits(column: Array) -> Array:
+    @cache
+    def text_bits(text: str) -> int:
+        try:
+            return int(_bits([float(text)])[0])
+        except ValueError:
+            return crc32(text.encode(errors="replace"))
+
+    try:
+        return _bits(column)
+    except (TypeError, ValueError, OverflowError):
+        texts = (
+            "nan" if is_missing(cell) else str(int(cell) if isinstance(cell, bool) else cell)
+            for cell in column
+        )
+        return np.fromiter(map(text_bits, texts), np.uint64, len(column))
+
+
+def _keys(count: int) -> Array:
+    """Odd numbers that look random: the SplitMix64 sequence."""
+    keys = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1):
+        keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
+    return keys | np.uint64(1)

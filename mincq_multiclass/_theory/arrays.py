@@ -1,0 +1,173 @@
+"""Votes that are held in one array: the input of `learn_weights` and `cbounds`."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from .._chunks import row_chunks
+from .._typing import Array
+from .._validation import as_numbers, check_indicators, check_sample_weight, is_dict, is_integer
+from .._warnings import warn
+from .sources import Chunk, T, VoteSource, take_voters
+from .votes import checked_label_votes, normalise
+
+# Every class takes memory in every row, so one stray code could otherwise exhaust it.
+MAX_CLASSES = 1_000_000
+
+_STORED = (
+    " For named voters, text labels or missing answers, give the predictions to either"
+    " classifier with estimators='precomputed'."
+)
+
+
+class ArrayVotes(VoteSource):
+    """An array of votes that need no check."""
+
+    def __init__(self, votes: Array, n_outputs: int, y: Array, weight: Array | None) -> None:
+        super().__init__(votes.shape[1], n_outputs, y.ndim == 2, y, weight)
+        self.votes = votes
+
+    @staticmethod
+    def checked(votes: Any, y: Any, sample_weight: Any, n_classes: Any) -> "ArrayVotes":
+        """Check the arguments that `learn_weights` and `cbounds` share."""
+        if is_dict(votes):
+            raise ValueError(f"votes must be an array, not a {type(votes).__name__}.{_STORED}")
+        hint = " Encode labels as class codes 0, 1, ..., for instance with LabelEncoder." + _STORED
+        votes, y = as_numbers(votes, "votes", hint), y if issparse(y) else as_numbers(y, "y", hint)
+        _check_shapes(votes.shape, y.shape, n_classes)
+        weight = check_sample_weight(sample_weight, len(votes))
+        if y.ndim == 2:
+            return _UserVotes(votes, y.shape[1], check_indicators(y, "y"), weight)
+        n_classes = votes.shape[2] if votes.ndim == 3 else n_classes
+        codes = _checked_truth(y, n_classes)
+        source = _UserVotes(votes, int(n_classes or max(codes.max() + 1, 2)), codes, weight)
+        source.counted = source.fixed = n_classes is not None
+        return source
+
+    def _row_cells(self) -> int:
+        return self.n_voters * self.votes[0, 0].size
+
+    def _blocks(self, rows: slice) -> Iterator[Array]:
+        return (take_voters(self.votes[rows], group) for group in self._voter_groups(rows))
+
+
+class _UserVotes(ArrayVotes):
+    """The values are checked, and the classes counted, in the first pass that reads them."""
+
+    fixed = True  # whether the number of classes was given
+    counted = True  # whether it is known
+    clean = False  # whether a whole pass has found nothing to refuse or to convert
+
+    @property
+    def n_outputs(self) -> int:
+        if not self.counted:
+            self.check()
+        return self._n_outputs
+
+    def map(self, function: Callable[[Chunk], T], width: int, min_rows: int = 1) -> Iterator[T]:
+        self._converted = False
+        yield from super().map(function, width, min_rows)
+        self.counted, self.clean = True, not self._converted
+
+    def _blocks(self, rows: slice) -> Iterator[Array]:
+        if self.clean:
+            yield from super()._blocks(rows)
+            return
+        for block in super()._blocks(rows):
+            if block.ndim == 2:
+                self._count_classes(block)
+                yield block
+            else:
+                checked = checked_label_votes(block) if self.multilabel else normalise(block, 0.01)
+                self._converted |= not np.may_share_memory(checked, block)
+                yield checked
+
+    def _count_classes(self, block: Array) -> None:
+        largest = _largest_code(block)
+        if self.fixed and largest >= self._n_outputs:
+            raise ValueError(
+                f"votes has the class code {largest}, but n_classes is {self._n_outputs}."
+            )
+        _check_limit(largest, "votes")
+        self._n_outputs = max(self._n_outputs, largest + 1)
+
+
+def _check_shapes(votes: tuple[int, ...], y: tuple[int, ...], n_classes: Any) -> None:
+    if y[1:] == (1,) and (len(votes) == 2 or votes[2:] > (1,)):
+        raise ValueError(
+            f"y has one column, shape {y}, which would be a single label. For one class per row,"
+            " pass y.ravel()." + _STORED
+        )
+    if (len(votes), len(y)) not in {(2, 1), (3, 1), (3, 2)} or votes[0] != y[0]:
+        raise ValueError(
+            "votes must have shape (n_rows, n_voters) or (n_rows, n_voters, n_classes) with y of"
+            " shape (n_rows,), or (n_rows, n_voters, n_labels) with y of shape (n_rows, n_labels);"
+            f" got {votes} and {y}."
+        )
+    if 0 in votes:
+        raise ValueError(f"votes is empty: its shape is {votes}.")
+    if n_classes is not None and not is_integer(n_classes):
+        raise ValueError(f"n_classes must be an integer or None; got {n_classes!r}.")
+    if len(votes) == 3 and n_classes not in (None, votes[2]):
+        raise ValueError(f"n_classes is {n_classes}, but votes has {votes[2]} columns.")
+    if len(y) == 2 and y[1] != votes[2]:
+        raise ValueError(f"y has {y[1]} labels, but votes has {votes[2]}.")
+
+
+def _checked_truth(y: Array, n_classes: int | None) -> Array:
+    _check_whole(y, "y")
+    if n_classes is None:
+        _check_limit(int(y.max()), "y")
+    elif not 2 <= n_classes <= MAX_CLASSES:
+        raise ValueError(
+            f"There must be at least 2 classes, and at most {MAX_CLASSES:,}; got {n_classes:,}."
+        )
+    stray = y < 0 if n_classes is None else (y < 0) | (y >= n_classes)
+    if not stray.any():
+        return y.astype(np.intp, copy=False)
+    warn(
+        f"{np.count_nonzero(stray)} rows of y have a code outside"
+        f" 0..{'' if n_classes is None else n_classes - 1}. No voter can vote for it, so these"
+        " rows count as errors."
+    )
+    return np.where(stray, 0, y).astype(np.intp) - stray
+
+
+def _check_limit(code: int, name: str) -> None:
+    if code >= MAX_CLASSES:
+        raise ValueError(
+            f"{name} has the class code {code:,}, and codes must be below {MAX_CLASSES:,}. Number"
+            " the classes 0, 1, ..., for instance with LabelEncoder." + _STORED
+        )
+
+
+def _check_whole(codes: Array, name: str) -> None:
+    if codes.dtype.kind != "f":
+        return
+    for rows in row_chunks(len(codes), codes[0].size):
+        chunk = codes[rows]
+        if not np.isfinite(chunk).all():
+            raise ValueError(f"{name} contains NaN or infinity.")
+        if (chunk != np.floor(chunk)).any():
+            raise ValueError(
+                f"{name} of {codes.ndim} dimension(s) must hold class codes, which are whole"
+                " numbers; got continuous values." + _STORED * (codes.ndim == 2)
+            )
+
+
+def _largest_code(votes: Array) -> int:
+    """Check votes that are class codes, and return the largest."""
+    _check_whole(votes, "votes")
+    if votes.dtype.kind == "i":
+        # Read as unsigned, a negative code is a huge one: one pass finds both ends.
+        largest = int(votes.view(votes.dtype.str.replace("i", "u")).max())
+        negative = largest > np.iinfo(votes.dtype).max
+    else:
+        largest, negative = int(votes.max()), bool(votes.min() < 0)
+    if negative:
+        raise ValueError(
+            f"votes must hold class codes 0, 1, ...; got the negative {votes.min()}." + _STORED
+        )
+    return largest

@@ -1,0 +1,29 @@
+"""Confidence limits on the mean of independent draws in [0, 1]."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import betaincinv, rel_entr
+
+from .._typing import Array
+
+
+def kl(p: ArrayLike, q: ArrayLike) -> Array:
+    """The divergence between two Bernoulli laws."""
+    return rel_entr(p, q) + rel_entr(np.subtract(1, p), np.subtract(1, q))
+
+
+def kl_upper(p: float, budget: float) -> float:
+    """The largest q with kl(p‖q) ≤ budget, by a bisection that never errs below it."""
+    low, high = p, 1.0
+    while low < (q := (low + high) / 2) < high:
+        if kl(p, q) <= budget:
+            low = q
+        else:
+            high = q
+    return high
+
+
+def clopper_pearson(errors: ArrayLike, n: ArrayLike, delta: float) -> Array:
+    """The exact upper limit on an error rate. With no right answer, or no rows, it is 1."""
+    right = np.subtract(n, errors)
+    return np.where(right > 0, 1 - betaincinv(np.maximum(right, 1), np.add(errors, 1), delta), 1.0)
