@@ -1,10 +1,13 @@
 """The data sets and pools that the benchmarks share."""
 
 import argparse
+import string
+import tempfile
 import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn import datasets
 from sklearn.ensemble import (
     ExtraTreesClassifier,
@@ -33,11 +36,18 @@ warnings.filterwarnings("ignore", "The fitted voters .* make no error")
 def parser(description: str | None) -> argparse.ArgumentParser:
     result = argparse.ArgumentParser(description=description)
     result.add_argument(
+        "--cache",
+        type=Path,
+        default=Path(tempfile.gettempdir()) / "mincq_multiclass_votes",
+        metavar="DIR",
+        help="where the pools' votes are kept between runs",
+    )
+    result.add_argument(
         "--data",
         type=Path,
         metavar="DIR",
-        help="a folder with multiclass/*.npz and multilabel/*.npz, each holding X and y;"
-        " the default is data that ships with scikit-learn",
+        help="a folder with multiclass/*.npz and multilabel/*.npz, each holding X and y,"
+        " and votes/*.npz, each holding votes, y and names; the default is data that ships with scikit-learn",
     )
     return result
 
@@ -53,6 +63,17 @@ def load(folder: Path | None, kind: str) -> DataSets:
         with np.load(path) as file:
             X, y = file["X"], file["y"]
         sets[path.stem] = X, np.unique(y, return_inverse=True)[1] if y.ndim == 1 else y
+    return sets
+
+
+def load_votes(folder: Path | None) -> DataSets:
+    """Real models' predictions: a frame of letters with None for no answer, or an array of shares."""
+    sets, letters = {}, np.array([*string.ascii_uppercase, None])
+    for path in sorted(folder.glob("votes/*.npz")) if folder else []:
+        with np.load(path) as file:
+            votes, y, names = file["votes"], file["y"], file["names"]
+        X = pd.DataFrame(letters[votes], columns=names) if votes.ndim == 2 else votes
+        sets[path.stem] = X, letters[y].astype(str)
     return sets
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import pandas as pd
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -27,3 +28,23 @@ def record(ratios: np.ndarray) -> str:
     """Wins, ties and losses, where a lower ratio is better."""
     tied = np.isclose(ratios, 1)
     return f"{((ratios < 1) & ~tied).sum()}–{tied.sum()}–{((ratios > 1) & ~tied).sum()}"
+
+
+def print_means(title: str, table: pd.DataFrame, best: str | None = None) -> None:
+    """A figure by set and combiner. With `best`, higher is better, and that one's record follows."""
+    rows = [[name, *(f"{value:.4f}" for value in row)] for name, row in table.iterrows()]
+    rows.append(["**mean**", *(f"{value:.3f}" for value in table.mean())])
+    if best:
+        records = (record(np.exp(table[name] - table[best])) for name in table)
+        rows.append([f"**{best}: wins–ties–losses**", *records])
+    print_table(title, ["set", *table], rows)
+
+
+def print_ratios(title: str, table: pd.DataFrame, ours: str) -> None:
+    """Each combiner's loss ÷ the first one's, and ours ÷ each."""
+    header = ["", f"÷ {table.columns[0]}", f"{ours} ÷ it", "wins–ties–losses"]
+    rows = [
+        [name, summary(loss / table.iloc[:, 0]), summary(gain := table[ours] / loss), record(gain)]
+        for name, loss in table.items()
+    ]
+    print_table(title, header, rows)

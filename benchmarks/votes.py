@@ -1,12 +1,15 @@
 """Each pool's votes, computed once and kept on disk, so that every combiner gets the same."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 import joblib
 import numpy as np
+import pandas as pd
 import protocol
 from sklearn.model_selection import KFold, cross_val_predict, train_test_split
+from sklearn.utils.parallel import Parallel, delayed
 
 from mincq_multiclass import MinCqMultiLabelClassifier
 
@@ -30,6 +33,21 @@ def split(X: np.ndarray, y: np.ndarray, seed: int, cache: Path) -> Split:
         np.savez(path, **make(X, y, seed, pool)._asdict())
     with np.load(path) as file:
         return Split(**file)
+
+
+def mean_figures(
+    figures: Callable[[Split], dict], sets: protocol.DataSets, cache: Path
+) -> pd.DataFrame:
+    """A row for each set: the mean of each figure over its splits."""
+    plan = [(name, seed) for name in sets for seed in protocol.SEEDS]
+    jobs = (delayed(_figures)(figures, *sets[name], seed, cache) for name, seed in plan)
+    table = pd.DataFrame(Parallel(n_jobs=-1)(jobs), index=[name for name, _ in plan])
+    table.columns = pd.MultiIndex.from_tuples(table.columns)
+    return table.groupby(level=0).mean()
+
+
+def _figures(figures: Callable[[Split], dict], *arguments: object) -> dict:
+    return figures(split(*arguments))
 
 
 def _multiclass(X: np.ndarray, y: np.ndarray, seed: int, pool: list) -> Split:

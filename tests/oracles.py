@@ -1,6 +1,7 @@
 """The papers' definitions read literally, with loops. Nothing here uses the package."""
 
 import itertools
+import warnings
 
 import cvxpy as cp
 import numpy as np
@@ -166,6 +167,8 @@ def calibrated(shares, y, rho, classwise, weight=None):
         losses = cp.sum(cp.logistic(scores) - cp.multiply(scores, y), axis=1)
     else:
         losses = cp.log_sum_exp(scores, axis=1) - cp.sum(cp.multiply(scores, np.eye(q)[y]), axis=1)
-    cp.Problem(cp.Minimize(weight @ losses + penalty)).solve(solver="CLARABEL")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Solution may be inaccurate")  # the comparison will tell
+        cp.Problem(cp.Minimize(weight @ losses + penalty)).solve(solver="CLARABEL")
     odds = np.exp(scores.value)
     return odds / (1 + odds if y.ndim == 2 else odds.sum(axis=1, keepdims=True))

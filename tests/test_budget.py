@@ -9,10 +9,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-from sklearn.ensemble import RandomForestClassifier, VotingClassifier
+from sklearn.ensemble import VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from voters import Logged, callers, pool
 
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
@@ -74,8 +75,9 @@ def test_bad_budgets(data, options, message):
 @pytest.mark.parametrize("form", ["unfitted", "frozen", "prefit"])
 def test_a_pruned_model_answers_the_same_and_is_small(data, form, calibration):
     X, y = data
-    forest = RandomForestClassifier(100, random_state=0).fit(X[:80], (y[:80] + 1) % 3)
-    voters = [("big", FrozenEstimator(forest)), ("gone", "drop"), *pool()]
+    big = KNeighborsClassifier(40).fit(X[:80], y[:80])
+    big.ballast_ = np.zeros(100_000)
+    voters = [("big", FrozenEstimator(big)), ("gone", "drop"), *pool()]
     if form != "unfitted":
         wrap = FrozenEstimator if form == "frozen" else lambda model: model
         voters[2:] = [(name, wrap(model.fit(X[:80], y[:80]))) for name, model in pool()]

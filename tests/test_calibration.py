@@ -108,19 +108,18 @@ def test_temperature_keeps_the_prediction_with_its_ties(data, voting):
     assert_array_equal(vote.predict(X), plain.predict(X))
 
 
-@pytest.mark.filterwarnings("ignore::mincq_multiclass.VacuousBoundWarning")
 def test_temperature_keeps_the_prediction_of_useless_voters():
     votes, y = oracles.random_votes(0, soft=True, skill=[1] * 4)
-    vote = Vote("precomputed", calibration="temperature").fit(votes, (y + 1) % 3)
+    vote = Vote("precomputed", calibration="temperature", alpha=np.inf).fit(votes, (y + 1) % 3)
     assert_array_equal(vote.predict(votes), votes.sum(axis=1).argmax(axis=1))
 
 
 @calibrations
 def test_which_voters_are_called(data, calibration, tmp_path):
-    (X, y), folders = data, [tmp_path / name for name in ("wrong", "no prior")]
+    (X, y), folders = data, [tmp_path / name for name in ("poor", "no prior")]
     for folder in folders:
         folder.mkdir()
-    voters = [(f.name, FrozenEstimator(Logged(f).fit(X, (y + 1) % 3))) for f in folders]
+    voters = [(f.name, FrozenEstimator(Logged(f).fit(X[:10], y[:10]))) for f in folders]
     vote = Vote([*voters, *pool()], voting="soft", weights=[1, 0, 1, 1, 1], alpha=0)
     vote.set_params(calibration=calibration).fit(X, y)
     assert vote.weights_[0] == 0

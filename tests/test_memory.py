@@ -29,6 +29,38 @@ def test_a_search_trains_each_voter_once_per_split(data, tmp_path, n_jobs):
     assert_array_equal(cached.cv_results_["mean_test_score"], plain.cv_results_["mean_test_score"])
 
 
+def test_a_search_over_the_decisions_trains_no_voter_again(data, label_data, tmp_path):
+    voters = [("log", Logged(tmp_path)), pool()[2]]
+    shared = {"calibration": [None, "temperature", "classwise"], "max_voters": [None, 1]}
+    for kind, (X, y), grid in [
+        (Vote, data, {"class_weight": [None, "balanced"]}),
+        (
+            MinCqMultiLabelClassifier,
+            label_data,
+            {"threshold": [0.5, "f1_macro"], "min_labels": [1]},
+        ),
+    ]:
+        vote = kind(voters, voting="soft", cv=2, memory=tmp_path / "cache")
+        GridSearchCV(vote, {}, cv=2, refit=False).fit(X, y)
+        fits = len(callers(tmp_path, "fit"))
+        GridSearchCV(vote, shared | grid, cv=2, refit=False, error_score="raise").fit(X, y)
+        assert len(callers(tmp_path, "fit")) == fits > 0
+
+
+def test_fit_asks_a_fitted_voter_once_and_notices_when_it_changes(data, tmp_path):
+    X, y = data
+    voter = Logged(tmp_path).fit(X[:100], y[:100])
+    voters = [("log", voter), ("lr", pool()[0][1].fit(X[:100], y[:100]))]
+    vote = Vote(voters, voting="soft", cv="prefit", memory=tmp_path / "cache")
+    for omega in 2, 3, 4:
+        before = clone(vote).set_params(omega=omega).fit(X, y).weights_
+    assert len(callers(tmp_path, "vote")) == 1
+    voter.fit(X, y)
+    after = vote.set_params(omega=4).fit(X, y).weights_
+    assert_array_equal(after, vote.set_params(memory=None).fit(X, y).weights_)
+    assert after[0] != before[0]
+
+
 def test_multilabel_voters_are_cached_too(label_data, tmp_path):
     vote = MinCqMultiLabelClassifier([("log", Logged(tmp_path))], memory=tmp_path / "cache")
     first = vote.fit(*label_data).predict(label_data[0])

@@ -2,6 +2,7 @@
 
 import os
 import time
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
@@ -90,6 +91,31 @@ def work(tmp_path):
 def fit_on_dask(vote, X, y):
     with joblib.parallel_config(backend="dask"):
         return vote.fit(X, y).weights_, vote.predict_proba(X)
+
+
+class Counted(np.ndarray):
+    """An X that leaves a file in `folder` whenever a process unpickles the whole of it."""
+
+    def __reduce_ex__(self, protocol):
+        return arrive, (np.asarray(self), getattr(self, "folder", None))
+
+
+def arrive(X, folder):
+    if folder:
+        (folder / f"arrival-{os.getpid()}-{uuid.uuid4().hex}").touch()
+    X = X.view(Counted)
+    X.folder = folder
+    return X
+
+
+def test_dask_sends_x_to_each_worker_once(cluster, data, tmp_path):
+    X, y = data[0].view(Counted), data[1]
+    X.folder = tmp_path
+    with joblib.parallel_config(backend="dask"):
+        vote = MinCqMulticlassClassifier(pool()).fit(X, y)
+    assert_allclose(vote.weights_, MinCqMulticlassClassifier(pool()).fit(*data).weights_)
+    arrivals = [callers(tmp_path, "arrival").count(pid) for pid in cluster.run(os.getpid).values()]
+    assert max(arrivals) == 1
 
 
 def wait_until(condition):

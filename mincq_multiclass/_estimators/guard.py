@@ -107,23 +107,25 @@ class VoterWatch:
             j for j, m in enumerate(models) if isinstance(m, EnsembleMember) and hasattr(m, "bag_")
         ]
         self.bags = np.array([models[j].bag_ for j in self.members], np.uint8)
-        # The bagged votes: the members of an ensemble together, and each fitted forest.
-        self.bagged = [self.members] * (len(self.members) >= 10) + [
-            [j]
+        # The bagged votes: the members of an ensemble together, and each fitted forest; with
+        # how many members each has.
+        self.bagged = [(self.members, len(self.members))] * (len(self.members) >= 10) + [
+            ([j], len(model.estimators_))
             for j, model in enumerate(models)
             if isinstance(model, RandomForestClassifier | BaggingClassifier)
             and record["came_fitted"][j]
             and weights[j] >= weights.mean() / 2
+            and len(model.estimators_) >= 10
         ]
 
     def observe(self, chunk: Chunk) -> Conduct:
         """The chunk must be held."""
         errors = chunk.grades().errors > 0
-        contests = np.zeros((len(self.bagged), 2), int)
+        contests = np.zeros((len(self.bagged), 3), int)
         if self.bagged and not chunk.multilabel:
-            for i, group in enumerate(self.bagged):
+            for i, (group, size) in enumerate(self.bagged):
                 equal = np.bincount(group, minlength=len(self.names)) / len(group)
-                contests[i] = reuse.count_contests(chunk.weighted_sum(equal), chunk.y)
+                contests[i] = reuse.count_contests(chunk.weighted_sum(equal), chunk.y, size)
         return Conduct(errors.sum(axis=0), errors[:BAG_ROWS], contests)
 
     def doubt(self, conduct: Conduct, n: int) -> str | None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import cholesky, solve_triangular
 from scipy.linalg.lapack import dpstrf
 from scipy.optimize import nnls
 
@@ -21,6 +21,8 @@ _KKT_TOLERANCE = 1e-7
 # From this many voters, NNLS takes long enough for a quicker first try to pay.
 _MANY_VOTERS = 200
 _MAX_EXCHANGES = 20
+# Above this many voters, a copy of their matrix matters more than a little time.
+_MANY_TO_COPY = 1000
 # Iterative solvers never reach zero; a weight this small beside the largest stands for it.
 _NEGLIGIBLE = 1e-7
 _CVXPY_OPTIONS: dict[str, dict[str, Any]] = {
@@ -156,8 +158,7 @@ def _exchange(H: Array, b: Array, scale: Array) -> Array:
     """
     free, w = b * scale > 0, np.zeros(len(b))
     for _ in range(_MAX_EXCHANGES):
-        # NumPy's Cholesky, as SciPy's runs on a second pool of BLAS threads that fights the first.
-        lower = np.linalg.cholesky(H[free].compress(free, axis=1))
+        lower = _cholesky(H, np.flatnonzero(free))
         w = np.zeros(len(b))
         half = solve_triangular(lower, b[free], lower=True, check_finite=False)
         w[free] = solve_triangular(lower, half, lower=True, trans="T", check_finite=False)
@@ -167,6 +168,13 @@ def _exchange(H: Array, b: Array, scale: Array) -> Array:
             break
         free ^= wrong
     return np.maximum(w, 0)
+
+
+def _cholesky(H: Array, voters: Array) -> Array:
+    if len(voters) > _MANY_TO_COPY:
+        return cholesky(H[np.ix_(voters, voters)].T, True, overwrite_a=True, check_finite=False)
+    # SciPy's works in place, but on a second pool of BLAS threads that fights NumPy's.
+    return np.linalg.cholesky(H[voters].take(voters, axis=1))
 
 
 def _within_cap(w: Array, cap: float) -> Array:

@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
-from scipy.special import bdtr
+from scipy.special import bdtr, bdtrik
 
 from .._typing import Array
 from .limits import kl, kl_upper
+from .votes import TIE, true_share
 
 # A sign counts if fresh rows would give it less often than this.
 _CHANCE = 1e-5
@@ -60,16 +61,25 @@ def right_in_bag(errors: Array, in_bag: Array) -> bool:
     return bool(wrong @ share - (errors & in_bag).sum() > 5 * math.sqrt(variance) + 1)
 
 
-def count_contests(shares: Array, y: Array) -> Array:
-    """Count the rows on which the second class is close behind, and those that are then lost."""
+def count_contests(shares: Array, y: Array, n_members: int) -> Array:
+    """Count a bagged vote's contests, the rows on which the second class is close behind.
+
+    Also count those that it loses, and its routs: the rows whose true class has a smaller share
+    than the members that drew a training row would give it.
+    """
     second, first = np.partition(shares, -2, axis=1)[:, -2:].T
     close = second >= first / 3
-    return np.array([close.sum(), (close & (shares.argmax(axis=1) != y)).sum()])
+    least = np.ceil(bdtrik(0.02, n_members, 1 - 1 / math.e)) / n_members
+    routs = true_share(shares, y) < least - TIE
+    return np.array([close.sum(), (close & (shares.argmax(axis=1) != y)).sum(), routs.sum()])
 
 
-def wins_every_contest(contests: int, lost: int) -> bool:
-    """Whether a bagged vote is nearly always right where it is split.
+def wins_every_contest(contests: int, lost: int, routs: int) -> bool:
+    """Whether a bagged vote is often split, and yet nearly never wrong, or never far wrong.
 
     On its training rows it is, since most of its members have learned each row by heart.
     """
-    return bool(lost <= 0.03 * contests and bdtr(lost, contests, 0.15) < _CHANCE)
+    return any(
+        count <= share * contests and bdtr(count, contests, 0.15) < _CHANCE
+        for count, share in [(lost, 0.03), (routs, 0.005)]
+    )

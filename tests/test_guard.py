@@ -1,0 +1,188 @@
+"""`certify` is never silent about rows that the model has seen, and is silent on fresh ones."""
+
+import io
+import pickle
+
+import numpy as np
+import oracles
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import make_classification, make_multilabel_classification
+from sklearn.ensemble import (
+    BaggingClassifier,
+    ExtraTreesClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+from voters import frozen, pool
+
+from mincq_multiclass import MinCqMulticlassClassifier as Vote
+from mincq_multiclass import MinCqMultiLabelClassifier, voters_from
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+X, y = make_classification(3000, 8, n_informative=5, n_classes=3, flip_y=0.2, random_state=0)
+TRAIN, WEIGH, FRESH = np.split(np.arange(3000), 3)
+SHUFFLED = np.random.default_rng(0).permutation(TRAIN)
+
+
+def forest(n=20, kind=RandomForestClassifier, **options):
+    return kind(n_estimators=n, random_state=0, **options)
+
+
+def assert_alarm(vote, X, y, **options):
+    try:
+        vote.certify(X, y, **options)
+    except ValueError as error:
+        refusal = str(error)
+    except UserWarning:
+        with pytest.warns(UserWarning, match="keep rows apart") as caught:
+            certificate = vote.certify(X, y, **options)
+        assert caught[0].filename == __file__
+        assert f"this is doubtful: {certificate.doubt}." in str(certificate)
+        return
+    else:
+        pytest.fail("no alarm")
+    assert refusal.startswith("These are the rows")
+
+
+@pytest.mark.parametrize("rows", [TRAIN, SHUFFLED, TRAIN[300:]], ids=["all", "shuffled", "some"])
+@pytest.mark.parametrize("weighed_apart", [False, True])
+@pytest.mark.parametrize(
+    "ensemble",
+    [forest(), forest(kind=ExtraTreesClassifier), forest(kind=BaggingClassifier), forest(100)],
+    ids=["forest", "extra", "bagging", "large forest"],
+)
+def test_the_training_rows_of_an_ensembles_members(ensemble, weighed_apart, rows):
+    weighed = WEIGH if weighed_apart else rows
+    vote = Vote(voters_from(ensemble.fit(X[TRAIN], y[TRAIN]))).fit(X[weighed], y[weighed])
+    assert_alarm(vote, X[rows], y[rows])
+    if weighed_apart:
+        assert vote.certify(X[WEIGH], y[WEIGH]).doubt is None
+    assert vote.certify(X[FRESH], y[FRESH]).doubt is None
+
+
+@pytest.mark.parametrize("options", [{"max_depth": 6}, {"min_samples_leaf": 5}])
+def test_trees_that_do_not_memorise_are_caught_by_their_samples(options):
+    voters = voters_from(forest(**options).fit(X[TRAIN], y[TRAIN]))
+    assert_alarm(Vote(voters, voting="soft").fit(X[TRAIN], y[TRAIN]), X[TRAIN], y[TRAIN])
+
+
+@pytest.mark.parametrize("alpha", ["auto", np.inf])
+@pytest.mark.parametrize(
+    "models",
+    [
+        [forest(100), forest(kind=ExtraTreesClassifier)],
+        [forest(15), forest(10, max_features=1)],
+        [KNeighborsClassifier(1), DecisionTreeClassifier(random_state=0)],
+        [HistGradientBoostingClassifier()],
+    ],
+)
+def test_fitted_voters_on_their_own_training_rows(models, alpha):
+    voters = frozen([(f"v{j}", model) for j, model in enumerate(models)], X[TRAIN], y[TRAIN])
+    vote = Vote(voters, voting="soft", alpha=alpha).fit(X[TRAIN], y[TRAIN])
+    assert_alarm(vote, X[TRAIN], y[TRAIN])
+    assert vote.certify(X[FRESH], y[FRESH]).doubt is None
+
+
+def test_multilabel_forests_on_their_own_training_rows():
+    X, Y = make_multilabel_classification(1000, random_state=0)
+    model = forest().fit(X[:500], Y[:500])
+    for voters in voters_from(model), frozen([("f", forest(100))], X[:500], Y[:500]):
+        vote = MinCqMultiLabelClassifier(voters).fit(X[:500], Y[:500])
+        assert_alarm(vote, X[:500], Y[:500])
+        assert vote.certify(X[500:], Y[500:]).doubt is None
+
+
+@pytest.mark.parametrize("voters", [[("forest", forest())], pool()], ids=["memorising", "smooth"])
+@pytest.mark.parametrize("options", [{}, {"max_risk": 0.2}, {"loss": "balanced"}])
+def test_fits_rows_in_another_order_or_among_others(voters, options):
+    vote = Vote(voters, voting="soft").fit(X[TRAIN], y[TRAIN])
+    mixed = np.r_[FRESH, TRAIN[:100]]
+    for rows in TRAIN[::-1], TRAIN[1:], TRAIN[:50], np.arange(3000), mixed:
+        assert_alarm(vote, X[rows], y[rows], **options)
+    assert vote.certify(X[FRESH], y[FRESH], **options).doubt is None
+
+
+def test_fits_rows_after_a_transform_that_was_fitted_again():
+    scaled = StandardScaler().fit_transform(X[TRAIN])
+    vote = Vote([("forest", forest()), *pool()], voting="soft").fit(scaled, y[TRAIN])
+    assert_alarm(vote, StandardScaler().fit(X).transform(X[TRAIN]), y[TRAIN])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pd.DataFrame.convert_dtypes,
+        lambda frame: pd.read_csv(io.StringIO(frame.to_csv(index=False))),
+        lambda frame: pl.DataFrame(frame.to_dict("list")),
+        lambda frame: frame.assign(id=range(len(frame))),
+        lambda frame: frame[frame.columns[::-1]],
+        lambda frame: frame.assign(kind=pd.Series(map(np.str_, frame["kind"]), dtype=object)),
+        lambda frame: frame.astype({"kind": "category", "a": "float32"}),
+    ],
+    ids=["nullable", "csv", "polars", "added", "reordered", "np.str_", "narrow"],
+)
+def test_fits_frame_in_another_form(change):
+    frame = pd.DataFrame(X[:, :3], columns=list("abc"))
+    frame = frame.assign(kind=np.where(X[:, 3] > 0, "up", "down"), count=X[:, 4].astype(int))
+    encoder = OneHotEncoder(sparse_output=False)
+    prepare = make_column_transformer((encoder, ["kind"]), (StandardScaler(), ["a", "b", "c"]))
+    vote = Vote([("nb", make_pipeline(prepare, GaussianNB()))]).fit(frame[:1000], y[:1000])
+    assert_alarm(vote, change(frame[:1000]), y[:1000])
+    assert vote.certify(change(frame[1000:].reset_index(drop=True)), y[1000:]).doubt is None
+
+
+def test_fresh_rows_that_are_repeated():
+    vote = Vote(pool()).fit(X[TRAIN], y[TRAIN])
+    rows = FRESH[:100].repeat(20)
+    assert_alarm(vote, X[rows], y[rows])
+
+
+def test_holdout_takes_fits_rows_only_if_nothing_was_learned_from_them():
+    voters = frozen(pool(), X[TRAIN], y[TRAIN])
+    vote = Vote(voters, alpha=np.inf).fit(X[WEIGH], y[WEIGH])
+    assert vote.certify(X[WEIGH], y[WEIGH], method="holdout").doubt is None
+    for options in {"alpha": 0}, {"calibration": "temperature"}, {"max_voters": 2}:
+        vote = Vote(voters, **{"alpha": np.inf} | options).fit(X[WEIGH], y[WEIGH])
+        for rows in WEIGH, WEIGH[::-1]:
+            assert_alarm(vote, X[rows], y[rows], method="holdout")
+        assert vote.certify(X[WEIGH], y[WEIGH], method="cover").doubt is None
+
+
+@pytest.mark.parametrize("levels", [2, 4, 8, 30])
+@pytest.mark.parametrize("seed", range(3))
+def test_no_alarm_on_discrete_data_whose_rows_recur(levels, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.zipf(1.5, size=(6000, 3)) % levels
+    y = np.where(rng.random(6000) < 0.1, rng.integers(3, size=6000), X.sum(axis=1) % 3)
+    vote = Vote([("forest", forest(5)), *pool()[1:]]).fit(X[:3000], y[:3000])
+    for n in 30, 300, 3000:
+        assert vote.certify(X[-n:], y[-n:]).doubt is None
+
+
+@pytest.mark.parametrize("k", [2, 6, 30])
+def test_stored_hard_votes(k):
+    votes, y = oracles.random_votes(0, 4000, k, 4)
+    vote = Vote("precomputed").fit(votes[:2000], y[:2000])
+    assert vote.certify(votes[2000:], y[2000:], method="holdout").doubt is None
+    assert vote.certify(votes[:2000], y[:2000]).doubt is None
+    assert_alarm(vote, votes[:2000], y[:2000], method="holdout")
+    if k > 2:  # two voters have so few patterns that a copy looks like any other sample
+        assert_alarm(vote, votes[1999::-1], y[1999::-1], method="holdout")
+
+
+def test_the_record_has_a_constant_size_and_holds_no_row():
+    X = np.random.default_rng(0).normal(size=(40_000, 4))
+    small, large = (
+        pickle.dumps(Vote([("nb", GaussianNB())]).fit(X[:n], X[:n].argmax(axis=1)))
+        for n in (4000, 40_000)
+    )
+    assert len(small) == len(large) < 12_000
+    assert not any(value.tobytes() in large for value in X[:4000, 0])
