@@ -90,7 +90,7 @@ def against_ensembles(X: np.ndarray, y: np.ndarray) -> Iterator[Row]:
         options = {"cv": StratifiedKFold(5), "n_jobs": n_jobs}
         ours = partial(MinCqMulticlassClassifier(pool, voting="soft", **options).fit, X, y)
         theirs = partial(StackingClassifier(pool, **options).fit, X, y)
-        yield race(f"`fit`, 8 voters, `n_jobs={n_jobs}`", ours, "StackingClassifier", theirs, 5)
+        yield race(f"`fit`, 8 voters, `n_jobs={n_jobs}`", ours, "StackingClassifier", theirs, 3)
 
     cheap = [(f"tree{d}", DecisionTreeClassifier(max_depth=d, random_state=0)) for d in range(4, 9)]
     X_cheap, y_cheap = make_classification(2000, 10, n_informative=6, n_classes=5, random_state=0)
@@ -119,9 +119,9 @@ def against_ensembles(X: np.ndarray, y: np.ndarray) -> Iterator[Row]:
     def search(cached: bool) -> None:
         with tempfile.TemporaryDirectory() as folder:
             vote = MinCqMulticlassClassifier(pool, voting="soft", memory=folder if cached else None)
-            GridSearchCV(vote, {"omega": np.arange(3, 11)}, cv=3).fit(X, y)
+            GridSearchCV(vote, {"omega": np.arange(3, 11)}, cv=2).fit(X[:600], y[:600])
 
-    what = "`GridSearchCV` over 8 values of ω, empty `memory`"
+    what = "`GridSearchCV` over 8 values of ω, 600 rows, empty `memory`"
     yield race(what, partial(search, True), "no `memory`", partial(search, False), 1)
 
 

@@ -5,51 +5,63 @@ from typing import NamedTuple
 import numpy as np
 
 from .._theory.sources import Chunk
-from .._theory.votes import agreement, as_shares
+from .._theory.votes import agreement, as_shares, share_totals, true_share
 from .._typing import Array
 
 
 class Rivals(NamedTuple):
-    truth: Array  # (n, k): each voter's share for the true class
-    shares: Array  # (n, k, rivals)
-    mass: Array  # (n, rivals): the row's weight, times the number of classes that the rival is
+    shares: Array  # (n, k, columns)
+    truth: Array  # (n,): the column of the true class, or −1
+    mass: Array  # (n, columns): the row's weight, times the number of rivals that the column is
 
     @classmethod
     def of(cls, chunk: Chunk) -> "Rivals":
         block, y, n_classes = chunk.block(), chunk.y, chunk.n_outputs
-        truth = agreement(block, y).astype(np.float64, copy=False)
         if block.ndim == 2 and n_classes > block.shape[1] + 1:
-            shares, counts = _voted_classes(block, y, n_classes)
+            shares, y, counts = _voted_classes(block, y, n_classes)
         else:
             shares, counts = as_shares(block, n_classes), np.arange(n_classes) != y[:, None]
-        return cls(truth, shares, counts * chunk.row_weights()[:, None])
+        return cls(shares, y, counts * chunk.row_weights()[:, None])
 
     def leads(self, w: Array) -> Array:
-        """S_c·w for every pair."""
-        return (self.truth @ w)[:, None] - w @ self.shares
+        """S_c·w for every pair, of shape (n, columns). For m rows of w, (n, m, columns)."""
+        votes = w @ self.shares
+        return true_share(votes, self.truth)[..., None] - votes
 
     def strengths(self, row: Array, rival: Array) -> Array:
         """S_c for some pairs, of shape (pairs, k)."""
-        pairs = self.shares[row, :, rival]
-        return np.subtract(self.truth[row], pairs, out=pairs)
+        pairs = self.shares[row, :, self.truth[row]]
+        pairs[self.truth[row] < 0] = 0
+        pairs -= self.shares[row, :, rival]
+        return pairs
 
     def weighted_strengths(self, weights: Array) -> Array:
         """Σ weights · S_c over all pairs."""
-        return (
-            weights.sum(axis=1) @ self.truth - (self.shares @ weights[..., None]).sum(axis=0)[:, 0]
-        )
-
-    def squares(self) -> Array:
-        """Σ mass · S_c² over all pairs."""
-        gaps = self.shares - self.truth[..., None]
-        gaps *= gaps
-        return (gaps @ self.mass[..., None]).sum(axis=0)[:, 0]
+        is_true = np.arange(weights.shape[1]) == self.truth[:, None]
+        signed = is_true * weights.sum(axis=1, keepdims=True) - weights
+        return (self.shares @ signed[..., None]).sum(axis=0)[:, 0]
 
 
-def _voted_classes(codes: Array, y: Array, n_classes: int) -> tuple[Array, Array]:
-    """With many classes, a row's rivals are those voted for, and one that stands for the rest."""
-    same = codes[:, :, None] == codes[:, None, :]
-    first = same.argmax(axis=1) == np.arange(codes.shape[1])
-    voted = first & (codes != y[:, None])
+def squared_strengths(chunk: Chunk) -> Array:
+    """Each voter's Σ weight · S_c² over all pairs, followed by Σ weight over them.
+
+    As a vote's shares sum to 1, Σ_c (v_y − v_c)² = Σ_c (v_c − 1/Q)² + Q (v_y − 1/Q)².
+    """
+    block, q, weight = chunk.block(), chunk.n_outputs, chunk.row_weights()
+    squares = q * (agreement(block, chunk.y) - 1 / q) ** 2
+    if block.ndim == 2:
+        squares += 1 - 1 / q
+    else:
+        centred = block - 1 / q
+        centred *= centred
+        squares += share_totals(centred)[..., 0]
+    return np.r_[weight @ squares, weight @ (q - (chunk.y >= 0))]
+
+
+def _voted_classes(codes: Array, y: Array, n_classes: int) -> tuple[Array, Array, Array]:
+    """With many classes, a row's columns are those voted for, and one that stands for the rest."""
+    same, right = codes[:, :, None] == codes[:, None, :], codes == y[:, None]
+    voted = (same.argmax(axis=1) == np.arange(codes.shape[1])) & ~right
     rest = n_classes - voted.sum(axis=1) - (y >= 0)
-    return np.pad(same, [(0, 0), (0, 0), (0, 1)]).astype(np.float64), np.column_stack([voted, rest])
+    shares = np.pad(same, [(0, 0), (0, 0), (0, 1)]).astype(np.float64)
+    return shares, np.where(right.any(axis=1), right.argmax(axis=1), -1), np.c_[voted, rest]

@@ -66,6 +66,8 @@ class DecisionRule(NamedTuple):
     def decisions(self, chunk: Chunk) -> Array:
         if self.calibration is not None or chunk.multilabel:
             return self.decide(self.probabilities(chunk))
-        # The same, without the cost of writing the ties back.
+        # The same, without writing the ties back, and without an argmax along a short axis.
         by_class = np.ascontiguousarray(chunk.weighted_sum(self.weights).T)
-        return (by_class >= by_class.max(axis=0) - TIE).argmax(axis=0)
+        tied, last = by_class >= by_class.max(axis=0) - TIE, len(by_class) - 1
+        ranks = np.arange(last, -1, -1).astype(np.min_scalar_type(last))
+        return last - (tied * ranks[:, None]).max(axis=0).astype(np.intp)

@@ -18,7 +18,7 @@ from .._theory.sources import T, VoteSource
 from .._theory.votes import TIE
 from .._typing import Array
 from .omega import Solution, add_penalty
-from .rivals import Rivals
+from .rivals import Rivals, squared_strengths
 from .solvers import Quadratic
 
 _MAX_ROUNDS = 500
@@ -35,8 +35,9 @@ def solve_strength(
     source: VoteSource, start: Solution, prior: Array, cap: float, solver: str
 ) -> Solution:
     """Solve the program with the α of `start`, which solves the ω-margin program at ω = Q."""
-    squares, n_pairs = _mean(source, _squares)
-    alpha, scale, w = start.alpha, float(prior @ squares / n_pairs), start.w
+    sums = source.total(squared_strengths, source.n_voters)
+    alpha, scale = start.alpha, float(prior @ sums[:-1] / sums[-1])
+    w = start.w * _best_multiple(*next(_map(source, lambda r: (r.leads(start.w), r.mass))))
     active = (w > 0) | (len(w) <= _FEW_VOTERS or cap < 1)  # a cap ties all the voters together
     while True:
         if active.mean() > 0.5:  # picking out the voters would then cost more than it saves
@@ -104,8 +105,10 @@ def _least_lead(w: Array, rivals: Rivals) -> float:
     return rivals.leads(w).min(where=rivals.mass > 0, initial=np.inf)
 
 
-def _squares(rivals: Rivals) -> tuple[Array, float]:
-    return rivals.squares(), float(rivals.mass.sum())
+def _best_multiple(leads: Array, mass: Array) -> float:
+    """Roughly the multiple of w with the least loss on these pairs, which saves several rounds."""
+    multiples = 1.1 ** np.arange(-15, 16)
+    return min(multiples, key=lambda t: (mass * np.maximum(1 - t * leads, 0) ** 2).sum())
 
 
 def _slope(w: Array, rivals: Rivals) -> tuple[Array]:
@@ -117,10 +120,9 @@ def _local_loss(before: Array | None, w: Array, rivals: Rivals) -> tuple[Any, ..
 
     Also return the loss at w, and the mass of the pairs that w gets wrong.
     """
-    lead = rivals.leads(w)
-    change: Array = (lead < 1) * rivals.mass
-    if before is not None:
-        change -= (rivals.leads(before) < 1) * rivals.mass
+    leads = rivals.leads(np.array([w] if before is None else [w, before]))
+    lead, short = leads[:, 0], (leads < 1) * rivals.mass[:, None]
+    change = short[:, 0] if before is None else short[:, 0] - short[:, 1]
     H, b = np.zeros((len(w), len(w))), np.zeros(len(w))
     for sign in 1, -1:
         row, rival = np.nonzero(sign * change > 0)

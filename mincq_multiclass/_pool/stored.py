@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._theory.sources import VoteSource, take_voters
-from .._theory.votes import TIE, as_shares, normalise
+from .._theory.votes import TIE, are_shares, as_shares, normalise, share_totals
 from .._typing import Array
 from .._warnings import warn
 from .adapter import VoterAdapter
@@ -91,6 +91,8 @@ class StoredVotes(VoteSource):
         return self._checked(block, voters)
 
     def _checked(self, block: Array, voters: Array) -> Array:
+        if not self.multilabel and are_shares(block, share_totals(block)):
+            return block
         most = block.max()
         if np.isnan(most):
             missing = np.isnan(block)

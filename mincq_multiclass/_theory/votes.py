@@ -15,18 +15,27 @@ from .._typing import Array
 TIE = 1e-12
 
 
+def share_totals(scores: Array) -> Array:
+    """The sum over the last axis, which is kept. `sum` is several times slower on a short axis."""
+    if (width := scores.shape[-1]) >= 16:  # BLAS would wake threads that then slow the voters'
+        return np.einsum("...c->...", scores)[..., None]
+    return (scores.reshape(-1, width) @ np.ones(width)).reshape(*scores.shape[:-1], 1)
+
+
+def are_shares(scores: Array, totals: Array) -> bool:
+    return bool(max(totals.max() - 1, 1 - totals.min()) < TIE / 100 and scores.min() >= -TIE)
+
+
 def normalise(scores: Array, slack: float = np.inf) -> Array:
     """Scale each vote's scores to shares, in float64. A vote of zeros is an abstention.
 
     Scores whose sum is further than `slack` from 1 are refused. Shares come back as they are.
     """
     shares = np.ascontiguousarray(scores, dtype=np.float64)
-    n_classes = shares.shape[-1]
-    # Several times faster than sum on a short axis.
-    totals = (shares.reshape(-1, n_classes) @ np.ones(n_classes)).reshape(*shares.shape[:-1], 1)
-    least, off = shares.min(), max(totals.max() - 1, 1 - totals.min())
-    if least >= -TIE and off < TIE / 100:
+    n_classes, totals = shares.shape[-1], share_totals(shares)
+    if are_shares(shares, totals):
         return shares
+    least, off = shares.min(), max(totals.max() - 1, 1 - totals.min())
     if not np.isfinite(least + off):
         raise ValueError("The votes contain NaN or infinity.")
     if least < -TIE:
@@ -92,7 +101,7 @@ def grade(block: Array, y: Array) -> Grades:
     errors = agreed <= 1 / block.shape[2] + TIE
     open_ = np.flatnonzero(~errors & (agreed <= 0.5))
     choices = block.reshape(-1, block.shape[2]).take(open_, axis=0).argmax(axis=1)
-    errors.flat[open_] = choices != y[open_ // block.shape[1]]
+    np.put(errors, open_, choices != y.repeat(block.shape[1]).take(open_))
     return Grades(agreed, errors)
 
 
