@@ -62,6 +62,8 @@ def check_unmasked(values: Any, name: str) -> None:
 
 def as_numbers(values: Any, name: str, hint: str = "") -> Array:
     """Convert to a dense array of real numbers, copying only if need be."""
+    if type(values) is np.ndarray and values.dtype.kind in "biuf":
+        return values
     check_unmasked(values, name)
     try:
         array = np.asarray(values.toarray() if issparse(values) else values)

@@ -148,7 +148,8 @@ class VoterWatch:
         in_bag = len(self.members) > 1 and reuse.right_in_bag(
             first, np.unpackbits(self.bags, axis=1).T[: len(first)].astype(bool)
         )
-        if in_bag or any(reuse.wins_every_contest(*counts) for counts in conduct.contests):
+        votes = zip(conduct.contests.tolist(), self.bagged, strict=True)
+        if in_bag or any(reuse.wins_every_contest(a, b, c, size) for (a, b, c), (_, size) in votes):
             return "the fitted forest or bagging model has probably been trained on these rows"
         return None
 

@@ -20,6 +20,8 @@ def as_rows(X: Any) -> Any:
 
 
 def count_rows(X: Any) -> int:
+    if type(X) is np.ndarray and X.ndim:
+        return len(X)
     if is_dict(X):
         counts = {key: count_rows(value) for key, value in X.items()}
         if len(set(counts.values())) != 1:

@@ -74,12 +74,14 @@ def count_contests(shares: Array, y: Array, n_members: int) -> Array:
     return np.array([close.sum(), (close & (shares.argmax(axis=1) != y)).sum(), routs.sum()])
 
 
-def wins_every_contest(contests: int, lost: int, routs: int) -> bool:
+def wins_every_contest(contests: int, lost: int, routs: int, n_members: int) -> bool:
     """Whether a bagged vote is often split, and yet nearly never wrong, or never far wrong.
 
     On its training rows it is, since most of its members have learned each row by heart.
     """
+    # Each count, the most per contest that training rows give, and what fresh rows usually do.
+    signs = (lost, 0.03, 0.15), (routs, 0.015, 0.2) if n_members >= 20 else (routs, 0.005, 0.15)
     return any(
-        count <= share * contests and bdtr(count, contests, 0.15) < _CHANCE
-        for count, share in [(lost, 0.03), (routs, 0.005)]
+        count <= most * contests and bdtr(count, contests, usual) < _CHANCE
+        for count, most, usual in signs
     )
