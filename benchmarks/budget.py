@@ -4,6 +4,7 @@ import itertools
 import pickle
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -27,15 +28,13 @@ def fewer_folds() -> Iterator[Row]:
     X, y = make_classification(150_000, 12, n_informative=8, n_classes=5, random_state=0)
     rare = np.where(np.arange(len(y)) < 150, 5, y)
     pool = [voter for voter in protocol.multiclass_pool(0) if voter[0] not in ("knn", "mlp")]
+    vote = partial(MinCqMulticlassClassifier, pool, voting="soft")
     runs = [
         ("StackingClassifier", StackingClassifier(pool), y),
-        ("`cv=None`", MinCqMulticlassClassifier(pool, voting="soft"), y),
-        ("`cv=5`", MinCqMulticlassClassifier(pool, voting="soft", cv=5), y),
-        (
-            "`cv=None`, with a class of 150 rows",
-            MinCqMulticlassClassifier(pool, voting="soft"),
-            rare,
-        ),
+        ("`cv=None`", vote(), y),
+        ("`cv=None`, classwise", vote(calibration="classwise"), y),
+        ("`cv=5`", vote(cv=5), y),
+        ("`cv=None`, with a class of 150 rows", vote(), rare),
     ]
     times = []
     for name, model, target in runs:
@@ -107,9 +106,7 @@ if __name__ == "__main__":
     print_ratios(
         "Error + 0.01 with 3 of 8 voters", table["error"] + OFFSETS["error"], "classwise, 3"
     )
-    print(
-        f"\nThe best of all 56 subsets was chosen in {table['choice', 'best'].mean():.1%} of the runs."
-    )
+    print(f"\nThe best of 56 subsets was chosen in {table['choice', 'best'].mean():.1%} of runs.")
     if answers := protocol.load_votes(arguments.data).get("mmlu_pro"):
         rows = curve(halves(*answers), arguments.plot)
         print_table("mmlu_pro: error by number of voters, %", ["", *map(str, BUDGETS)], rows)

@@ -18,7 +18,8 @@ STRENGTHS = 0.01, 0.1, 1, 10, 100
 
 
 def error(p: np.ndarray, y: np.ndarray) -> float:
-    return float(np.mean(p.argmax(axis=1) != y))
+    """The first class wins a tie, whatever the rounding."""
+    return float(np.mean(p.round(12).argmax(axis=1) != y))
 
 
 def log_loss(p: np.ndarray, y: np.ndarray) -> float:

@@ -47,7 +47,8 @@ def parser(description: str | None) -> argparse.ArgumentParser:
         type=Path,
         metavar="DIR",
         help="a folder with multiclass/*.npz and multilabel/*.npz, each holding X and y,"
-        " and votes/*.npz, each holding votes, y and names; the default is data that ships with scikit-learn",
+        " and votes/*.npz, each holding votes, y and names;"
+        " the default is data that ships with scikit-learn",
     )
     return result
 
@@ -67,7 +68,7 @@ def load(folder: Path | None, kind: str) -> DataSets:
 
 
 def load_votes(folder: Path | None) -> DataSets:
-    """Real models' predictions: a frame of letters with None for no answer, or an array of shares."""
+    """Real models' predictions: a frame of letters with None for no answer, or shares."""
     sets, letters = {}, np.array([*string.ascii_uppercase, None])
     for path in sorted(folder.glob("votes/*.npz")) if folder else []:
         with np.load(path) as file:

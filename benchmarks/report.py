@@ -31,7 +31,7 @@ def record(ratios: np.ndarray) -> str:
 
 
 def print_means(title: str, table: pd.DataFrame, best: str | None = None) -> None:
-    """A figure by set and combiner. With `best`, higher is better, and that one's record follows."""
+    """A figure by set and combiner. With `best`, higher is better, and its record follows."""
     rows = [[name, *(f"{value:.4f}" for value in row)] for name, row in table.iterrows()]
     rows.append(["**mean**", *(f"{value:.3f}" for value in table.mean())])
     if best:

@@ -1,4 +1,9 @@
-"""Weight and certify a pool of fitted models on one set of rows. Saves certify.png."""
+"""
+Weight and certify fitted models
+================================
+
+Five models are fitted already. One set of rows gives both their weights and a guarantee.
+"""
 
 import matplotlib.pyplot as plt
 from sklearn.datasets import load_digits
@@ -36,5 +41,4 @@ WeightsDisplay.from_estimator(vote, ax=left)
 MarginDisplay.from_estimator(vote, X_test, y_test, ax=right)
 left.set_title("Five voters on handwritten digits")
 right.set_title("Their vote on unseen rows")
-figure.savefig("certify.png")
-print("Saved certify.png")
+plt.show()

@@ -1,4 +1,9 @@
-"""The three bounds and the risk on unseen rows, as a forest grows. Saves growing_forest.png."""
+"""
+Watch the bounds as a forest grows
+==================================
+
+The three C-bounds and the risk on unseen rows, for more and more trees.
+"""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -30,5 +35,4 @@ ax.set_xticks(sizes, map(str, sizes))
 ax.minorticks_off()
 ax.set_title("A forest on handwritten digits")
 ax.legend()
-figure.savefig("growing_forest.png")
-print("Saved growing_forest.png")
+plt.show()

@@ -1,6 +1,9 @@
-"""Where each margin is positive, for three classes of which class 0 is true. Saves triangle.png.
+"""
+See where each margin is positive
+=================================
 
-Each point of the triangle is a vote: the nearer a corner, the larger that class's share.
+There are three classes, and class 0 is true. Each point of the triangle is a vote: the nearer a
+corner, the larger that class's share.
 """
 
 import matplotlib.pyplot as plt
@@ -33,5 +36,4 @@ for ax, (title, margin) in zip(axes, margins.items(), strict=True):
     ax.set(xlim=(-0.12, 1.12), ylim=(-0.1, 0.98))
     ax.set_title(title, fontsize="medium")
     ax.axis("off")
-figure.savefig("triangle.png")
-print("Saved triangle.png")
+plt.show()

@@ -13,7 +13,7 @@ from ._theory.bounds import MulticlassBounds, MultiLabelBounds, cbounds
 from ._theory.certificates import Certificate
 from ._warnings import VacuousBoundWarning
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Certificate",

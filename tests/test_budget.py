@@ -21,7 +21,7 @@ from mincq_multiclass import MinCqMultiLabelClassifier, learn_weights
 
 
 def related_votes(seed, n=400):
-    """Eight voters, of which several mostly copy another, so that the best three are not obvious."""
+    """Eight voters, of which four mostly copy another, so that the best three are not obvious."""
     votes, y = oracles.random_votes(seed, n, 8, soft=True)
     votes[:, 4:] = 0.7 * votes[:, :4] + 0.3 * votes[:, 4:]
     return votes, y

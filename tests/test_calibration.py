@@ -164,7 +164,7 @@ def test_every_output_follows_from_the_probabilities(data, calibration, q):
     assert vote.certify(X, y).empirical_risk == pytest.approx(1 - vote.score(X, y))
     assert vote.score(X, y) == np.mean(vote.predict(X) == y)
     for method in "cover", "gaussian", "tandem", "cbound":
-        with pytest.raises(ValueError, match="predicts otherwise. Use method='holdout'"):
+        with pytest.raises(ValueError, match=r"predicts otherwise\. Use method='holdout'"):
             vote.certify(X, y, method=method)
     plt.close("all")
 

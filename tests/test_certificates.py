@@ -40,7 +40,7 @@ def kl_limit(p, budget, end):
     return end if excess(near_end) < 0 else brentq(excess, p, near_end, xtol=1e-14)
 
 
-def cover(votes, y, rho, prior, delta, loss=None):
+def cover(votes, y, rho, prior, delta, loss=None, subsets=1):
     shares = votes if y.ndim == 2 else oracles.as_shares(votes, 3)
     shares, rho = shares[:, prior > 0], rho[prior > 0]
     k, n, bounds = len(rho), len(y), []
@@ -54,11 +54,12 @@ def cover(votes, y, rho, prior, delta, loss=None):
         else:
             margins = 2 * (2 * y - 1) * (V - 0.5)
             margins = margins.min(axis=1) if loss == "subset" else margins
-        budget = (math.log(math.comb(N + k - 1, k - 1)) + math.log(15 / delta)) / n
+        budget = (math.log(subsets * math.comb(N + k - 1, k - 1)) + math.log(15 / delta)) / n
         bounds.append(kl_limit(np.mean(margins <= k / (2 * N) + 2e-12), budget, 1))
     return min(bounds)
 
 
+@pytest.mark.filterwarnings("ignore:This certificate is doubtful")  # flawless voters
 @pytest.mark.parametrize("n", [1, 7, 300])
 @pytest.mark.parametrize("skill", [0.5, 1, -1])
 @pytest.mark.parametrize("delta", [0.05, 1e-6])
@@ -117,6 +118,18 @@ def test_cover_equals_its_formula(soft, loss, case):
     assert certificate.method == "cover"
     assert certificate.risk_bound < 0.9
     assert certificate.risk_bound == pytest.approx(cover(votes, y, vote.weights_, prior, 0.1, loss))
+
+
+def test_certificates_pay_for_the_choice_of_voters():
+    votes, y = oracles.random_votes(0, 1000, 12, soft=True, skill=np.linspace(0.9, 0.1, 12))
+    vote, X = fit(votes, y, max_voters=3)
+    chosen = [int(name[1:]) for name in vote.named_weights_]
+    expected = cover(votes[:, chosen], y, vote.weights_, np.ones(3), 0.05, subsets=math.comb(12, 3))
+    assert vote.certify(X, y).risk_bound == pytest.approx(expected)
+    t = np.mean((1 - oracles.own_share(vote.predict_proba(X), y)) ** 2)
+    K = vote.weights_ @ np.log(12 * vote.weights_)
+    tandem = 4 * kl_limit(t, (2 * K + np.log(2 * 1000**0.5 / 0.05)) / 1000, 1)
+    assert vote.certify(X, y, method="tandem").risk_bound == pytest.approx(tandem)
 
 
 @pytest.mark.parametrize("soft", [False, True])

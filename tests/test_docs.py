@@ -29,11 +29,15 @@ def scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
-def test_examples_run(path, capsys):
+def test_examples_run(path, capsys, monkeypatch):
+    shown = []
+    monkeypatch.setattr(plt, "show", lambda: shown.append(plt.gcf()))
     runpy.run_path(str(path), run_name="__main__")
-    assert capsys.readouterr().out
     if path.stem.startswith("plot_"):
-        assert plt.imread(f"{path.stem.removeprefix('plot_')}.png").std() > 0
+        shown[0].canvas.draw()
+        assert shown[0].axes[0].has_data()
+    else:
+        assert "With 95% confidence" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
@@ -63,9 +67,18 @@ def test_docstrings_name_every_parameter_and_attribute(data, label_data):
         (package.MinCqMultiLabelClassifier, label_data),
     ]:
         names[kind] |= {name for name in vars(kind(pool()[1:]).fit(X, y)) if name.endswith("_")}
+    for kind in list(names):
+        for name in "fit", "predict", "score", "cbound_score", "certify", "from_estimator":
+            if method := getattr(kind, name, None):
+                names[method] = set(inspect.signature(method).parameters) - {"self"}
     for item, expected in names.items():
-        heads = re.findall(r"^(\w+(?:, \w+)*)(?: : .*)?\n    ", inspect.getdoc(item), re.MULTILINE)
-        assert expected <= set(", ".join(heads).split(", "))
+        heads = re.findall(r"^\**(\w+) : .*\n    \S", inspect.getdoc(item), re.MULTILINE)
+        assert {name for name in expected if not name.startswith("_")} <= set(heads)
+
+
+def test_the_api_page_lists_every_public_name():
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    assert sorted(re.findall(r"^   (\w+)$", page, re.MULTILINE)) == sorted(package.__all__)
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

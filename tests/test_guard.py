@@ -91,6 +91,24 @@ def test_fitted_voters_on_their_own_training_rows(models, alpha):
     assert vote.certify(X[FRESH], y[FRESH]).doubt is None
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        forest(5),
+        forest(5, ExtraTreesClassifier, min_samples_leaf=2),
+        forest(5, BaggingClassifier, max_features=0.7),
+        make_pipeline(StandardScaler(), forest(5)),
+        DecisionTreeClassifier(min_samples_leaf=2, random_state=0),
+    ],
+)
+def test_trees_that_err_on_their_training_rows_are_caught_by_their_leaves(model):
+    vote = Vote(frozen([("v", model)], X[TRAIN], y[TRAIN])).fit(X[SHUFFLED], y[SHUFFLED])
+    assert vote.score(X[TRAIN], y[TRAIN]) < 1
+    for rows in SHUFFLED, np.r_[FRESH[:300], TRAIN]:
+        assert_alarm(vote, X[rows], y[rows])
+    assert vote.certify(X[FRESH], y[FRESH]).doubt is None
+
+
 def test_multilabel_forests_on_their_own_training_rows():
     X, Y = make_multilabel_classification(1000, random_state=0)
     model = forest().fit(X[:500], Y[:500])

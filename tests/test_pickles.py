@@ -1,84 +1,188 @@
 """Saved models open whole, also those that an earlier release saved.
 
-`python tests/test_pickles.py` adds this release's models to tests/pickles. Run it with the
-versions in .ci/oldest.txt, whose pickles every later NumPy reads.
+`python tests/test_pickles.py` adds this release's files to tests/pickles. Run it with the versions
+in .ci/oldest.txt, whose pickles every later NumPy reads. It never replaces a file.
 """
 
 import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import skops.io
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
+from sklearn.base import clone
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from voters import Centroids, pool
 
 import mincq_multiclass
-from mincq_multiclass import MinCqMulticlassClassifier, MinCqMultiLabelClassifier, voters_from
+from mincq_multiclass import (
+    CoverageDisplay,
+    MinCqMulticlassClassifier,
+    MinCqMultiLabelClassifier,
+    WeightsDisplay,
+    voters_from,
+)
 
 FOLDER = Path(__file__).with_name("pickles")
+# The figures that the files hold. A result may gain others.
+SHARED = ["best", "margin_bound", "omega", "omega_bound", "omega_loss", "risk"]
+FIGURES = {1: [*SHARED, "strength_bound"], 2: sorted([*SHARED, "hamming_bound", "hamming_risk"])}
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.InconsistentVersionWarning", "ignore:This certificate is doubtful"
+)
+
+
+def saved(suffix):
+    paths = sorted(FOLDER.glob(f"*.{suffix}"))
+    return pytest.mark.parametrize("path", paths, ids=lambda path: path.stem)
 
 
 def outputs(vote, X, y):
-    figures = [value for _, value in sorted(vote.cbound_score(X, y).as_dict().items())]
-    bound = vote.certify(X[1:], y[1:], method="cover").risk_bound
+    bounds = vote.cbound_score(X, y)
+    rest = {name: rows[1:] for name, rows in X.items()} if isinstance(X, dict) else X[1:]
+    try:
+        certificate = vote.certify(rest, y[1:], method="cover")
+    except ValueError:  # it does not predict as the plain vote does
+        certificate = vote.certify(rest, y[1:], method="holdout")
     return [
         vote.predict_proba(X),
         vote.transform(X),
         vote.weights_,
-        figures,
+        [getattr(bounds, name) for name in FIGURES[y.ndim]],
         vote.score(X, y),
-        bound,
+        certificate.risk_bound,
     ]
 
 
+def assert_outputs(vote, X, y, expected):
+    for before, after in zip(expected, outputs(vote, X, y), strict=True):
+        assert_allclose(after, before, atol=1e-9)
+
+
+@pytest.mark.parametrize("calibration", [None, "classwise"])
 @pytest.mark.parametrize("multilabel", [False, True])
 @pytest.mark.parametrize("library", ["pickle", "skops"])
-def test_round_trip(data, label_data, multilabel, library):
+def test_round_trip(data, label_data, multilabel, library, calibration):
     X, y = label_data if multilabel else (data[0], np.array(["a", "b", "c"])[data[1]])
     trees = voters_from(RandomForestClassifier(2, random_state=0).fit(X[:50], y[:50]))
     kind = MinCqMultiLabelClassifier if multilabel else MinCqMulticlassClassifier
-    vote = kind([*pool(), *trees, ("gone", "drop")], voting="soft", solver="CLARABEL").fit(X, y)
+    vote = kind([*pool(), *trees, ("gone", "drop")], voting="soft", solver="CLARABEL")
+    vote.set_params(calibration=calibration).fit(X, y)
     if library == "pickle":
-        saved = pickle.dumps(vote)
-        assert X[100].tobytes() not in saved
-        loaded = pickle.loads(saved)
+        data = pickle.dumps(vote)
+        assert X[100].tobytes() not in data
+        loaded = pickle.loads(data)
     else:
-        saved = skops.io.dumps(vote)
-        loaded = skops.io.loads(saved, trusted=skops.io.get_untrusted_types(data=saved))
+        data = skops.io.dumps(vote)
+        trusted = skops.io.get_untrusted_types(data=data)
+        pitfalls = (FOLDER.parent.parent / "docs/pitfalls.md").read_text(encoding="utf-8")
+        assert all(name in pitfalls for name in trusted if name.startswith("mincq"))
+        loaded = skops.io.loads(data, trusted=trusted)
     assert vars(loaded).keys() == vars(vote).keys()
     assert loaded.named_weights_.lr == vote.named_weights_.lr
     for before, after in zip(outputs(vote, X, y), outputs(loaded, X, y), strict=True):
         assert_array_equal(before, after)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.pickle")), ids=lambda path: path.stem)
+@saved("pickle")
 def test_models_of_each_release_open_whole(path):
     for vote, X, y, expected in pickle.loads(path.read_bytes()):
-        for before, after in zip(expected, outputs(vote, X, y), strict=True):
-            assert_allclose(after, before, atol=1e-9)
-        with pytest.raises(ValueError, match="trained the voters"):
-            vote.certify(X, y)
+        assert_outputs(vote, X, y, expected)
+        assert_outputs(pickle.loads(pickle.dumps(vote)), X, y, expected)
+        assert_allclose(vote.prune().predict_proba(X), expected[0], atol=1e-9)
+        with pytest.raises(ValueError, match="These are the rows"):
+            vote.certify(X, y, method="holdout")
+        assert type(vote).__name__ in repr(vote)
+        assert vote.get_params(deep=False).keys() == type(vote)([]).get_params().keys()
+        refitted = clone(vote).fit(X, y)
+        assert vars(refitted).keys() - {"n_features_in_"} <= vars(vote).keys()
+        assert_allclose(refitted.weights_, expected[2], atol=1e-9)
         assert_allclose(vote.fit(X, y).weights_, expected[2], atol=1e-9)
+
+
+@saved("pickle")
+def test_the_guard_of_a_saved_model_is_the_one_that_it_had(path):
+    vote, X, y, _ = pickle.loads(path.read_bytes())[0]
+    assert (vote.certify(X[::-1], y[::-1]).doubt is None) == (path.stem == "0.1.0")
+
+
+@saved("skops")
+def test_skops_files_of_each_release_open_whole(path):
+    models = skops.io.load(path, trusted=skops.io.get_untrusted_types(file=path))
+    cases = pickle.loads(path.with_suffix(".pickle").read_bytes())
+    for vote, (_, X, y, expected) in zip(models, cases, strict=True):
+        assert_outputs(vote, X, y, expected)
+
+
+@saved("results")
+def test_results_of_each_release_open_whole(path):
+    content = pickle.loads(path.read_bytes())
+    for result, kind, fields in content["results"]:
+        assert type(result) is getattr(mincq_multiclass, kind)
+        assert_equal({name: getattr(result, name) for name in fields}, fields)
+        assert repr(result)
+        if hasattr(result, "plot"):
+            assert result.plot().ax_.has_data()
+    for name, item in content["names"].items():
+        assert item is getattr(mincq_multiclass, name)
+
+
+def test_a_later_format_is_refused():
+    state = MinCqMulticlassClassifier(pool()).__getstate__() | {"_format": 99}
+    with pytest.raises(ValueError, match="from a later release"):
+        MinCqMulticlassClassifier([]).__setstate__(state)
 
 
 def save_release():
     """Save models that hold every class and every kind of state that the package pickles."""
-    X = np.random.default_rng(0).normal(size=(200, 3))
+    Multiclass, MultiLabel = MinCqMulticlassClassifier, MinCqMultiLabelClassifier
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 3))
     y, Y = X.argmax(axis=1) + 5, np.column_stack([X[:, :2] > 0, np.ones(200)])
-    members = voters_from(
-        BaggingClassifier(Centroids(), 2, max_features=2, random_state=0).fit(X, y)
-    )
+    bagging = BaggingClassifier(Centroids(), 2, max_features=2, random_state=0).fit(X, y)
     voters = [("sharp", Centroids(9.0)), ("flat", Centroids()), ("gone", "drop")]
+    mixed = [*voters, *voters_from(bagging)]
+    shares = Centroids().fit(X, y - 5).predict_proba(X + rng.normal(size=X.shape))
+    answers = {"a": np.where(rng.random(200) < 0.3, None, y), "b": shares}
+    named = answers | {"b": pd.DataFrame(shares, columns=[5, 6, 7])}
+    chances = {"p": shares[:, 0], "q": shares[:, 1]}
+    classwise = {"voting": "soft", "calibration": "classwise"}
+    tagger = MultiLabel(voters, threshold="f1_macro", min_labels=1, **classwise)
     models = [
-        (MinCqMulticlassClassifier([*voters, *members], voting="soft").fit(X, y), y),
-        (MinCqMultiLabelClassifier(voters).fit(X, Y), Y),
+        (Multiclass(mixed, voting="soft").fit(X, y), X, y),
+        (MultiLabel(voters).fit(X, Y), X, Y),
+        (Multiclass(mixed, class_weight={5: 3}, max_voters=3, **classwise).fit(X, y), X, y),
+        (Multiclass(mixed, alpha=0, calibration="temperature").fit(X, y).prune(), X, y),
+        (tagger.fit(X, pd.DataFrame(Y, columns=list("abc"))), X, Y),
+        (Multiclass("precomputed", calibration="classwise").fit(named, y), answers, y),
+        (Multiclass("precomputed").fit(chances, y == 5), chances, y == 5),
+        (MultiLabel("precomputed").fit({"v": shares}, Y), {"v": shares}, Y),
     ]
-    cases = [(vote, X, target, outputs(vote, X, target)) for vote, target in models]
-    with (FOLDER / f"{mincq_multiclass.__version__}.pickle").open("xb") as file:
-        pickle.dump(cases, file, protocol=4)
+    fresh = rng.normal(size=(400, 3))
+    vote, truth = models[2][0], fresh.argmax(axis=1) + 5
+    certificate = vote.certify(fresh, truth, max_risk=0.1)
+    results = [
+        certificate,
+        vote.certify(fresh, truth, loss="balanced"),
+        vote.certify(X[1:], y[1:]),
+        tagger.cbound_score(X, Y),
+        CoverageDisplay(coverage=[0.5, 1], risk=[0, 0.1], certificate=certificate),
+        WeightsDisplay(names=["a"], weights=[1], prior=[1], trust=[[1, 2]], classes=["x", "y"]),
+    ]
+    content = {
+        "results": [(result, type(result).__name__, dict(vars(result))) for result in results],
+        "names": {name: getattr(mincq_multiclass, name) for name in mincq_multiclass.__all__},
+    }
+    files = {
+        "pickle": pickle.dumps([(*case, outputs(*case)) for case in models], protocol=4),
+        "results": pickle.dumps(content, protocol=4),
+        "skops": skops.io.dumps([vote for vote, _, _ in models]),
+    }
+    for suffix, data in files.items():
+        with (FOLDER / f"{mincq_multiclass.__version__}.{suffix}").open("xb") as file:
+            file.write(data)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@
 that show one of the signs in `_theory.reuse`.
 """
 
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from .._chunks import row_chunks
 from .._learning.rule_learner import Learned
 from .._pool.digests import fingerprint, hash_rows
 from .._pool.ensembles import BAG_ROWS, EnsembleMember
+from .._pool.leaves import MOST_TREES, count_refilled
 from .._pool.pools import Pool
 from .._pool.voters import Voter, final_step
 from .._theory import reuse
@@ -82,6 +84,18 @@ def check_rows(model: Any, rows: VoteSource, method: str) -> str | None:
         return "fit has seen many of these rows"
     if reuse.repeats(seen["hashes"], hashes):
         return "the rows repeat far more than those of fit did, so they are not independent"
+    return _doubt_from_leaves(model._voters(model._called()[seen["came_fitted"]]), rows)
+
+
+def _doubt_from_leaves(fitted: list[Voter], rows: VoteSource) -> str | None:
+    """The members of ensembles are judged together, and any other voter on its own."""
+    is_member = [isinstance(final_step(voter.model), EnsembleMember) for voter in fitted]
+    members = list(compress(fitted, is_member))[:MOST_TREES]
+    others = [[voter] for voter, member in zip(fitted, is_member, strict=True) if not member]
+    for group in filter(None, [members, *others]):
+        counts = sum(count_refilled(voter.model, rows.sample, len(rows.y)) for voter in group)
+        if reuse.refills_leaves(*np.asarray(counts)):
+            return f"the leaves of voter {group[0].name!r} show that it was trained on these rows"
     return None
 
 

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.pipeline import Pipeline
 
 from .._docstrings import documented
 from .._estimators.multiclass import MinCqMulticlassClassifier
 from .._estimators.scorer import shares_and_truth
 from .._pool.rows import as_rows
-from .._pool.voters import final_step, unfrozen
+from .._pool.voters import final_input, final_step
 from .._theory.certificates import Certificate
 from .._theory.margins import snap_to_zero
 from .axes import axes_or_new
@@ -95,7 +94,7 @@ class CoverageDisplay:
                 "CoverageDisplay takes a MinCqMulticlassClassifier, or a pipeline that ends in one;"
                 f" got {type(vote).__name__}."
             )
-        X = _input_of_final_step(estimator, as_rows(X))
+        X = final_input(estimator, as_rows(X))
         certificate = (
             None if max_risk is None else vote.certify(X, y, max_risk=max_risk, delta=delta)
         )
@@ -126,13 +125,3 @@ class CoverageDisplay:
         ax.legend(loc="upper left", fontsize="small")
         self.ax_, self.figure_ = ax, ax.figure
         return self
-
-
-def _input_of_final_step(estimator: Any, X: Any) -> Any:
-    estimator = unfrozen(estimator)
-    if not isinstance(estimator, Pipeline):
-        inner = getattr(estimator, "best_estimator_", None)
-        return X if inner is None else _input_of_final_step(inner, X)
-    for _, step in estimator.steps[:-1]:
-        X = step.transform(X) if hasattr(step, "transform") else X  # a sampler has none
-    return _input_of_final_step(estimator[-1], X)

@@ -14,6 +14,7 @@ from .._typing import Array
 
 # Each member remembers which of this many first rows it was trained on.
 BAG_ROWS = 1024
+ENSEMBLES = RandomForestClassifier, ExtraTreesClassifier, BaggingClassifier
 
 
 def voters_from(ensemble: Any) -> list[tuple[str, FrozenEstimator]]:
@@ -43,7 +44,7 @@ def voters_from(ensemble: Any) -> list[tuple[str, FrozenEstimator]]:
     """
     if isinstance(ensemble, FrozenEstimator):
         ensemble = ensemble.estimator
-    if not isinstance(ensemble, RandomForestClassifier | ExtraTreesClassifier | BaggingClassifier):
+    if not isinstance(ensemble, ENSEMBLES):
         raise TypeError(
             "voters_from takes a fitted RandomForestClassifier, ExtraTreesClassifier or"
             f" BaggingClassifier; got {type(ensemble).__name__}. Any other fitted classifier can"
@@ -51,17 +52,22 @@ def voters_from(ensemble: Any) -> list[tuple[str, FrozenEstimator]]:
         )
     check_is_fitted(ensemble)
     prefix = type(ensemble).__name__.lower().removesuffix("classifier")
-    features = getattr(ensemble, "estimators_features_", None)
-    samples, voters = ensemble.estimators_samples_, []
+    members, samples = members_of(ensemble), ensemble.estimators_samples_
+    if len(samples) == len(members):  # a warm start forgets the earlier ones
+        for member, sample in zip(members, samples, strict=True):
+            member.bag_ = np.packbits(np.isin(np.arange(BAG_ROWS), sample))
+    return [(f"{prefix}_{i}", FrozenEstimator(member)) for i, member in enumerate(members)]
+
+
+def members_of(ensemble: Any) -> list["EnsembleMember"]:
+    features, members = getattr(ensemble, "estimators_features_", None), []
     for i, estimator in enumerate(ensemble.estimators_):
         member = EnsembleMember(estimator, None if features is None else features[i])
         for attribute in "classes_", "n_features_in_", "feature_names_in_":
             if hasattr(ensemble, attribute):
                 setattr(member, attribute, getattr(ensemble, attribute))
-        if len(samples) == len(ensemble.estimators_):  # a warm start forgets the earlier ones
-            member.bag_ = np.packbits(np.isin(np.arange(BAG_ROWS), samples[i]))
-        voters.append((f"{prefix}_{i}", FrozenEstimator(member)))
-    return voters
+        members.append(member)
+    return members
 
 
 class EnsembleMember(ClassifierMixin, BaseEstimator):
@@ -88,6 +94,10 @@ class EnsembleMember(ClassifierMixin, BaseEstimator):
         shares = np.zeros((len(own), len(self.classes_)))  # its sample lacked a class
         shares[:, self.estimator.classes_.astype(np.intp)] = own
         return shares
+
+    def apply(self, X: Any) -> Array:
+        """The leaf that each row reaches, if the member is a tree."""
+        return self.estimator.apply(self._input(X))
 
     def _input(self, X: Any) -> Any:
         X = validate_data(

@@ -65,7 +65,7 @@ class LabelGroups(ClassifierMixin, BaseEstimator):
             for key, order in nested_params(model, "order"):
                 if np.ndim(order) == 1 and sorted(order) == self.classes_.tolist():
                     model.set_params(**{key: [place[label] for label in order if label in place]})
-        return fit_model(model, X, Y[:, columns], params)
+        return fit_model(model, X, Y[:, columns].astype(int), params)
 
     def predict(self, X: Any) -> Array:
         return self._votes(X, soft=False).astype(int)

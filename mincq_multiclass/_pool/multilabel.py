@@ -47,7 +47,7 @@ class MultiLabelAdapter(VoterAdapter):
         return target[:, positions(self.label_names, names, "y")]
 
     def train(self, voter: Voter, X: Any, y: Array, params: dict[str, Any], all_y: Array) -> Voter:
-        model = LabelGroups(voter.model).fit(X, y.astype(int), **params)
+        model = LabelGroups(voter.model).fit(X, y, **params)
         whole = len(model.groups_) == 1 and not model.is_constant_.any()
         return Voter(voter.name, model.estimators_[0] if whole else model)
 

@@ -18,8 +18,9 @@ from .voters import Voter, blame
 
 # float32 can round a probability this far past 1.
 _ROUNDING = 1e-6
-# Rows are recognised by the votes of the first voters, up to this many numbers.
-_SAMPLE_CELLS = 128
+# Rows are recognised by the votes of the first voters, up to this many numbers. Labels say less
+# than probabilities do, so they need more.
+_LABEL_CELLS, _PROBABILITY_CELLS = 128, 32
 
 
 class StoredVotes(VoteSource):
@@ -60,7 +61,9 @@ class StoredVotes(VoteSource):
         return self
 
     def sample(self, rows: Array) -> Array:
-        voters = self.voters[: max(2, _SAMPLE_CELLS // self.n_outputs)]
+        hard = self.multilabel or self.stored[self.voters[0]].targets is None
+        cells = _LABEL_CELLS if hard else _PROBABILITY_CELLS
+        voters = self.voters[: max(2, cells // self.n_outputs)]
         return as_shares(self._block(rows, voters), self.n_outputs)
 
     def _blocks(self, rows: slice) -> Iterator[Array]:

@@ -116,11 +116,19 @@ def final_step(estimator: Any) -> Any:
     estimator = unfrozen(estimator)
     if isinstance(estimator, Pipeline):
         return final_step(estimator[-1])
-    return (
-        final_step(estimator.best_estimator_)
-        if hasattr(estimator, "best_estimator_")
-        else estimator
-    )
+    inner = getattr(estimator, "best_estimator_", None)
+    return estimator if inner is None else final_step(inner)
+
+
+def final_input(estimator: Any, X: Any) -> Any:
+    """X as it reaches the `final_step`."""
+    estimator = unfrozen(estimator)
+    if not isinstance(estimator, Pipeline):
+        inner = getattr(estimator, "best_estimator_", None)
+        return X if inner is None else final_input(inner, X)
+    for _, step in estimator.steps[:-1]:
+        X = step.transform(X) if hasattr(step, "transform") else X  # a sampler has none
+    return final_input(estimator[-1], X)
 
 
 def tags_of(model: Any) -> Tags | None:

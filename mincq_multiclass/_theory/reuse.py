@@ -61,6 +61,11 @@ def right_in_bag(errors: Array, in_bag: Array) -> bool:
     return bool(wrong @ share - (errors & in_bag).sum() > 5 * math.sqrt(variance) + 1)
 
 
+def refills_leaves(refilled: float, total: float) -> bool:
+    """Whether rows fill nearly all the small leaves of trees. Fresh rows miss a fifth or more."""
+    return bool(total >= 100 and refilled >= 0.98 * total)
+
+
 def count_contests(shares: Array, y: Array, n_members: int) -> Array:
     """Count a bagged vote's contests, the rows on which the second class is close behind.
 
