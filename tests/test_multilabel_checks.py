@@ -6,6 +6,7 @@ those into an indicator matrix, so that the checks reach the code behind the ref
 
 import numpy as np
 import pytest
+import sklearn
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.multiclass import check_classification_targets
 from voters import pool
@@ -31,7 +32,7 @@ class Adapted(MinCqMultiLabelClassifier):
         return super().score(X, indicators(y), sample_weight)
 
 
-BINARY_OUTPUT = dict.fromkeys(
+EXCUSED = dict.fromkeys(
     [
         "check_classifier_not_supporting_multiclass",
         "check_classifiers_classes",
@@ -42,6 +43,11 @@ BINARY_OUTPUT = dict.fromkeys(
     ],
     "it wants the labels or the output shapes of a binary classifier",
 )
+if tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9):
+    EXCUSED |= {
+        f"check_sample_weight_equivalence_on_{kind}_data": "it gives its two fits different targets"
+        for kind in ("dense", "sparse")
+    }
 UNANIMOUS = {
     "check_classifiers_multilabel_output_format_predict_proba": (
         "it refuses shares of exactly 0 and 1, which a unanimous hard vote gives"
@@ -50,7 +56,7 @@ UNANIMOUS = {
 
 
 def excuses(vote):
-    return BINARY_OUTPUT | (UNANIMOUS if vote.voting == "hard" and not vote.calibration else {})
+    return EXCUSED | (UNANIMOUS if vote.voting == "hard" and not vote.calibration else {})
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
