@@ -33,7 +33,8 @@ def find_codes(classes: Array, labels: Array) -> Array:
     """The position of each label among the sorted classes, or -1. Labels match by value."""
     kinds = {classes.dtype.kind, labels.dtype.kind}
     if kinds == {"i"} and classes[0] == 0 and classes[-1] == len(classes) - 1:
-        return np.where((labels >= 0) & (labels < len(classes)), labels, -1).astype(np.intp)
+        known = (labels >= 0) & (labels < len(classes))
+        return (labels if known.all() else np.where(known, labels, -1)).astype(np.intp, copy=False)
     if kinds <= set("biuf") or kinds in ({"U"}, {"M"}):
         codes = np.minimum(np.searchsorted(classes, labels), len(classes) - 1)
         return np.where(classes[codes] == labels, codes, -1)
