@@ -12,6 +12,7 @@ from peers import autogluon_weights, by_voter
 from report import print_table
 from sklearn.datasets import make_classification
 from sklearn.ensemble import StackingClassifier, VotingClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 
@@ -93,11 +94,13 @@ def against_ensembles(X: np.ndarray, y: np.ndarray) -> Iterator[Row]:
         yield race(f"`fit`, 8 voters, `n_jobs={n_jobs}`", ours, "StackingClassifier", theirs, 3)
 
     cheap = [(f"tree{d}", DecisionTreeClassifier(max_depth=d, random_state=0)) for d in range(4, 9)]
+    linear = [(f"C{C}", LogisticRegression(C=C)) for C in (1, 2, 3)]
     X_cheap, y_cheap = make_classification(2000, 10, n_informative=6, n_classes=5, random_state=0)
     X_cheap = X_cheap.astype(np.float32)
     for what, voters, voting, data, n_rows in [
         ("8 voters", pool, "soft", (X, y), 20_000),
         ("5 small trees", cheap, "soft", (X_cheap, y_cheap), 100_000),
+        ("3 linear models", linear, "soft", (X_cheap, y_cheap), 100_000),
         ("5 small trees", cheap, "soft", (X_cheap, y_cheap), 1000),
         ("5 small trees", cheap, "hard", (X_cheap, y_cheap), 100_000),
         ("5 small trees, text labels", cheap, "hard", (X_cheap, y_cheap.astype("U1")), 100_000),

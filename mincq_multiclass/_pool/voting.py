@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 
 from .._chunks import MAX_CELLS, row_chunks
 from .._theory.arrays import ArrayVotes
@@ -20,6 +21,8 @@ from .voters import Voter
 # In `fit`, chunks are small enough that a modest data set spreads over several workers. Later they
 # are larger, as the fixed cost of each call to a voter would show in `predict`.
 FIT_ROWS, PREDICT_ROWS = 2**12, 2**15
+# With few classes that cost still shows, so one job predicts on votes of up to this many numbers.
+_SERIAL_CELLS = 2**19
 
 # A voter to ask; or the block of one voter that has voted already, or only its grades.
 Column = Voter | Array | Grades
@@ -44,9 +47,11 @@ class VoterVotes(VoteSource):
         self.n_jobs, self.max_rows = n_jobs, max_rows
 
     def map(self, function: Callable[[Chunk], T], width: int, min_rows: int = 1) -> Iterator[T]:
-        """The chunks do not depend on `n_jobs`, so neither do sums over them."""
-        n_rows = min(self.max_rows, MAX_CELLS // (width + self.n_outputs))
-        slices = row_chunks(len(self.y), 1, n_rows)
+        """Chunks with a truth do not depend on `n_jobs`, so neither do sums over them."""
+        n_rows, predicting = self.max_rows, self.y.size == 0
+        if predicting and len(self.y) > n_rows and effective_n_jobs(self.n_jobs) == 1:
+            n_rows = max(n_rows, _SERIAL_CELLS // self.n_outputs)
+        slices = row_chunks(len(self.y), 1, min(n_rows, MAX_CELLS // (width + self.n_outputs)))
         chunks = (self._chunk(self._blocks(rows), rows) for rows in slices)
         if not any(isinstance(self.columns[j], Voter) for j in self.voters):
             return map(function, chunks)
