@@ -100,7 +100,7 @@ def against_ensembles(X: np.ndarray, y: np.ndarray) -> Iterator[Row]:
     for what, voters, voting, data, n_rows in [
         ("8 voters", pool, "soft", (X, y), 20_000),
         ("5 small trees", cheap, "soft", (X_cheap, y_cheap), 100_000),
-        ("3 linear models", linear, "soft", (X_cheap, y_cheap), 100_000),
+        ("3 linear models in float32", linear, "soft", (X_cheap, y_cheap), 100_000),
         ("5 small trees", cheap, "soft", (X_cheap, y_cheap), 1000),
         ("5 small trees", cheap, "hard", (X_cheap, y_cheap), 100_000),
         ("5 small trees, text labels", cheap, "hard", (X_cheap, y_cheap.astype("U1")), 100_000),

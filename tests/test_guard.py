@@ -185,6 +185,14 @@ def test_no_alarm_on_discrete_data_whose_rows_recur(levels, seed):
         assert vote.certify(X[-n:], y[-n:]).doubt is None
 
 
+def test_no_alarm_from_leaves_that_any_sample_fills():
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(4300, 8))
+    y = np.where(rng.random(4300) < 0.3, rng.integers(3, size=4300), X[:, :3].sum(axis=1) % 3)
+    voters = frozen([("extra", forest(kind=ExtraTreesClassifier))], X[TRAIN], y[TRAIN])
+    assert Vote(voters).fit(X[WEIGH], y[WEIGH]).certify(X[2000:], y[2000:]).doubt is None
+
+
 @pytest.mark.parametrize("k", [2, 6, 30])
 def test_stored_hard_votes(k):
     votes, y = oracles.random_votes(0, 4000, k, 4)

@@ -23,6 +23,8 @@ from .._typing import Array
 from .._warnings import warn
 
 _HASHED_ROWS = 2048
+# With a smaller share of distinct rows, data is so discrete that fresh rows fill every leaf too.
+_DISTINCT = 0.6
 
 
 def record(pool: Pool, weighed: Array, learned: Learned, names: Array | None) -> dict[str, Any]:
@@ -84,6 +86,8 @@ def check_rows(model: Any, rows: VoteSource, method: str) -> str | None:
         return "fit has seen many of these rows"
     if reuse.repeats(seen["hashes"], hashes):
         return "the rows repeat far more than those of fit did, so they are not independent"
+    if len(np.unique(hashes)) < _DISTINCT * len(hashes):
+        return None
     return _doubt_from_leaves(model._voters(model._called()[seen["came_fitted"]]), rows)
 
 

@@ -22,7 +22,7 @@ from .voters import Voter
 # are larger, as the fixed cost of each call to a voter would show in `predict`.
 FIT_ROWS, PREDICT_ROWS = 2**12, 2**15
 # With few classes that cost still shows, so one job predicts on votes of up to this many numbers.
-_SERIAL_CELLS = 2**19
+_SERIAL_CELLS = 2**18
 
 # A voter to ask; or the block of one voter that has voted already, or only its grades.
 Column = Voter | Array | Grades
