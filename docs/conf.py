@@ -23,6 +23,8 @@ default_role = "literal"
 myst_heading_anchors = 3
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
+toc_object_entries_show_parents = "hide"
+smartquotes = False  # quoted values must paste into code
 
 html_theme = "pydata_sphinx_theme"
 html_theme_options = {"header_links_before_dropdown": 7, "navbar_align": "left"}
