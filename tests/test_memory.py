@@ -106,3 +106,21 @@ def test_unseeded_twins_stay_different(data, tmp_path):
     voters = [(name, ExtraTreesClassifier(2)) for name in "ab"]
     a, b = Vote(voters, memory=str(tmp_path)).fit(*data).estimators_
     assert not np.array_equal(a.feature_importances_, b.feature_importances_)
+
+
+class Rows(list):
+    """Rows that count how often they are pickled, which hashing does."""
+
+    pickled = 0
+
+    def __reduce_ex__(self, protocol):
+        self.pickled += 1
+        return list, (list(self),)
+
+
+def test_x_is_hashed_once_for_all_the_fitted_voters(data, tmp_path):
+    X, y = Rows(data[0].tolist()), data[1]
+    voters = [(name, clone(model).fit(*data)) for name, model in pool()]
+    vote = Vote(voters, voting="soft", cv="prefit", memory=tmp_path).fit(X, y)
+    assert X.pickled == 1
+    assert_array_equal(vote.weights_, clone(vote).set_params(memory=None).fit(X, y).weights_)

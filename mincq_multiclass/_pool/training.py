@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from pickle import PicklingError
 from typing import Any, NamedTuple
 
@@ -46,12 +47,16 @@ class Trainer:
         self.verbose = verbose
         self._progress: Any = None
         self._shared_X: Any = None
-        self._X_hash: str | None = None
+
+    @cached_property
+    def _X_hash(self) -> str | None:
+        """X is hashed once, and not for each voter or job."""
+        return joblib.hash(self.X, coerce_mmap=True) if self.caches else None
 
     def can_cache(self, voter: Voter) -> bool:
-        """Whether a fitted voter's votes can be cached, which needs a hash of the voter."""
+        """Whether a fitted voter's votes can be cached, which needs hashes of X and the voter."""
         try:
-            return self.caches and joblib.hash((voter, self.X)) is not None
+            return self._X_hash is not None and joblib.hash(voter) is not None
         except (PicklingError, TypeError, AttributeError):
             return False
 
@@ -62,8 +67,6 @@ class Trainer:
         work = self.memory.cache(_work, ignore=["X"]) if self.caches else _work
         if self._shared_X is None:
             self._shared_X = share(self.X)
-            # X is hashed once, and not for each job.
-            self._X_hash = joblib.hash(self.X, coerce_mmap=True) if self.caches else None
         jobs = ((work, self._job(voter, fold), keep_votes) for voter, fold in plan)
         outcomes = run_jobs(_run, jobs, self.n_jobs, shared=self._shared_X)
         return list(self._counted(outcomes, len(plan)))
