@@ -19,7 +19,7 @@ from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
 from .._theory.sources import Chunk, VoteSource
-from .._theory.votes import TIE, as_shares
+from .._theory.votes import TIE, as_shares, is_hard
 from .._typing import Array
 from .._warnings import warn
 from .calibration import Calibration, features
@@ -43,7 +43,7 @@ def calibrate(source: VoteSource, weights: Array, classwise: bool) -> Calibratio
     source = source.reweighted(_row_counts(source.weight))
     k, n_outputs = source.n_voters, source.n_outputs
     rough = len(source.y) * k * n_outputs >= _MANY_CELLS
-    hard = classwise and all(source.map(lambda chunk: _is_hard(chunk.block()), k))
+    hard = classwise and all(source.map(lambda chunk: is_hard(chunk.block()), k))
     with_m = n_outputs <= _MAX_CLASSES_WITH_M
     build = partial(_Rows.of, weights, np.float32 if rough else np.float64, classwise, hard, with_m)
     chunks = list(source.map(build, (k if classwise else 4) * n_outputs))
@@ -68,10 +68,6 @@ def _row_counts(weight: Array | None) -> Array | None:
     if counts.max() <= 1000 and np.abs(counts - counts.round()).max() < 1000 * TIE:
         return counts.round()
     return weight / weight[weight > 0].mean()
-
-
-def _is_hard(block: Array) -> bool:
-    return block.ndim == 2 or block.dtype == bool
 
 
 class _Rows(NamedTuple):

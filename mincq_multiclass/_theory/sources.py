@@ -10,7 +10,7 @@ import numpy as np
 
 from .._chunks import CACHE_CELLS, MAX_CELLS, row_chunks, take_optional
 from .._typing import Array
-from .votes import Grades, add_weighted, agreement, as_shares, grade, snap_ties
+from .votes import Grades, add_weighted, agreement, as_shares, grade, is_hard, snap_ties
 
 T = TypeVar("T")
 Source = TypeVar("Source", bound="VoteSource")
@@ -51,7 +51,7 @@ class Chunk:
     def block(self) -> Array:
         """All the votes as one block, which holds codes or booleans if they are all hard."""
         blocks = list(self.blocks)
-        if any(block.ndim == 3 and block.dtype != bool for block in blocks):
+        if not all(map(is_hard, blocks)):
             blocks = [as_shares(block, self.n_outputs) for block in blocks]
         return _side_by_side(blocks)
 

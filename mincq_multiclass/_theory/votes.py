@@ -58,6 +58,11 @@ def checked_label_votes(votes: Array) -> Array:
     return votes.astype(np.float64 if votes.dtype.kind == "f" else bool, copy=False)
 
 
+def is_hard(block: Array) -> bool:
+    """Whether the block holds class codes or booleans."""
+    return block.ndim == 2 or block.dtype == bool
+
+
 def as_shares(block: Array, n_outputs: int) -> Array:
     """The block as float64 of shape (n, k, n_outputs)."""
     if block.ndim == 2:
