@@ -38,7 +38,11 @@ def migrate(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
             f"This model has format {saved}, from a later release of mincq_multiclass. This one"
             f" reads formats up to {FORMAT}; upgrade it."
         )
-    return _from_format_1(state, multilabel) if saved == 1 else state
+    if saved == 1:
+        state = _from_format_1(state, multilabel)
+    if names := state.get("_label_names") or (state.get("_layout") or {}).get("labels"):
+        state.setdefault("label_names_in_", np.fromiter(names, object))
+    return state
 
 
 def _from_format_1(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:

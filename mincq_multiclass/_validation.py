@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from ._chunks import row_chunks
+from ._frames import to_array
 from ._typing import Array
 
 
@@ -66,7 +67,7 @@ def as_numbers(values: Any, name: str, hint: str = "") -> Array:
         return values
     check_unmasked(values, name)
     try:
-        array = np.asarray(values.toarray() if issparse(values) else values)
+        array = values.toarray() if issparse(values) else to_array(values)
         if array.dtype == object and not any(isinstance(item, str) for item in array.flat):
             array = array.astype(np.float64)
     except (TypeError, ValueError) as error:

@@ -1,5 +1,6 @@
 """`fit`, which the two classifiers share."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, TypeVar
 
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Bunch
 
 from .._docstrings import documented
+from .._frames import in_order_of, warn_if_misaligned
 from .._learning.calibration import CALIBRATIONS
 from .._learning.learner import WeightLearner
 from .._learning.rule_learner import Learned, RuleLearner
@@ -25,6 +27,7 @@ from .._validation import (
     check_weights,
     is_integer,
 )
+from .._warnings import warn
 from . import guard
 from .composition import RESERVED_NAMES, Routed
 from .fitted import FittedVote
@@ -67,9 +70,12 @@ class BaseMinCq(FittedVote):
             The fitted classifier.
         """
         # Check.
+        warn_if_misaligned(X, y=y, sample_weight=sample_weight, groups=groups)
         X = Predictions(as_rows(X)) if is_precomputed(self.estimators) else as_rows(X)
         weight_learner = self._check_params(X)
         pool = self._pool(X, y, self._route(sample_weight, groups, fit_params))
+        whole_pool = weight_learner
+        weight_learner = _without_silent_voters(weight_learner, pool)
         learner = RuleLearner(
             weight_learner, self.max_voters, self.calibration, **self._decision_settings(pool)
         )
@@ -83,9 +89,15 @@ class BaseMinCq(FittedVote):
         voters = pool.refit(learned.kept)
         # Store.
         state = self._fitted_state(pool, voters, weight_learner, learned)
+        state["_pool_size"] = len(whole_pool.voters)
+        state["_n_chosen"] = min(len(whole_pool.voters), self.max_voters or len(voters))
+        state["_prior"] = (whole_pool.prior * ~pool.silent)[learned.kept]
+        state["voter_results_"] = _with_silent_voters(state["voter_results_"], pool, whole_pool)
         state |= describe_columns(X.X if isinstance(X, Predictions) else X)
         state |= guard.record(pool, weight_learner.voters, learned, state.get("feature_names_in_"))
-        for stale in "n_features_in_", "feature_names_in_":
+        if names := pool.adapter.label_names or pool.adapter.vote_label_names:
+            state["label_names_in_"] = np.fromiter(names, object)
+        for stale in "n_features_in_", "feature_names_in_", "label_names_in_":
             self.__dict__.pop(stale, None)
         self.__dict__.update(state)
         return self
@@ -106,7 +118,9 @@ class BaseMinCq(FittedVote):
         prior = None
         if self.weights is not None:
             unit = "voter" if stored else "item of estimators"
-            prior = check_weights(self.weights, len(kept), "weights", unit)[kept]
+            names = X.names if stored else [name for name, _ in named_pairs(self.estimators)]
+            given = in_order_of(self.weights, names, "weights")
+            prior = check_weights(given, len(kept), "weights", unit)[kept]
         return WeightLearner.checked(
             margin=check_choice("margin", self.margin, self._margins),
             omega=self.omega,
@@ -155,7 +169,7 @@ class BaseMinCq(FittedVote):
             "_soft": pool.adapter.soft,
             "_label_names": pool.adapter.label_names,
             "_voter_labels": [voter.labels for voter in voters],
-            "_layout": pool.layout,
+            "_layout": pool.layout and vars(pool.layout),
             "_calibration": rule.calibration and rule.calibration._asdict(),
             "_class_weights": rule.class_weights,
             "_min_labels": rule.min_labels,
@@ -182,3 +196,24 @@ def _voter_results(pool: Pool, learner: WeightLearner, learned: Learned) -> dict
         "closest": np.where(closest < 0, None, names[closest]),
         "correlation": correlation,
     }
+
+
+def _without_silent_voters(learner: WeightLearner, pool: Pool) -> WeightLearner:
+    names = [pool.voters[j].name for j in learner.voters if pool.silent[j]]
+    if not names:
+        return learner
+    if len(names) == len(learner.voters):
+        raise ValueError(f"Voter {names[0]!r} has no valid answer: all votes are missing.")
+    warn(f"The voters {names[:10]} have no vote on any of these rows, and get weight 0.")
+    learner.check_cap(len(learner.voters) - len(names))
+    prior = np.where(pool.silent, 0, learner.prior)
+    return replace(learner, prior=prior / prior.sum())
+
+
+def _with_silent_voters(results: dict[str, Any], pool: Pool, learner: WeightLearner) -> Any:
+    silent = pool.silent[learner.voters]
+    table = {"name": np.array([pool.voters[j].name for j in learner.voters], dtype=object)}
+    for column, blank in ("weight", 0.0), ("risk", 1.0), ("closest", None), ("correlation", np.nan):
+        table[column] = np.full(len(silent), blank)
+        table[column][~silent] = results[column]
+    return table

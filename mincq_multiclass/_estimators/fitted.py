@@ -13,12 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._compat import FORMAT, migrate
 from .._docstrings import documented
+from .._frames import in_order_of, warn_if_misaligned
 from .._learning.calibration import Calibration
 from .._learning.rule import DecisionRule
 from .._pool.adapter import VoterAdapter
 from .._pool.rows import as_rows, check_same_rows, count_rows
 from .._pool.stored import StoredVotes
 from .._pool.stored_input import Predictions
+from .._pool.stored_layout import Layout
 from .._pool.voters import Voter, is_dropped, is_prefit, named_pairs
 from .._pool.voting import VoterVotes
 from .._theory.bounds import Bounds, source_bounds
@@ -61,7 +63,8 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
 
     def _adapter(self) -> VoterAdapter:
         self._check_fitted()
-        return self._adapter_type(self.classes_, self._soft, self._label_names)
+        names = self._layout.get("labels") if self._layout else None
+        return self._adapter_type(self.classes_, self._soft, self._label_names, names)
 
     def _called(self) -> Array:
         """The voters that `predict` calls."""
@@ -90,11 +93,15 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         adapter, X = self._adapter(), as_rows(X)
         chosen = self._voters(self._called() if voters is None else voters)
         truth = adapter.encode(*y) if y else None
+        if y:
+            warn_if_misaligned(X, y=y[0], sample_weight=sample_weight)
         weight = None if truth is None else check_sample_weight(sample_weight, len(truth))
         if self._layout is not None:
             names = [voter.name for voter in chosen]
-            stored = StoredVotes(Predictions(X), adapter, self._layout, names, truth, weight)
-            return stored.warn_of_strays()
+            layout = Layout(**self._layout)
+            stored = StoredVotes(Predictions(X), adapter, layout, names, truth, weight)
+            stored.warn_of_strays()
+            return stored
         if truth is not None:
             check_same_rows(X, truth)
         elif not len(truth := np.empty((count_rows(X), 0))):
@@ -259,8 +266,11 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
             kept = [i for i, (name, m) in enumerate(pairs) if name in models and not is_dropped(m)]
             twin = (lambda model: model) if is_prefit(self.cv) else clone
             pruned.estimators = [(pairs[i][0], twin(pairs[i][1])) for i in kept]
-            if self.weights is not None:
-                pruned.weights = np.asarray(self.weights)[kept].tolist()
+        if self.weights is not None:
+            names = self._layout["names"] if self._layout else [name for name, _ in pairs]
+            prior = np.asarray(in_order_of(self.weights, names, "weights"))
+            if len(prior) == len(names):  # else it is pruned already
+                pruned.weights = prior[np.isin(names, list(models))].tolist()
         return pruned
 
     def __sklearn_tags__(self) -> Tags:

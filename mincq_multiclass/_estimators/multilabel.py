@@ -9,7 +9,7 @@ from .._learning.learner import MULTILABEL_MARGINS, WeightLearner
 from .._learning.rule import DecisionRule
 from .._learning.rule_learner import Learned
 from .._learning.thresholds import check_threshold
-from .._pool.multilabel import MultiLabelAdapter, positions
+from .._pool.multilabel import MultiLabelAdapter
 from .._pool.pools import Pool
 from .._pool.voters import Voter
 from .._theory.certificates import Certificate
@@ -56,6 +56,9 @@ class MinCqMultiLabelClassifier(BaseMinCq):
     ----------
     classes_ : ndarray of shape (n_labels,)
         The numbers of the labels, from 0.
+    label_names_in_ : ndarray of shape (n_labels,)
+        The names of the labels, if `y` or the stored predictions gave any. Columns of `y` and of
+        stored predictions, and a Series as `threshold`, are matched to them.
     thresholds_ : ndarray of shape (n_labels,)
         The threshold of each label.
     {fitted}
@@ -196,16 +199,16 @@ class MinCqMultiLabelClassifier(BaseMinCq):
         return certify(self, X, y, method, delta, loss)
 
     def _decision_settings(self, pool: Pool) -> dict[str, Any]:
-        n_labels, names = len(pool.adapter.classes), pool.adapter.label_names
+        n_labels = len(pool.adapter.classes)
         if not (is_integer(self.min_labels) and 0 <= self.min_labels <= n_labels):
             raise ValueError(
                 f"min_labels must be an integer from 0 to the {n_labels} labels;"
                 f" got {self.min_labels!r}."
             )
         thresholds, f1 = check_threshold(self.threshold, n_labels)
-        index = getattr(self.threshold, "index", None)  # of a pandas Series
-        if names and index is not None and not callable(index) and index.dtype.kind not in "iu":
-            thresholds = thresholds[positions(names, list(index), "threshold")]
+        if hasattr(self.threshold, "iloc"):  # a pandas Series
+            names = list(self.threshold.index)  # type: ignore[union-attr,arg-type]
+            thresholds = thresholds[pool.adapter.label_order(names, "threshold")]
         return {"thresholds": thresholds, "f1": f1, "min_labels": int(self.min_labels)}
 
     def _fitted_state(

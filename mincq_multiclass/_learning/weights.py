@@ -3,6 +3,7 @@
 from numpy.typing import ArrayLike
 
 from .._docstrings import documented
+from .._frames import column_names, in_order_of
 from .._theory.arrays import ArrayVotes
 from .._validation import check_choice, check_distribution
 from .learner import MULTICLASS_MARGINS, MULTILABEL_MARGINS, LearnedWeights, WeightLearner
@@ -64,6 +65,7 @@ def learn_weights(
     array([0.5, 0.5, 0. ])
     """
     source = ArrayVotes.checked(votes, y, sample_weight, n_classes)
+    prior = in_order_of(prior, column_names(votes), "prior")
     margins = MULTILABEL_MARGINS if source.multilabel else MULTICLASS_MARGINS
     learner = WeightLearner.checked(
         margin=check_choice("margin", margins[0] if margin is None else margin, margins),

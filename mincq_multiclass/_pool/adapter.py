@@ -2,13 +2,15 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import issparse
 
+from .._frames import to_array
+from .._names import Names, order_of
 from .._typing import Array
 from .._validation import check_unmasked
 from .rows import count_rows, several_inputs_hint
@@ -30,7 +32,8 @@ class VoterAdapter(ABC):
 
     classes: Array
     soft: bool
-    label_names: list[Any] | None = None  # the columns of a multi-label frame
+    label_names: list[Hashable] | None = None  # the columns of a multi-label y
+    vote_label_names: list[Hashable] | None = None  # those, or else of the stored predictions
     multilabel: ClassVar[bool]
 
     @classmethod
@@ -55,6 +58,16 @@ class VoterAdapter(ABC):
     @abstractmethod
     def _read(self, voter: Voter, X: Any) -> Array: ...
 
+    def label_order(self, names: Names, owner: str, *, strict: bool = False) -> Array:
+        """Where each label stands among these names.
+
+        Names that match nothing are refused if y named the labels, or if `strict`.
+        """
+        known = self.label_names or self.vote_label_names
+        if known is None:
+            return order_of(names, range(len(self.classes)), owner, strict=False)
+        return order_of(names, known, owner, strict=strict or self.label_names is not None)
+
     def vote(self, voter: Voter, X: Any) -> Array:
         """The voter's checked vote: codes (n,) or shares (n, Q); or label votes (n, L)."""
         with blame(voter.name):
@@ -71,9 +84,10 @@ def target_array(y: Any) -> Any:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     check_unmasked(y, "y")
-    target = (
-        y if issparse(y) else np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
-    )
+    if isinstance(y, list | tuple):
+        target = np.asarray(y, dtype=object)
+    else:
+        target = y if issparse(y) else to_array(y)
     if target.ndim == 0 or 0 in target.shape:
         raise ValueError(f"y must have at least one row; got shape {target.shape}.")
     if target.dtype == object and any(

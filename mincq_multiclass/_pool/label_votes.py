@@ -4,17 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from .._frames import by_name
+from .._names import Names
 from .._theory.votes import checked_label_votes, normalise
 from .._typing import Array
 from .._validation import as_numbers, check_indicators
 
 
-def label_votes(model: Any, X: Any, n_labels: int, soft: bool) -> Array:
+def label_votes(model: Any, X: Any, n_labels: int, soft: bool, names: Names | None = None) -> Array:
     """The model's vote that each label is present, shape (n, L): floats if soft, else booleans."""
     if soft and hasattr(model, "predict_proba"):
-        votes = checked_label_votes(_presence(model, X, n_labels))
+        votes = checked_label_votes(_presence(model, X, n_labels, names))
     else:
-        predicted = as_numbers(model.predict(X), "The output of predict")
+        predicted = as_numbers(by_name(model.predict(X), names), "The output of predict")
         votes = _with_columns(predicted, n_labels, "predict")
         votes = check_indicators(votes, "The output of predict")
     return votes.astype(np.float64, copy=False) if soft else votes
@@ -30,9 +32,9 @@ def _with_columns(output: Array, n_labels: int, method: str) -> Array:
     return output
 
 
-def _presence(model: Any, X: Any, n_labels: int) -> Array:
+def _presence(model: Any, X: Any, n_labels: int, names: Names | None) -> Array:
     """Read predict_proba by the layout of its output, since tags do not tell it reliably."""
-    name, output = "The output of predict_proba", model.predict_proba(X)
+    name, output = "The output of predict_proba", by_name(model.predict_proba(X), names)
     classes = getattr(model, "classes_", None)
     if isinstance(output, list | tuple | np.ndarray) and np.ndim(output[0]) == 2:
         tables = [as_numbers(table, name) for table in output]

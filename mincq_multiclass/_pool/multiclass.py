@@ -10,6 +10,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import column_or_1d
 
+from .._frames import by_name, to_array
 from .._theory.votes import normalise
 from .._typing import Array
 from .._validation import as_numbers
@@ -103,13 +104,13 @@ class MulticlassAdapter(VoterAdapter):
         model, n_classes = voter.model, len(self.classes)
         predict_proba = getattr(model, "predict_proba", None) if self.soft else None
         if predict_proba is None:
-            predicted = np.asarray(model.predict(X))
+            predicted = to_array(model.predict(X))
             if predicted.ndim == 0 or predicted.shape[1:] not in {(), (1,)}:
                 raise ValueError(f"predict must give one label a row; got shape {predicted.shape}.")
             codes = self._codes(voter, predicted.ravel())
             return (codes[:, None] == np.arange(n_classes)).astype(float) if self.soft else codes
         known = np.asarray(model.classes_)
-        own = as_numbers(predict_proba(X), "The output of predict_proba")
+        own = as_numbers(by_name(predict_proba(X), known.tolist()), "The output of predict_proba")
         if own.shape[1:] != known.shape:
             raise ValueError(f"predict_proba gave shape {own.shape} for {len(known)} classes_.")
         if voter.labels is None and known.tolist() == self.classes.tolist():

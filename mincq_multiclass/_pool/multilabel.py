@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from .._frames import all_column_names, column_names
 from .._typing import Array
 from .._validation import check_indicators
 from .._warnings import warn
 from .adapter import TAGS_HINT, VoterAdapter, target_array
 from .label_groups import LabelGroups
 from .label_votes import label_votes
-from .rows import column_names, take
+from .rows import take
 from .voters import Voter, blame
 
 
@@ -39,12 +40,12 @@ class MultiLabelAdapter(VoterAdapter):
         return self, voters
 
     def encode(self, y: Any) -> Array:
-        target, names = _indicators(target_array(y)), column_names(y)
+        target, names = _indicators(target_array(y)), all_column_names(y)
         if target.shape[1] != len(self.classes):
             raise ValueError(f"y has {target.shape[1]} labels; the model has {len(self.classes)}.")
-        if names is None or self.label_names in (None, names):
+        if names is None or names == self.label_names:
             return target
-        return target[:, positions(self.label_names, names, "y")]
+        return target[:, self.label_order(names, "y")]
 
     def train(self, voter: Voter, X: Any, y: Array, params: dict[str, Any], all_y: Array) -> Voter:
         model = LabelGroups(voter.model).fit(X, y, **params)
@@ -52,18 +53,7 @@ class MultiLabelAdapter(VoterAdapter):
         return Voter(voter.name, model.estimators_[0] if whole else model)
 
     def _read(self, voter: Voter, X: Any) -> Array:
-        return label_votes(voter.model, X, len(self.classes), self.soft)
-
-
-def positions(wanted: Any, names: list[Any], owner: str) -> list[int]:
-    """Where each wanted column stands among the names, which must be the same but for order."""
-    place = {str(name): i for i, name in enumerate(names)}
-    if len(place) != len(names) or sorted(place) != sorted(map(str, wanted)):
-        raise ValueError(
-            f"The columns of {owner} are matched by name, and must be {list(wanted)[:20]} in some"
-            f" order; got {names[:20]}."
-        )
-    return [place[str(name)] for name in wanted]
+        return label_votes(voter.model, X, len(self.classes), self.soft, self.label_names)
 
 
 def _indicators(matrix: Any) -> Array:

@@ -15,6 +15,7 @@ from .._warnings import warn
 from .adapter import VoterAdapter
 from .folds import MIN_ROWS, Folds, are_enough, make_folds
 from .rows import take
+from .stored_layout import Layout
 from .training import Fold, Trainer, is_pairwise
 from .voters import Voter
 from .voting import FIT_ROWS, Column, VoterVotes
@@ -27,7 +28,8 @@ class Pool(ABC):
         self.adapter, self.voters, self.y, self.weight = adapter, voters, y, weight
         self.n_rows_voted = len(y)  # distinct rows
         self.why_no_votes: str | None = None
-        self.layout: dict[str, Any] | None = None  # of stored predictions
+        self.layout: Layout | None = None  # of stored predictions
+        self.silent = np.zeros(len(voters), dtype=bool)  # whether a voter has no vote at all
 
     @abstractmethod
     def held_out_votes(self, voters: Array, keep_votes: bool) -> VoteSource | None:

@@ -91,14 +91,6 @@ def take_params(params: dict[str, Any], rows: Array, n_rows: int) -> dict[str, A
     return {key: take(value, rows) if per_row(value) else value for key, value in params.items()}
 
 
-def column_names(table: Any) -> list[Any] | None:
-    """The names of a frame's columns. pandas' default numbering names nothing."""
-    names = getattr(table, "column_names" if hasattr(table, "num_columns") else "columns", None)
-    if names is None or (hasattr(names, "step") and list(names) == list(range(len(names)))):
-        return None
-    return list(names)
-
-
 def describe_columns(X: Any) -> dict[str, Any]:
     """Return `n_features_in_` and `feature_names_in_`, where X has them."""
     if is_dict(X):

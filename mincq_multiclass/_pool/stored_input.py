@@ -1,65 +1,82 @@
 """Splitting stored predictions, in any container, into each voter's output."""
 
+from collections.abc import Hashable, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
 
+from .._frames import column_names, to_array
 from .._typing import Array
 from .._validation import is_dict
 from .labels import is_missing
-from .rows import column_names
 from .voters import blame, check_unique
 
 _SEQUENCES = list, tuple, np.ndarray
 
 
 class Output(NamedTuple):
+    """What one voter predicted."""
+
     values: Array  # (n,) or (n, columns); floats with NaN, or objects, where votes are missing
-    columns: list[Any] | None  # their names
+    columns: list[Hashable] | None  # the names of the columns
+    title: Hashable = None  # the name of a Series
+
+    @property
+    def is_table(self) -> bool:
+        return self.values.shape[1:] > (1,)
 
 
 class Predictions:
     """The X of `estimators="precomputed"`. A voter's output is converted only when it is needed."""
 
     def __init__(self, X: Any) -> None:
-        self.cube: Array | None = None  # X, if it is one array of (rows, voters, outputs)
-        self._places: list[Any]  # where each voter stands in X
-        names: list[Any] | None
+        X = _fields_of(X) or X
+        self.cube: Array | None = None  # X, if it is numbers of shape (rows, voters, outputs)
+        self._places: list[Any]  # each voter's key in X
+        names: list[Hashable] | None
         if is_dict(X):
-            names = self._places = list(X)
+            names = list(X)
+            self._places = list(X)
         elif getattr(getattr(X, "columns", None), "nlevels", 1) > 1:
             names, self._places = _column_groups(X.columns)
         else:
             X = X if hasattr(X, "columns") else _as_table(X)
-            names, self._places = column_names(X), list(range(X.shape[1]))
-            self.cube = X if len(X.shape) == 3 else None
+            names = column_names(X)
+            self._places = list(range(X.shape[1]))
+            if type(X) is np.ndarray and X.ndim == 3 and X.dtype.kind in "biuf":
+                self.cube = X
         if not self._places:
             raise ValueError("X holds no voter's predictions.")
-        self.X, self.named = X, names is not None
+        self.X = X
+        self.named = names is not None
         self.names = [f"x{j}" for j in self._places] if names is None else list(map(str, names))
         check_unique(self.names)
 
-    def outputs(self, voters: list[int]) -> list[Output]:
+    def outputs(self, places: Sequence[int]) -> list[Output]:
         """The outputs of the voters at these positions, which must be for the same rows."""
-        outputs, indexed = [], None
-        for j in voters:
+        outputs = []
+        first_index = None
+        for j in places:
             with blame(self.names[j]):
                 raw = self._raw(self._places[j])
-                outputs.append(_as_output(raw))
+                outputs.append(as_output(raw))
                 if len(outputs[-1].values) != len(outputs[0].values):
                     raise ValueError(
-                        f"It has {len(outputs[-1].values)} rows, but {self.names[voters[0]]!r} has"
+                        f"It has {len(outputs[-1].values)} rows, but {self.names[places[0]]!r} has"
                         f" {len(outputs[0].values)}. Mark a missing vote with None or NaN."
                     )
-                if hasattr(raw, "iloc"):
-                    indexed = indexed or (self.names[j], raw.index)
-                    if not raw.index.equals(indexed[1]):
-                        raise ValueError(
-                            f"Its index differs from that of {indexed[0]!r}, so their rows may not"
-                            " be in the same order. Align them, or pass arrays."
-                        )
+                if not hasattr(raw, "iloc"):
+                    continue
+                if first_index is None:
+                    first_index = raw.index
+                    first_name = self.names[j]
+                if not raw.index.equals(first_index):
+                    raise ValueError(
+                        f"Its index differs from that of {first_name!r}, so their rows may not"
+                        " be in the same order. Align them, or pass arrays."
+                    )
         return outputs
 
     def _raw(self, place: Any) -> Any:
@@ -74,30 +91,100 @@ class Predictions:
         return raw.droplevel(0, axis=1) if X.columns.nlevels > 1 else raw
 
 
-def as_floats(values: Array) -> Array:
-    """Convert votes to float64, with NaN for those that are missing."""
-    if values.dtype == object:
-        values = np.where(np.frompyfunc(is_missing, 1, 1)(values).astype(bool), np.nan, values)
-    try:
-        if values.dtype.kind not in "biufO":
-            raise TypeError(f"Their dtype is {values.dtype}.")
-        return np.ma.filled(values.astype(np.float64, copy=False), np.nan)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"Probabilities must be numbers. {error}") from error
+def as_output(raw: Any) -> Output:
+    """Convert one voter's output to an array, and keep its names."""
+    if fields := _fields_of(raw):
+        columns = [_as_array(column) for column in fields.values()]
+        if len({column.shape for column in columns}) > 1 or columns[0].ndim != 1:
+            raise ValueError("Each field of its output must hold one value for each row.")
+        table = np.column_stack([column.astype(object) for column in columns])
+        return Output(_without_objects(table), list(fields))
+    if isinstance(raw, list | tuple) and raw and all(np.ndim(table) == 2 for table in raw):
+        # scikit-learn's multi-label probabilities: a table of "absent" and "present" per label.
+        if len({np.shape(table) for table in raw}) > 1 or np.shape(raw[0])[1] != 2:
+            raise ValueError("Each label's table must have the same rows, and two columns.")
+        raw = np.column_stack([np.asarray(table)[:, 1] for table in raw])
+    values = raw.toarray() if issparse(raw) else _as_array(raw)
+    if values.ndim not in (1, 2):
+        raise ValueError(f"Its output must have one or two dimensions; got shape {values.shape}.")
+    if values.ndim == 1 and _has_sequences(values):
+        values = _stack_rows(values)
+    if np.ma.is_masked(values) and values.dtype.kind in "biuf" and values.shape[1:] > (1,):
+        values = np.ma.filled(values.astype(np.float64), np.nan)
+    elif np.ma.is_masked(values):
+        values = np.where(np.ma.getmaskarray(values), np.array(None), np.asarray(values, object))
+    title = getattr(raw, "name", None) if values.ndim == 1 else None
+    return Output(_without_objects(np.asarray(values)), column_names(raw), title)
 
 
-def _column_groups(columns: Any) -> tuple[list[Any], list[Any]]:
+def _fields_of(values: Any) -> dict[Hashable, Any] | None:
+    """The columns of a dict, of a struct or of a list of row dicts; None for anything else."""
+    if is_dict(values):
+        return dict(values)
+    dtype = getattr(values, "dtype", None)
+    if isinstance(values, np.ndarray) and values.dtype.names:
+        return {name: values[name] for name in values.dtype.names}
+    if type(dtype).__name__ == "Struct":  # polars
+        return dict(values.struct.unnest().to_dict())
+    if hasattr(values, "columns") or issparse(values) or getattr(values, "ndim", 1) != 1:
+        return None
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return None
+    rows = values if isinstance(values, list | tuple) else np.atleast_1d(to_array(values))
+    first = next((row for row in rows if not is_missing(row)), None)
+    if not _is_record(first):
+        return None
+    if not all(_is_record(row) or is_missing(row) for row in rows):
+        raise ValueError("Some rows are dicts, and others are not.")
+    records = [dict(row) if _is_record(row) else {} for row in rows]
+    names = dict.fromkeys(name for record in records for name in record)
+    return {name: [record.get(name) for record in records] for name in names}
+
+
+def _is_record(row: object) -> bool:
+    """A dict, or a row of a pandas frame whose columns have names."""
+    if hasattr(row, "iloc") and hasattr(row, "index") and np.ndim(row) == 1:  # type: ignore[arg-type]
+        return all(isinstance(name, str) for name in row.index)
+    return isinstance(row, Mapping)
+
+
+def _stack_rows(rows: Array) -> Array:
+    lengths = {_length(row) for row in rows if not is_missing(row)}
+    if len(lengths) > 1:
+        raise ValueError("Its rows differ in length.")
+    blank = np.full(lengths.pop(), np.nan)
+    return np.array([blank if is_missing(row) else row for row in rows], dtype=object)
+
+
+def _without_objects(values: Array) -> Array:
+    """Turn objects that are all numbers or missing into floats."""
+    if values.dtype != object:
+        return values
+    examples = {type(value): value for value in values.flat}.values()
+    if any(isinstance(example, Mapping) for example in examples):
+        raise ValueError(
+            "Its rows hold lists of dicts. Give each row one dict, from label to probability."
+        )
+    if not all(isinstance(example, Real | np.bool_) or is_missing(example) for example in examples):
+        return values
+    missing = np.frompyfunc(is_missing, 1, 1)(values).astype(bool)
+    return np.where(missing, np.nan, values).astype(np.float64)
+
+
+def _column_groups(columns: Any) -> tuple[list[Hashable], list[Any]]:
+    """The voters of a frame with (voter, class) columns, and where each one's columns are."""
     if columns.nlevels > 2:
         raise ValueError(
             f"X's columns must have two levels, (voter, class); got {columns.nlevels}."
         )
-    groups: dict[Any, list[int]] = {}
+    groups: dict[Hashable, list[int]] = {}
     for i, name in enumerate(columns.get_level_values(0)):
         groups.setdefault(name, []).append(i)
-    # A slice of a frame is no copy.
-    return list(groups), [
-        slice(g[0], g[-1] + 1) if g[-1] - g[0] < len(g) else g for g in groups.values()
-    ]
+    places: list[slice | list[int]] = []
+    for group in groups.values():
+        are_neighbours = group[-1] - group[0] < len(group)
+        places.append(slice(group[0], group[-1] + 1) if are_neighbours else group)  # no copy
+    return list(groups), places
 
 
 def _as_table(X: Any) -> Array:
@@ -106,20 +193,21 @@ def _as_table(X: Any) -> Array:
             "Stored predictions must be dense, as a sparse zero could be a class or no vote."
         )
     table = _as_array(X)
-    if table.ndim not in (2, 3):
-        ragged = " Its rows differ in length." * (table.ndim == 1 and _has_sequences(table))
-        raise ValueError(
-            "With estimators='precomputed', X must have shape (n_rows, n_voters) or (n_rows,"
-            f" n_voters, n_outputs), or be a dict of each voter's output; got shape {table.shape}."
-            + ragged
-        )
-    return table
+    if table.ndim in (2, 3):
+        return table
+    message = (
+        "With estimators='precomputed', X must have shape (n_rows, n_voters) or (n_rows,"
+        f" n_voters, n_outputs), or be a dict of each voter's output; got shape {table.shape}."
+    )
+    if table.ndim == 1 and _has_sequences(table):
+        message += " Its rows differ in length."
+    raise ValueError(message)
 
 
 def _as_array(values: Any) -> Array:
     """Convert without turning None, NaN or numbers into text."""
     if not isinstance(values, list | tuple):
-        return values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
+        return values if isinstance(values, np.ma.MaskedArray) else to_array(values)
     if any(isinstance(item, np.ma.MaskedArray) for item in values):
         return np.ma.stack(values)
     try:
@@ -138,28 +226,3 @@ def _length(row: Any) -> tuple[int, ...]:
 
 def _has_sequences(values: Array) -> bool:
     return values.dtype == object and any(issubclass(t, _SEQUENCES) for t in set(map(type, values)))
-
-
-def _as_output(raw: Any) -> Output:
-    if isinstance(raw, list | tuple) and raw and all(np.ndim(table) == 2 for table in raw):
-        # scikit-learn's multi-label probabilities: a table of "absent" and "present" per label.
-        if len({np.shape(table) for table in raw}) > 1 or np.shape(raw[0])[1] != 2:
-            raise ValueError("Each label's table must have the same rows, and two columns.")
-        raw = np.column_stack([np.asarray(table)[:, 1] for table in raw])
-    values = raw.toarray() if issparse(raw) else _as_array(raw)
-    if values.ndim not in (1, 2):
-        raise ValueError(f"Its output must have one or two dimensions; got shape {values.shape}.")
-    if values.ndim == 1 and _has_sequences(values):
-        lengths = {_length(row) for row in values if not is_missing(row)}
-        if len(lengths) > 1:
-            raise ValueError("Its rows differ in length.")
-        blank = np.full(lengths.pop(), np.nan)
-        values = np.array([blank if is_missing(row) else row for row in values], dtype=object)
-    if np.ma.is_masked(values) and (values.ndim == 1 or values.shape[1] == 1):
-        values = np.where(np.ma.getmaskarray(values), np.array(None), np.asarray(values, object))
-    if values.dtype == object and all(
-        issubclass(kind, Real | np.bool_) or is_missing(example)
-        for kind, example in {type(value): value for value in values.flat}.items()
-    ):
-        values = as_floats(values)
-    return Output(values if np.ma.is_masked(values) else np.asarray(values), column_names(raw))

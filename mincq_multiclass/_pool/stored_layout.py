@@ -1,212 +1,224 @@
 """What each voter's stored output means. `fit` decides, and the layout keeps its decisions."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+import re
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from .._names import Names, as_number, pair_alike, pair_names, warn_of_positions
 from .._typing import Array
 from .._warnings import warn
 from .adapter import VoterAdapter
-from .labels import are_codes_for, find_codes, is_missing, type_of, with_extra_labels
-from .multilabel import positions
+from .labels import find_codes, type_of, with_extra_labels
 from .stored_input import Output, Predictions
+from .stored_values import holds_fractions, read_answers, read_numbers
 from .voters import blame
 
+# The names that pandas, polars and this package give to columns that have none.
+_DEFAULT_NAME = re.compile(r"(?:x|column_)?(\d+)")
+# Rows whose sum is further than this from 1 are no probabilities of the classes.
+SUM_SLACK = 0.05
 
-class Stored(NamedTuple):
-    """One voter's output, matched to the classes."""
 
-    values: Array  # class codes (n,), −1 for no answer; or probabilities (n,) or (n, columns)
-    targets: Array | None = None  # for probabilities, each column's class or label; (n,) has [1]
+@dataclass(frozen=True)
+class Layout:
+    """How the X of `fit` was read. Pickles hold its fields as a dict."""
+
+    names: list[str]  # the voters, in order
+    named: bool  # whether X gave those names
+    # The voters that give one number a row: the probability of the second of two classes.
+    probabilities: list[str] = field(default_factory=list)
+    # For each voter with named columns, the label that each stands for.
+    columns: dict[str, dict[str, Hashable]] = field(default_factory=dict)
+    labels: list[Hashable] | None = None  # multi-label: the names of the labels, if any
+
+    def find_voters(self, predictions: Predictions, wanted: list[str]) -> list[int]:
+        """Where the wanted voters stand in X."""
+        names = self._names_in(predictions, wanted)
+        places = {name: j for j, name in enumerate(names)}
+        if missing := [name for name in wanted if name not in places]:
+            raise ValueError(f"The voters {missing[:10]} are needed, but X has only {names[:10]}.")
+        return [places[name] for name in wanted]
+
+    def _names_in(self, predictions: Predictions, wanted: list[str]) -> list[str]:
+        """The name that each voter of X had in `fit`."""
+        given = predictions.names
+        if predictions.named and set(wanted) <= set(given):
+            return given
+        own = {_default_number(name): name for name in self.names}
+        numbers = [_default_number(name) for name in given]
+        is_frame = hasattr(predictions.X, "columns")
+        if None not in own and (predictions.named or (is_frame and self.named)):
+            shared = own.keys() & set(numbers)
+            if len(shared) == len(own) or len(shared) == len(set(numbers) - {None}) > 0:
+                return [own.get(number, name) for number, name in zip(numbers, given, strict=True)]
+        if predictions.named and self.named:
+            return given
+        if len(given) != len(self.names):
+            raise ValueError(
+                f"X has {len(given)} voters, but fit had {len(self.names)}. Voters are matched"
+                " by position unless both have names."
+            )
+        if self.named:
+            warn("X does not name its voters, as it did in fit. They are matched by position.")
+        elif predictions.named:
+            warn("X names its voters, but in fit it did not. They are matched by position.")
+        return self.names
+
+    def column_labels(self, voter: str, columns: Names, classes: Array) -> list[Hashable] | None:
+        """The label of each of the voter's columns; None if their names say nothing."""
+        known = self.columns.get(voter, {})
+        if sorted(map(str, columns)) == sorted(known):
+            return [known[str(column)] for column in columns]
+        labels = classes.tolist()
+        pairing = pair_names(columns, labels)
+        if pairing.is_complete:
+            if pairing.by_number and not known:
+                _warn_if_numbers_are_labels(voter, columns, classes)
+            return [labels[position] for position in pairing.positions]
+        for earlier in [known, *self.columns.values()]:
+            alike = pair_alike(columns, list(earlier))
+            if len(columns) == len(earlier) and alike.is_complete and not alike.by_number:
+                earlier_labels = list(earlier.values())
+                return [earlier_labels[position] for position in alike.positions]
+        if pairing.is_empty and not known and len(columns) == len(labels):
+            return None
+        raise ValueError(
+            f"Its columns {pairing.unmatched(columns)[:20]} are none of the classes {labels[:20]}."
+            " Columns are matched by name."
+        )
 
 
 def learn_layout(
     predictions: Predictions, outputs: list[Output], adapter: VoterAdapter
-) -> tuple[VoterAdapter, dict[str, Any]]:
-    """Return the adapter with the classes that the outputs add, and the layout, in plain types."""
-    names = predictions.names
-    layout: dict[str, Any] = {"names": names, "named": predictions.named}
-    layout |= {"probabilities": [], "columns": {}}
+) -> tuple[VoterAdapter, Layout]:
+    """Return the adapter, with the classes or label names that the outputs add, and the layout."""
+    layout = Layout(predictions.names, predictions.named)
+    by_name = dict(zip(predictions.names, outputs, strict=True))
     if adapter.multilabel:
-        # Where y has no names, the first voter's fix the order of the labels.
-        labels = adapter.label_names or next((o.columns for o in outputs if o.columns), None)
-        return adapter, layout | {"labels": labels}
-    classes, extras = adapter.classes, []
-    tables = {name: o for name, o in zip(names, outputs, strict=True) if o.values.shape[1:] > (1,)}
-    for name, output in tables.items():
-        with blame(name):
-            labels = _column_labels(name, output, classes)
-        if labels is not None and output.columns:
-            layout["columns"][name] = dict(zip(map(str, output.columns), labels, strict=True))
-            extras += labels
-    classes = with_extra_labels(classes, extras)
-    width = max(
-        (o.values.shape[1] for n, o in tables.items() if n not in layout["columns"]), default=0
-    )
-    if classes.dtype.kind in "iu" and classes[0] == 0 and classes[-1] < width:
-        classes = np.arange(width).astype(classes.dtype)  # y holds codes, and lacks some class
-    vectors = {name: o.values for name, o in zip(names, outputs, strict=True) if name not in tables}
-    if len(classes) == 2 and any(map(_has_fractions, vectors.values())):
-        layout["probabilities"] = [
-            name for name, values in vectors.items() if not _only_labels(values, classes)
-        ]
+        labels = adapter.label_names or _first_label_names(outputs)
+        return replace(adapter, vote_label_names=labels), replace(layout, labels=labels)
+    tables = {name: output for name, output in by_name.items() if output.is_table}
+    classes = _with_classes_of(tables, adapter.classes)
+    for name, table in tables.items():
+        if table.columns:
+            with blame(name):
+                layout.columns[name] = _learn_columns(name, table, classes, layout)
+    vectors = {
+        name: output.values.ravel() for name, output in by_name.items() if name not in tables
+    }
+    if len(classes) == 2 and any(holds_fractions(cells, classes) for cells in vectors.values()):
+        names = [name for name, cells in vectors.items() if not gives_labels(cells, classes)]
+        layout = replace(layout, probabilities=names)
     return replace(adapter, classes=classes), layout
 
 
-def find_voters(predictions: Predictions, layout: dict[str, Any], wanted: list[str]) -> list[int]:
-    """Where the wanted voters stand in X: by name if it and `fit`'s X have names, else in order."""
-    names = predictions.names
-    if not (predictions.named and (layout["named"] or set(wanted) <= set(names))):
-        if len(names) != len(layout["names"]):
-            raise ValueError(
-                f"X has {len(names)} voters, but fit had {len(layout['names'])}. Voters are matched"
-                " by position unless both have names."
-            )
-        if layout["named"]:
-            warn("X does not name its voters, as it did in fit. They are matched by position.")
-        names = layout["names"]
-    place = {name: j for j, name in enumerate(names)}
-    if missing := [name for name in wanted if name not in place]:
-        raise ValueError(f"The voters {missing[:10]} are needed, but X has only {names[:10]}.")
-    return [place[name] for name in wanted]
-
-
-def match(name: str, output: Output, adapter: VoterAdapter, layout: dict[str, Any]) -> Stored:
-    values, columns, n_outputs = *output, len(adapter.classes)
-    if adapter.multilabel:
-        values = values.reshape(len(values), -1)
-        _check_width(values, n_outputs, "labels")
-        if columns and layout["labels"]:
-            return Stored(values, np.argsort(positions(layout["labels"], columns, "its output")))
-        return Stored(values, np.arange(n_outputs))
-    if values.shape[1:] <= (1,):
-        return _match_vector(name, values.reshape(-1), columns, adapter.classes, layout)
-    known = layout["columns"].get(name, {})
-    labels: list[Any] | None
-    if columns and sorted(map(str, columns)) == sorted(known):
-        labels = [known[str(column)] for column in columns]
-    else:
-        labels = _column_labels(name, output, adapter.classes)
-    if labels is None:
-        if columns and known:
-            positions(known, columns, "its output")
-        _check_width(values, n_outputs, "classes")
-        return Stored(values, np.arange(n_outputs))
-    targets = find_codes(adapter.classes, np.array(labels, dtype=object))
-    if (targets < 0).any():
-        raise ValueError(
-            f"Its columns {columns} are not all among the classes {adapter.classes.tolist()}."
-        )
-    return Stored(values, targets)
-
-
-def _match_vector(
-    name: str, values: Array, columns: list[Any] | None, classes: Array, layout: dict[str, Any]
-) -> Stored:
-    if name in layout["probabilities"]:
-        if columns and str(columns[0]) == str(classes[0]):
-            raise ValueError(
-                f"Its one column is named for the class {columns[0]!r}, but a single probability is"
-                f" that of {classes.tolist()[1]!r}. Give both columns."
-            )
-        return Stored(values, np.array([1]))
-    if _has_fractions(values):
-        raise ValueError(
-            "It holds fractions where labels are expected. One probability a row serves only two"
-            " classes, and only if fit saw probabilities too; otherwise give a column per class."
-        )
-    return Stored(find_codes(classes, values).astype(np.min_scalar_type(-len(classes))))
-
-
-def stray_answers(output: Output, stored: Stored) -> list[Any]:
-    """The distinct answers that are neither missing nor a label."""
-    if stored.targets is not None:
-        return []
-    unread = output.values.reshape(-1)[stored.values < 0]
-    unread = unread[~np.isnan(unread)] if unread.dtype.kind in "fmM" else unread
-    return [answer for answer in dict.fromkeys(unread.tolist()) if not is_missing(answer)]
-
-
-def no_answer_error(name: str, strays: list[Any], classes: Array) -> ValueError:
-    found = "all its votes are missing"
-    if strays:
-        found = (
-            f"it gives {type_of(np.array(strays[:1]))} such as {strays[:3]}, and the labels of y"
-            f" are {type_of(classes)} such as {classes[:3].tolist()}"
-        )
-    return ValueError(f"Voter {name!r} has no valid answer: {found}.")
-
-
-def _column_labels(name: str, output: Output, classes: Array) -> list[Any] | None:
-    """The label that each named column stands for; None if the columns have no names."""
-    columns = output.columns
-    if columns is None:
-        return None
-    own = np.array(columns, dtype=object)
-    if type_of(classes) == "numbers":  # a CSV file turns the names into text
-        own = np.array([_as_number(column) for column in columns], dtype=object)
-    if len(set(own)) < len(own):
-        raise ValueError(f"Its columns {columns} are not unique.")
-    codes = find_codes(classes, own)
-    if (codes < 0).any() and type_of(classes) == "text":
-        codes = find_codes(classes, np.array(list(map(str, columns)), dtype=object))
-    if (codes >= 0).all():
-        return classes[codes].tolist()
-    if len(set(map(type, own))) == 1 and are_codes_for(np.array(own.tolist()), classes, name):
-        return classes[own.astype(int)].tolist()
-    if (codes < 0).all():
-        return _labels_in_names(columns, classes)
-    if len(set(codes[codes >= 0])) < len(classes) or any(
-        type_of(np.array([label])) != type_of(classes) for label in own[codes < 0]
-    ):
-        raise ValueError(
-            f"Its columns {own[codes < 0].tolist()} are none of the classes"
-            f" {classes[:20].tolist()}."
-        )
-    return own.tolist()  # every class of y, and some more
-
-
-def _labels_in_names(columns: list[Any], classes: Array) -> list[Any]:
-    """Read names such as "proba_cat" by their labels, and others in the order of the classes."""
-    if len(columns) != len(classes):
-        raise ValueError(
-            f"Its {len(columns)} columns {columns[:20]} name none of the {len(classes)} classes"
-            f" {classes[:20].tolist()}."
-        )
-    labels = classes.tolist()
-    longest_first = sorted(labels, key=lambda label: -len(str(label)))
-    for holds in str.endswith, str.startswith:
-        found = [
-            next((c for c in longest_first if holds(str(name), str(c))), None) for name in columns
-        ]
-        if set(found) == set(labels):
-            return found
-    return labels
-
-
-def _as_number(name: Any) -> Any:
-    try:
-        number = {"True": 1, "False": 0}[name] if name in ("True", "False") else float(name)
-    except (TypeError, ValueError):
-        return name
-    return int(number) if isinstance(name, str) and float(number).is_integer() else name
-
-
-def _check_width(values: Array, n_outputs: int, unit: str) -> None:
-    if values.shape[1] != n_outputs:
-        hint = " If y lacks a class, name the columns." * (unit == "classes")
-        raise ValueError(f"It has {values.shape[1]} columns, but y has {n_outputs} {unit}.{hint}")
-
-
-def _has_fractions(values: Array) -> bool:
-    return values.dtype.kind == "f" and bool((np.floor(values) < values).any())
-
-
-def _only_labels(values: Array, classes: Array) -> bool:
-    """Whether a voter among those that give probabilities gives labels instead."""
-    if values.dtype.kind not in "biuf":
+def gives_labels(cells: Array, classes: Array) -> bool:
+    """Whether a voter among those that give one probability a row gives labels instead."""
+    if holds_fractions(cells, classes):
+        return False
+    if cells.dtype.kind not in "biufOUT":
         return True
-    given = values[values == values]
-    is_label = find_codes(classes, given) >= 0
-    return not _has_fractions(given) and bool((is_label & ((given < 0) | (given > 1))).any())
+    numbers = read_numbers(cells).values
+    is_label = read_answers(cells, classes).values >= 0
+    is_probability = (numbers >= 0) & (numbers <= 1)
+    return bool((is_label & ~is_probability).any())
+
+
+def sums_to_one(probabilities: Array) -> bool:
+    """Whether each of the first rows is an abstention, or sums to about 1."""
+    totals = read_numbers(probabilities[:100]).values.sum(axis=1)
+    return not ((totals > 0) & (np.abs(totals - 1) > SUM_SLACK)).any()
+
+
+def _first_label_names(outputs: list[Output]) -> list[Hashable] | None:
+    """Where y has no names, the first voter that has some fixes the order of the labels."""
+    for output in outputs:
+        if not output.columns:
+            continue
+        numbered = pair_names(output.columns, range(len(output.columns)))
+        if not numbered.is_complete:
+            return output.columns
+        if any(_default_number(str(column)) is None for column in output.columns):
+            return [output.columns[i] for i in np.argsort(numbered.positions)]
+    return None
+
+
+def _with_classes_of(tables: dict[str, Output], classes: Array) -> Array:
+    """Add the classes that y lacks, but that the voters have columns for."""
+    extras: list[Hashable] = []
+    widest_unnamed = 0
+    for name, table in tables.items():
+        if table.columns is None:
+            widest_unnamed = max(widest_unnamed, table.values.shape[1])
+        elif len(table.columns) > len(classes):
+            with blame(name):
+                extras += _extra_labels(table.columns, table.values, classes)
+    classes = with_extra_labels(classes, extras)
+    if classes.dtype.kind in "iu" and classes[0] == 0 and classes[-1] < widest_unnamed:
+        return np.arange(widest_unnamed).astype(classes.dtype)  # y holds codes
+    return classes
+
+
+def _extra_labels(columns: Names, values: Array, classes: Array) -> list[Hashable]:
+    """The labels of the other columns, where some columns are all the classes as they are."""
+    labels = list(columns)
+    if type_of(classes) == "numbers":  # a CSV file turns the names into text
+        labels = [as_number(str(column)) for column in columns]
+    elif type_of(classes) == "text":
+        labels = [str(column) for column in columns]
+    codes = find_codes(classes, np.array(labels, dtype=object))
+    if len(set(codes[codes >= 0])) < len(classes) or None in labels:
+        return []
+    others = np.flatnonzero(codes < 0).tolist()
+    if others and not sums_to_one(values):
+        raise _no_probabilities([columns[i] for i in others], classes)
+    extras = [labels[i] for i in others]
+    return [label for label in extras if type_of(np.array([label])) == type_of(classes)]
+
+
+def _learn_columns(
+    voter: str, table: Output, classes: Array, layout: Layout
+) -> dict[str, Hashable]:
+    assert table.columns is not None
+    names = [str(column) for column in table.columns]
+    if len(set(names)) < len(names):
+        raise ValueError(f"Its columns {table.columns} are not unique.")
+    labels = layout.column_labels(voter, table.columns, classes)
+    if labels is None:
+        labels = classes.tolist()
+        check_unknown_columns(voter, table, classes, quietly=type_of(classes) != "text")
+    return dict(zip(names, labels, strict=True))
+
+
+def check_unknown_columns(voter: str, table: Output, classes: Array, quietly: bool) -> None:
+    """Allow columns that name no class to be read by position, if they are probabilities."""
+    assert table.columns is not None
+    numbers = read_numbers(table.values[:100])
+    has_text_column = numbers.strays and np.isnan(numbers.values).all(axis=0).any()
+    if has_text_column or not sums_to_one(table.values):
+        raise _no_probabilities(table.columns, classes)
+    if not quietly:
+        warn_of_positions(table.columns, classes.tolist(), f"the output of voter {voter!r}")
+
+
+def _no_probabilities(columns: Names, classes: Array) -> ValueError:
+    return ValueError(
+        f"Its columns {list(columns)[:20]} are none of the classes {classes[:20].tolist()}, and its"
+        " rows are far from summing to 1. Keep only the columns of the classes' probabilities."
+    )
+
+
+def _warn_if_numbers_are_labels(voter: str, columns: Names, classes: Array) -> None:
+    if type_of(classes) == "numbers" and {as_number(str(c)) for c in columns} & set(classes):
+        warn(
+            f"Voter {voter!r} has the columns {list(columns)[:10]}, and y has"
+            f" {classes[:10].tolist()}. The columns are read as positions among the sorted labels"
+            " of y. If they are labels themselves, give fit rows of every class."
+        )
+
+
+def _default_number(name: str) -> int | None:
+    found = _DEFAULT_NAME.fullmatch(name)
+    return int(found[1]) if found else None

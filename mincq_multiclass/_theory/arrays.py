@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from .._chunks import row_chunks
+from .._frames import warn_if_misaligned
 from .._typing import Array
 from .._validation import as_numbers, check_indicators, check_sample_weight, is_dict, is_integer
 from .._warnings import warn
@@ -34,6 +35,7 @@ class ArrayVotes(VoteSource):
         """Check the arguments that `learn_weights` and `cbounds` share."""
         if is_dict(votes):
             raise ValueError(f"votes must be an array, not a {type(votes).__name__}.{_STORED}")
+        warn_if_misaligned(votes, y=y, sample_weight=sample_weight)
         hint = " Encode labels as class codes 0, 1, ..., for instance with LabelEncoder." + _STORED
         votes, y = as_numbers(votes, "votes", hint), y if issparse(y) else as_numbers(y, "y", hint)
         _check_shapes(votes.shape, y.shape, n_classes)

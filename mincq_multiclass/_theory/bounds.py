@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._docstrings import documented
+from .._frames import column_names, in_order_of
 from .._typing import Array
 from .._validation import check_distribution, check_omega
 from .arrays import ArrayVotes
@@ -136,6 +137,7 @@ def cbounds(
     (0.25, 0.55)
     """
     source = ArrayVotes.checked(votes, y, sample_weight, n_classes)
+    weights = in_order_of(weights, column_names(votes), "weights")
     rho = check_distribution(weights, source.n_voters, "weights")
     return source_bounds(source, partial(Chunk.vote, weights=rho), source.n_outputs, omega)
 

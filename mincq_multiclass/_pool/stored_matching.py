@@ -1,0 +1,144 @@
+"""Matching one voter's stored output to the classes or labels."""
+
+import re
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._names import as_number
+from .._typing import Array
+from .adapter import VoterAdapter
+from .labels import find_codes, type_of
+from .stored_input import Output
+from .stored_layout import Layout, check_unknown_columns, gives_labels
+from .stored_values import holds_fractions, read_answers, read_numbers
+
+_PROBABILITY_WORDS = {"p", "pr", "prob", "proba", "probability", "score", "class", "of"}
+_NEGATIONS = {"no", "non", "not"}
+
+
+class Matched(NamedTuple):
+    """One voter's output, matched to the classes."""
+
+    values: Array  # class codes (n,), −1 for no answer; or probabilities (n,) or (n, columns)
+    targets: Array | None  # for probabilities, each column's class or label; (n,) has [1]
+    strays: list[Hashable]  # the distinct cells that could not be read, and abstain
+
+    @property
+    def has_answer(self) -> bool:
+        for rows in self.values[:100], self.values:
+            missing = rows < 0 if self.targets is None else np.isnan(rows)
+            if not missing.all():
+                return True
+        return False
+
+
+def match(name: str, output: Output, adapter: VoterAdapter, layout: Layout) -> Matched:
+    if adapter.multilabel:
+        return _match_labels(output, adapter)
+    if output.is_table:
+        return _match_table(name, output, adapter.classes, layout)
+    return _match_vector(name, output, adapter.classes, layout)
+
+
+def _match_labels(output: Output, adapter: VoterAdapter) -> Matched:
+    n_labels = len(adapter.classes)
+    values = output.values.reshape(len(output.values), -1)
+    if values.shape[1] != n_labels:
+        raise ValueError(f"It has {values.shape[1]} columns, but y has {n_labels} labels.")
+    targets = np.arange(n_labels)
+    if output.columns:
+        targets = np.argsort(adapter.label_order(output.columns, "its output", strict=True))
+    numbers = read_numbers(values)
+    return Matched(numbers.values, targets, numbers.strays)
+
+
+def _match_table(name: str, table: Output, classes: Array, layout: Layout) -> Matched:
+    labels = None
+    if table.columns:
+        labels = layout.column_labels(name, table.columns, classes)
+        if labels is None:
+            check_unknown_columns(name, table, classes, quietly=False)
+    elif table.values.shape[1] != len(classes):
+        raise ValueError(
+            f"It has {table.values.shape[1]} columns, but y has {len(classes)} classes."
+            " If y lacks a class, name the columns."
+        )
+    targets = np.arange(len(classes))
+    if labels is not None:
+        targets = find_codes(classes, np.array(labels, dtype=object))
+    numbers = read_numbers(table.values)
+    if numbers.strays:  # the rest of such a row is no vote without that cell
+        numbers.values[np.isnan(numbers.values).any(axis=1)] = np.nan
+    return Matched(numbers.values, targets, numbers.strays)
+
+
+def _match_vector(name: str, output: Output, classes: Array, layout: Layout) -> Matched:
+    cells = output.values.ravel()
+    are_numbers = cells.dtype.kind in "biuf"
+    if name in layout.probabilities and (are_numbers or not gives_labels(cells, classes)):
+        _check_column_name(name, output, classes)
+        numbers = read_numbers(cells)
+        return Matched(numbers.values, np.array([1]), numbers.strays)
+    codes, strays = read_answers(cells, classes)
+    if strays and holds_fractions(cells, classes):
+        raise ValueError(
+            "It holds fractions where labels are expected. One probability a row serves only two"
+            " classes, and only if fit saw probabilities too; otherwise give a column per class."
+        )
+    return Matched(codes, None, strays)
+
+
+def _check_column_name(voter: str, output: Output, classes: Array) -> None:
+    """Refuse a single probability whose own name says that it is of the first class."""
+    title = output.columns[0] if output.columns else output.title
+    is_own = output.columns or (isinstance(title, str) and title != voter)
+    if not is_own or not _names_first_class(title, classes):
+        return
+    other_words = set(_words(title)) - set(_words(classes[0]))
+    if other_words & _NEGATIONS:
+        return
+    if type_of(classes) == "text" or other_words <= _PROBABILITY_WORDS:
+        raise _wrong_class(title, classes)
+
+
+def check_direction(voter: str, output: Output, matched: Matched, classes: Array, y: Array) -> None:
+    """Refuse a single probability that is named for the first class, and is higher on its rows.
+
+    A name such as "model_0" or "fraud_net" proves nothing alone.
+    """
+    titles = [voter, output.title, *(output.columns or [])]
+    title = next((title for title in titles if _names_first_class(title, classes)), None)
+    if title is None or matched.targets is None or matched.values.ndim == 2:
+        return
+    answered = ~np.isnan(matched.values)
+    probabilities = matched.values[answered]
+    is_first = y[answered] == 0
+    if len(np.unique(probabilities)) < 2 or len(np.unique(is_first)) < 2:
+        return
+    correlation = np.corrcoef(probabilities, is_first)[0, 1]
+    if correlation * np.sqrt(len(is_first)) > 4:  # in standard errors
+        raise _wrong_class(title, classes)
+
+
+def _names_first_class(title: Hashable, classes: Array) -> bool:
+    """Whether the name holds the first label as whole words, and not as part of the second."""
+    name, first, second = (f" {' '.join(_words(item))} " for item in (title, *classes))
+    if title is None or first not in name:
+        return False
+    return second not in name or (second in first and first != second)
+
+
+def _words(name: object) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
+    words = re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+", spaced.casefold())
+    return [word if as_number(word) is None else f"{as_number(word):g}" for word in words]
+
+
+def _wrong_class(title: Hashable, classes: Array) -> ValueError:
+    first, second = classes.tolist()
+    return ValueError(
+        f"Its one column {title!r} is named for the class {first!r}, but a single probability is"
+        f" that of {second!r}. Give both columns."
+    )
