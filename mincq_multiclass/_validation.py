@@ -11,6 +11,9 @@ from ._chunks import row_chunks
 from ._frames import to_array
 from ._typing import Array
 
+_MAX_COUNT = 1000
+_MAX_MEAN_WEIGHT = 4
+
 
 def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
@@ -96,13 +99,22 @@ def check_weights(values: Any, size: int, name: str, unit: str) -> Array:
 
 
 def check_sample_weight(values: Any, n_rows: int) -> Array | None:
-    """Check sample weights, and scale them to at most 1 so that no sum overflows."""
+    """Check sample weights, and scale them so that they can be read as numbers of rows.
+
+    Only calibration, which has a penalty, feels their scale. Whole numbers that include a 1 are
+    counts already. Other weights get a mean from 1 to 4, so no sum overflows either.
+    """
     if values is None:
         return None
     if is_number(values):
         values = np.full(n_rows, values)
     weights = check_weights(values, n_rows, "sample_weight", "row")
-    return weights / weights.max()
+    largest = weights.max()
+    if largest <= _MAX_COUNT and (weights == 1).any() and (weights % 1 == 0).all():
+        return weights
+    weights /= largest
+    mean = weights[weights > 0].mean()
+    return weights * (np.clip(mean * largest, 1, _MAX_MEAN_WEIGHT) / mean)
 
 
 def check_distribution(values: Any, n_voters: int, name: str) -> Array:

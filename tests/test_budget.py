@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.ensemble import VotingClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import PredefinedSplit, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from voters import Logged, callers, pool
@@ -152,7 +152,12 @@ def test_large_data_uses_fewer_folds_unless_a_class_is_rare(
     vote.fit(X, y[:, None] if multilabel else y)
     assert len(callers(tmp_path, "fit")) == n_folds + 1
     if not multilabel:
-        first = list(StratifiedKFold(5).split(X, y))[:n_folds]
+        first = list(StratifiedKFold(5).split(X, y))
+        if n_folds < 5:
+            runs = np.r_[
+                np.arange(n_rare) * 100 // n_rare, np.arange(n - n_rare) * 100 // (n - n_rare)
+            ]
+            first = list(PredefinedSplit(runs % 5).split())[:n_folds]
         assert_array_equal(clone(vote).set_params(cv=first).fit(X, y).weights_, vote.weights_)
 
 

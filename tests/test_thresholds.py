@@ -12,13 +12,13 @@ from mincq_multiclass import MinCqMultiLabelClassifier as Vote
 
 
 def best_f1(p, truth, weight):
-    return max(f1_score(truth, p >= cut, sample_weight=weight) for cut in np.unique(p))
+    return max(f1_score(truth, p >= cut, sample_weight=weight) for cut in np.unique(p[p > 0]))
 
 
-@pytest.mark.parametrize("calibration", [None, "classwise"])
+@pytest.mark.parametrize("calibration", [None, "temperature", "classwise"])
 @pytest.mark.parametrize("soft", [False, True])
 @pytest.mark.parametrize("rule", ["f1_macro", "f1_micro"])
-def test_the_threshold_is_half_the_best_f1(rule, soft, calibration):
+def test_the_threshold_is_the_best_cut_or_half_the_best_f1(rule, soft, calibration):
     votes, Y = oracles.random_label_votes(0, 40, soft=soft, flips=[0.25, 0.3, 0.3, 0.35])
     Y[:, 2], weight = 0, np.random.default_rng(0).random(40)
     vote = Vote("precomputed", threshold=rule, calibration=calibration).fit(votes, Y, weight)
@@ -27,7 +27,14 @@ def test_the_threshold_is_half_the_best_f1(rule, soft, calibration):
         best = [best_f1(p[:, label], Y[:, label], weight) for label in (0, 1)]
     else:
         best = [best_f1(p.ravel(), Y.ravel(), weight.repeat(3))] * 2
-    assert_allclose(vote.thresholds_, np.r_[best, 1] / 2)
+    if calibration == "classwise":
+        assert_allclose(vote.thresholds_, np.r_[best, 1] / 2)
+    elif rule == "f1_macro":
+        found = f1_score(Y[:, :2], vote.predict(votes)[:, :2], average=None, sample_weight=weight)
+        assert_allclose(found, best)
+    else:
+        flags = (p > vote.thresholds_[0]).ravel()
+        assert f1_score(Y.ravel(), flags, sample_weight=weight.repeat(3)) == pytest.approx(best[0])
     assert_array_equal(vote.predict(votes), p > vote.thresholds_)
 
 

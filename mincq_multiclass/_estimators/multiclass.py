@@ -195,15 +195,17 @@ class MinCqMulticlassClassifier(BaseMinCq):
         if given is None:
             return {}
         if is_keyword(given, "balanced"):
-            totals = np.bincount(pool.y, pool.weight, len(labels))
-            return {"class_weights": 1 / np.where(totals > 0, totals, totals.max())}
+            return {"balanced": True}
         if not isinstance(given, dict):
             raise ValueError(
                 f"class_weight must be None, 'balanced' or a dict by label; got {given!r}."
             )
-        if unknown := [label for label in given if label not in labels]:
+        unknown = [label for label in given if label not in labels]
+        unnamed = [labels[code] for code in np.unique(pool.y) if labels[code] not in given]
+        if unknown and unnamed:
             raise ValueError(
                 f"class_weight names {unknown}, which are not among the classes {labels[:20]}."
+                " For a class that may be absent, name every other class too."
             )
         if not all(is_number(cost) and 0 <= cost < np.inf for cost in given.values()):
             raise ValueError(

@@ -19,7 +19,7 @@ from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
 from .._theory.sources import Chunk, VoteSource
-from .._theory.votes import TIE, as_shares, is_hard
+from .._theory.votes import as_shares, is_hard
 from .._typing import Array
 from .._warnings import warn
 from .calibration import Calibration, features
@@ -40,7 +40,6 @@ _HESSIAN_ROWS = 4000
 
 
 def calibrate(source: VoteSource, weights: Array, classwise: bool) -> Calibration:
-    source = source.reweighted(_row_counts(source.weight))
     k, n_outputs = source.n_voters, source.n_outputs
     rough = len(source.y) * k * n_outputs >= _MANY_CELLS
     hard = classwise and all(source.map(lambda chunk: is_hard(chunk.block()), k))
@@ -58,16 +57,6 @@ def calibrate(source: VoteSource, weights: Array, classwise: bool) -> Calibratio
     # A hard vote's two features are equal, and share their coefficient.
     trust = np.array([trust, trust]) / 2**0.5 if hard else trust.reshape(2, k, n_outputs)
     return Calibration(t, trust.copy(), rest[0].copy(), rest[1:].copy() if with_m else None)
-
-
-def _row_counts(weight: Array | None) -> Array | None:
-    """Whole multiples of the least weight count as repeated rows; other weights get a mean of 1."""
-    if weight is None:
-        return None
-    counts = weight / weight[weight > 0].min()
-    if counts.max() <= 1000 and np.abs(counts - counts.round()).max() < 1000 * TIE:
-        return counts.round()
-    return weight / weight[weight > 0].mean()
 
 
 class _Rows(NamedTuple):

@@ -46,12 +46,16 @@ class DecisionRule(NamedTuple):
     def probabilities(self, chunk: Chunk) -> Array:
         if self.calibration is None:
             return chunk.vote(self.weights)
+        chunk = chunk.held()
         scores = self.calibration.scores(chunk, self.weights)
         if self.class_weights is not None:
             with np.errstate(divide="ignore"):
                 scores += np.log(self.class_weights)
         shares = expit(scores) if chunk.multilabel else softmax(scores, axis=1)
-        return snap_ties(shares, chunk.multilabel)
+        shares = snap_ties(shares, chunk.multilabel)
+        if not self.classwise and self.class_weights is None:
+            _keep_winners(shares, chunk.vote(self.weights), chunk.multilabel)
+        return shares
 
     def label_scores(self, chunk: Chunk) -> Array:
         assert self.thresholds is not None
@@ -64,10 +68,21 @@ class DecisionRule(NamedTuple):
         return label_scores(probabilities, self.thresholds, self.min_labels) > 0
 
     def decisions(self, chunk: Chunk) -> Array:
-        if self.calibration is not None or chunk.multilabel:
+        if self.departure() or chunk.multilabel:
             return self.decide(self.probabilities(chunk))
         # The same, without writing the ties back, and without an argmax along a short axis.
         by_class = np.ascontiguousarray(chunk.weighted_sum(self.weights).T)
         tied, last = by_class >= by_class.max(axis=0) - TIE, len(by_class) - 1
         ranks = np.arange(last, -1, -1).astype(np.min_scalar_type(last))
         return last - (tied * ranks[:, None]).max(axis=0).astype(np.intp)
+
+
+def _keep_winners(probabilities: Array, vote: Array, multilabel: bool) -> None:
+    """Part again, in place, the ties that a low temperature has made of narrow leads."""
+    if multilabel:
+        tied = probabilities == 0.5
+        probabilities[tied] += 2 * TIE * np.sign(vote[tied] - 0.5)
+        return
+    winners = vote.argmax(axis=1)
+    rows = np.flatnonzero(probabilities.argmax(axis=1) != winners)
+    probabilities[rows, winners[rows]] = probabilities[rows].max(axis=1) + 2 * TIE

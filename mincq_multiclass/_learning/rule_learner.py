@@ -1,6 +1,6 @@
 """All that `fit` learns from the votes: which voters, their weights, probabilities, thresholds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +33,7 @@ class RuleLearner:
     thresholds: Array | None = None  # multi-label: those given, or else 0.5
     f1: str | None = None  # the rule that replaces them, if any
     min_labels: int = 0
+    balanced: bool = False  # whether the class weights come from the rows that voted
 
     def __post_init__(self) -> None:
         if self.max_voters is not None:
@@ -56,6 +57,10 @@ class RuleLearner:
 
     def learn(self, source: VoteSource) -> Learned:
         """Learn from the votes of the voters with a positive prior."""
+        if self.balanced:
+            totals = np.bincount(source.y, source.weight, source.n_outputs)
+            weights = 1 / np.where(totals > 0, totals, totals.max())
+            return replace(self, class_weights=weights, balanced=False).learn(source)
         if self.needs_votes:
             source = source.in_memory()
         weighted = self._with_class_weights(source)
@@ -108,5 +113,5 @@ class RuleLearner:
         if self.f1 is None:
             return rule
         probabilities = source.gather(rule.probabilities, rule.width(source.n_outputs))
-        thresholds = f1_thresholds(probabilities, source.y, source.weight, self.f1)
+        thresholds = f1_thresholds(probabilities, source.y, source.weight, self.f1, rule.classwise)
         return rule._replace(thresholds=thresholds)

@@ -1,10 +1,11 @@
 """Thresholds on the probabilities of labels."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._theory.margins import snap_to_zero
+from .._theory.votes import TIE
 from .._typing import Array
 from .._validation import as_numbers
 
@@ -31,22 +32,41 @@ def check_threshold(threshold: Any, n_labels: int) -> tuple[Array, str | None]:
     return np.full(n_labels, values), None
 
 
-def f1_thresholds(probabilities: Array, y: Array, weight: Array | None, rule: str) -> Array:
-    """Half the best F1 that any cut reaches (Lipton, Elkan and Naryanaswamy 2014)."""
+def f1_thresholds(
+    probabilities: Array, y: Array, weight: Array | None, rule: str, calibrated: bool
+) -> Array:
+    """The thresholds with the best F1. A label with no positive row keeps 0.5.
+
+    For probabilities that are calibrated label by label, that is half the best F1 (Lipton, Elkan
+    and Naryanaswamy 2014), which varies less than the best cut does.
+    """
     weight = np.ones(len(y)) if weight is None else weight
     if rule == "f1_micro":
-        best = [_best_f1(probabilities.ravel(), y.ravel(), weight.repeat(y.shape[1]))]
+        cuts = [_best_cut(probabilities.ravel(), y.ravel(), weight.repeat(y.shape[1]))]
     else:
-        best = [_best_f1(p, truth, weight) for p, truth in zip(probabilities.T, y.T, strict=True)]
-    return np.where(y[weight > 0].any(axis=0), np.divide(best, 2), 0.5)
+        cuts = [_best_cut(p, truth, weight) for p, truth in zip(probabilities.T, y.T, strict=True)]
+    thresholds = [cut.f1 / 2 if calibrated else cut.threshold for cut in cuts]
+    return np.where(y[weight > 0].any(axis=0), thresholds, 0.5)
 
 
-def _best_f1(probabilities: Array, truth: Array, weight: Array) -> float:
-    order = np.argsort(-probabilities)
-    found, predicted = np.cumsum((weight * truth)[order]), np.cumsum(weight[order])
-    # A cut cannot part equal probabilities.
-    cuts = np.r_[snap_to_zero(np.diff(probabilities[order])) != 0, True] & (found > 0)
-    return float((2 * found[cuts] / (predicted[cuts] + found[-1])).max(initial=0))
+class _Cut(NamedTuple):
+    threshold: float
+    f1: float
+
+
+def _best_cut(probabilities: Array, truth: Array, weight: Array) -> _Cut:
+    counted = np.flatnonzero(weight)
+    order = counted[np.argsort(-probabilities[counted])]
+    true_positives = np.cumsum((weight * truth)[order])
+    predicted = np.cumsum(weight[order])
+    f1 = 2 * true_positives / (predicted + true_positives[-1])
+    above = probabilities[order]
+    below = np.r_[above[1:], 0]
+    f1[above - below <= 2 * TIE] = 0  # a cut cannot part equal probabilities
+    best = f1.argmax()
+    if f1[best] == 0:
+        return _Cut(0.5, 0)
+    return _Cut((above[best] + below[best]) / 2, f1[best])
 
 
 def label_scores(probabilities: Array, thresholds: Array, min_labels: int) -> Array:

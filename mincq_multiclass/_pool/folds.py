@@ -20,7 +20,12 @@ DEFAULT_FOLDS = 5
 # With fewer rows than this, the default folds say too little about the voters.
 MIN_ROWS = 20
 # The default folds stop once they have tested this many rows, and of each class or label value.
-_ENOUGH_ROWS, _ENOUGH_OF_EACH = 10_000, 200
+_ENOUGH_ROWS = 10_000
+_ENOUGH_OF_EACH = 200
+# Fair folds cut each class into this many runs of neighbours.
+_RUNS = 100
+# With fewer groups than this, one fold is no fair sample of the rows.
+_ENOUGH_GROUPS = 25
 
 
 def is_splitter(cv: Any) -> bool:
@@ -68,25 +73,78 @@ def make_folds(cv: Any, X: Any, target: Array, split_params: dict[str, Any]) -> 
     return folds
 
 
-def are_enough(folds: Folds, y: Array) -> bool:
+def fair_folds(y: Array, weight: Array | None, groups: Any) -> Folds:
+    """Folds that are each a fair sample of all the rows, in whatever order those come.
+
+    Each class is cut into runs of neighbours, or of whole groups, which are dealt out in turn.
+    Single rows would flatter voters that memorise, on data in order of time.
+    """
+    strata = y if y.ndim == 1 else np.zeros(len(y), dtype=np.intp)
+    if weight is not None:
+        strata = 2 * strata + (weight > 0)
+    units = np.arange(len(y)) if groups is None else _group_codes(groups, len(y))
+    first_rows = np.unique(units, return_index=True)[1]
+    order = np.lexsort([first_rows, strata[first_rows]])
+    sizes = np.unique(strata[first_rows], return_counts=True)[1]
+    runs = []
+    n_runs = 0
+    for size in sizes.tolist():
+        count = min(size, _RUNS)
+        runs.append(n_runs + np.arange(size) * count // size)
+        n_runs += count
+    unit_folds = np.empty(len(order), dtype=np.intp)
+    unit_folds[order] = np.concatenate(runs) % DEFAULT_FOLDS
+    return _folds_from(unit_folds[units])
+
+
+def early_stopping_folds(y: Array, weight: Array | None, groups: Any) -> Folds:
+    """The fair folds, if fewer than all of them can be enough; otherwise none."""
+    if len(y) < _ENOUGH_ROWS:
+        return []
+    if groups is not None and _group_codes(groups, len(y)).max() + 1 < _ENOUGH_GROUPS:
+        return []
+    folds = fair_folds(y, weight, groups)
+    return folds if are_enough(folds[:-1], y, weight) else []
+
+
+def are_enough(folds: Folds, y: Array, weight: Array | None) -> bool:
     """Whether more folds would hardly change the weights."""
-    if sum(len(test) for _, test in folds) < _ENOUGH_ROWS:
+    if not folds:
         return False
-    tested = y[np.concatenate([test for _, test in folds])]
+    weight = np.ones(len(y)) if weight is None else weight
+    rows = np.concatenate([test for _, test in folds])
+    if _effective_number(weight[rows]) < _ENOUGH_ROWS:
+        return False
     if y.ndim == 2:
-        counts = np.r_[tested.sum(axis=0), len(tested) - tested.sum(axis=0)]
+        subsets = (rows[y[rows, label] == value] for label in range(y.shape[1]) for value in (0, 1))
     else:
-        counts = np.bincount(tested, minlength=y.max() + 1)[np.bincount(y) > 0]
-    return bool(counts.min() >= _ENOUGH_OF_EACH)
+        subsets = (rows[y[rows] == code] for code in np.unique(y[weight > 0]))
+    return all(_effective_number(weight[subset]) >= _ENOUGH_OF_EACH for subset in subsets)
+
+
+def _effective_number(weight: Array) -> float:
+    """How many rows of equal weight would say as much: (Σw)² / Σw²."""
+    if not weight.any():
+        return 0
+    return round(weight.sum() ** 2 / np.square(weight).sum(), 6)
+
+
+def _group_codes(groups: Any, n_rows: int) -> Array:
+    if np.shape(groups) != (n_rows,):
+        raise ValueError(f"groups must have shape ({n_rows},); got {np.shape(groups)}.")
+    return np.unique(np.asarray(groups), return_inverse=True)[1]
+
+
+def _folds_from(fold_of_row: Array) -> Folds:
+    tests = [fold_of_row == fold for fold in np.unique(fold_of_row)]
+    return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests if not test.all()]
 
 
 def _stratified(n_folds: int, target: Array, groups: Any) -> Iterable[tuple[Array, Array]]:
     """Up to `n_folds` folds that spread each class, or label set, and keep groups whole."""
     n_rows, multilabel = len(target), target.ndim == 2
     if groups is not None:
-        if np.shape(groups) != (n_rows,):
-            raise ValueError(f"groups must have shape ({n_rows},); got {np.shape(groups)}.")
-        groups = np.unique(np.asarray(groups), return_inverse=True)[1]
+        groups = _group_codes(groups, n_rows)
     n_folds = min(n_folds, n_rows if groups is None else groups.max() + 1)
     if n_folds < 2:
         return []
@@ -102,5 +160,4 @@ def _stratified(n_folds: int, target: Array, groups: Any) -> Iterable[tuple[Arra
     if groups is not None:
         return GroupKFold(n_folds).split(groups, groups=groups)
     order = np.lexsort(target.T[::-1]) if codes is None else np.argsort(codes, kind="stable")
-    fold = np.argsort(order) % n_folds
-    return [(np.flatnonzero(fold != i), np.flatnonzero(fold == i)) for i in range(n_folds)]
+    return _folds_from(np.argsort(order) % n_folds)

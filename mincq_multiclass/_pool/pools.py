@@ -13,7 +13,7 @@ from .._theory.votes import Grades
 from .._typing import Array
 from .._warnings import warn
 from .adapter import VoterAdapter
-from .folds import MIN_ROWS, Folds, are_enough, make_folds
+from .folds import MIN_ROWS, Folds, are_enough, early_stopping_folds, make_folds
 from .rows import take
 from .stored_layout import Layout
 from .training import Fold, Trainer, is_pairwise
@@ -58,6 +58,7 @@ class VoterPool(Pool):
         self.trainer, self.cv, self.split = trainer, cv, split
         self._trained: dict[str, Voter] = {}
         self._unweighted: set[str] = set()
+        self._may_stop = False
 
     def held_out_votes(self, voters: Array, keep_votes: bool) -> VoteSource | None:
         chosen, trainer = [self.voters[j] for j in voters], self.trainer
@@ -142,10 +143,15 @@ class VoterPool(Pool):
                     f" got shape {np.shape(X)}."
                 )
         self.why_no_votes = f"no split exists {purpose}"
+        if self.cv is None:
+            folds = early_stopping_folds(self.y, self.weight, self.split[1].get("groups"))
+            self._may_stop = bool(folds)
+            if folds:
+                return folds
         return make_folds(self.cv, X, *self.split)
 
     def _enough(self, folds: Folds) -> bool:
-        return self.cv is None and are_enough(folds, self.y)
+        return self._may_stop and are_enough(folds, self.y, self.weight)
 
     def _report(self, voters: list[Voter], failures: dict[str, list[tuple[Fold, str]]]) -> None:
         """Warn of the folds that failed. A voter that fails on all rows too raises its error."""
