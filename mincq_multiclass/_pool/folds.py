@@ -77,9 +77,10 @@ def fair_folds(y: Array, weight: Array | None, groups: Any) -> Folds:
     """Folds that are each a fair sample of all the rows, in whatever order those come.
 
     Each class is cut into runs of neighbours, or of whole groups, which are dealt out in turn.
-    Single rows would flatter voters that memorise, on data in order of time.
+    Single rows would flatter voters that memorise, on data in order of time. For labels, the two
+    values of the most uneven one are the classes.
     """
-    strata = y if y.ndim == 1 else np.zeros(len(y), dtype=np.intp)
+    strata = y if y.ndim == 1 else y[:, np.abs(y.mean(axis=0) - 0.5).argmax()].astype(np.intp)
     if weight is not None:
         strata = 2 * strata + (weight > 0)
     units = np.arange(len(y)) if groups is None else _group_codes(groups, len(y))
