@@ -239,7 +239,8 @@ def test_the_voters_training_rows_are_refused_in_any_container(data, method):
     for copy in copies:
         with pytest.raises(ValueError, match="rows on which fit trained the voters"):
             vote.certify(copy(X), y.tolist(), method=method)
-    assert vote.certify(X + 0.1, y, method=method).n_samples == 240
+    with pytest.warns(UserWarning, match="y is that of fit"):
+        assert vote.certify(X + 0.1, y, method=method).n_samples == 240
 
 
 def test_training_text_is_refused():

@@ -149,6 +149,7 @@ def test_each_class_has_its_exact_limit():
     assert certificate.class_bounds == pytest.approx(expected)
     assert certificate.risk_bound == pytest.approx(np.mean(list(expected.values())))
     assert "the worst class, 'c', at most 100%" in str(certificate)
+    assert "over the 4 classes 'a', 'b', 'c', 'd' alone" in str(certificate)
     y[0] = "z"
     assert vote.certify(X, y, loss="balanced").class_bounds["z"] == 1
 

@@ -62,7 +62,9 @@ def assert_alarm(vote, X, y, **options):
 def test_the_training_rows_of_an_ensembles_members(ensemble, weighed_apart, rows):
     weighed = WEIGH if weighed_apart else rows
     vote = Vote(voters_from(ensemble.fit(X[TRAIN], y[TRAIN]))).fit(X[weighed], y[weighed])
-    assert_alarm(vote, X[rows], y[rows])
+    # Part of a bootstrapped forest's rows, which also gave the weights, shows no sign.
+    if weighed_apart or len(rows) == len(TRAIN) or not ensemble.bootstrap:
+        assert_alarm(vote, X[rows], y[rows])
     if weighed_apart:
         assert vote.certify(X[WEIGH], y[WEIGH]).doubt is None
     assert vote.certify(X[FRESH], y[FRESH]).doubt is None
@@ -210,5 +212,50 @@ def test_the_record_has_a_constant_size_and_holds_no_row():
         pickle.dumps(Vote([("nb", GaussianNB())]).fit(X[:n], X[:n].argmax(axis=1)))
         for n in (4000, 40_000)
     )
-    assert len(small) == len(large) < 12_000
+    assert len(small) == len(large) < 2 * 4 * 2048 + 4000  # two hashes for each row of a sample
     assert not any(value.tobytes() in large for value in X[:4000, 0])
+
+
+def doubt_of(vote, X, y, **options):
+    with pytest.warns(UserWarning, match="doubtful"):
+        return vote.certify(X, y, **options).doubt
+
+
+@pytest.mark.parametrize("order", [TRAIN, TRAIN[np.argsort(y[TRAIN])]], ids=["random", "sorted"])
+def test_fits_rows_through_a_rounded_file(order):
+    vote = Vote(pool()).fit(X[order], y[order])
+    assert doubt_of(vote, X[order].round(6), y[order]) == "fit has seen many of these rows"
+
+
+def test_fits_y_in_its_order_survives_any_change_of_x():
+    vote = Vote(pool()).fit(X[TRAIN], y[TRAIN])
+    assert doubt_of(vote, X[TRAIN].round(), y[TRAIN]) == "y is that of fit, in the same order"
+
+
+@pytest.mark.parametrize("decimals", [2, 3, 4])
+def test_fresh_rows_that_are_rounded_are_no_repeats(decimals):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=4000)
+    p = 1 / (1 + np.exp(12 - 24 * y[:, None] + rng.normal(0, 6, (4000, 2))))
+    vote = Vote("precomputed").fit(p[:2000], y[:2000])
+    assert vote.certify(p[2000:].round(decimals), y[2000:], method="holdout").doubt is None
+
+
+@pytest.mark.filterwarnings("ignore:.*make no error")  # a sign of its own
+@pytest.mark.parametrize("y", [np.arange(600) // 300, np.arange(600) % 2])
+def test_nearly_flawless_hard_votes_on_the_same_regular_y_are_accepted(y):
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        first, second = y[:, None] ^ (rng.random((2, 600, 2)) < 0.005)
+        vote = Vote("precomputed", alpha=np.inf, calibration="temperature").fit(first, y)
+        vote.certify(second, y, method="holdout")
+    with pytest.raises(ValueError, match="These are the rows"):
+        vote.certify(first, y, method="holdout")
+
+
+def test_a_forest_that_is_often_split_but_seldom_wrong_is_not_doubted():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=3000)
+    X = rng.normal(size=(3000, 100)) + 0.47 * y[:, None]
+    vote = Vote(frozen([("forest", forest(60))], X[TRAIN], y[TRAIN]), voting="soft")
+    assert vote.fit(X[WEIGH], y[WEIGH]).certify(X[FRESH], y[FRESH]).doubt is None

@@ -94,6 +94,7 @@ def test_f1_thresholds_of_uncalibrated_votes_are_no_worse_than_a_half(calibratio
     assert scores[1] >= scores[0] - 0.01 > 0.5
 
 
+@pytest.mark.filterwarnings("ignore:This certificate is doubtful")
 @pytest.mark.parametrize("multilabel", [False, True])
 def test_temperature_keeps_the_narrowest_leads(multilabel):
     rng = np.random.default_rng(0)

@@ -6,9 +6,9 @@ that show one of the signs in `_theory.reuse`.
 
 from itertools import compress
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
-from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 
 from .._chunks import row_chunks
 from .._learning.rule_learner import Learned
@@ -23,6 +23,8 @@ from .._typing import Array
 from .._warnings import warn
 
 _HASHED_ROWS = 2048
+# Files round numbers, so rows are also recognised to this many decimals.
+_DECIMALS = 2
 # With a smaller share of distinct rows, data is so discrete that fresh rows fill every leaf too.
 _DISTINCT = 0.6
 
@@ -36,10 +38,12 @@ def record(pool: Pool, weighed: Array, learned: Learned, names: Array | None) ->
     if learned.summary is not None:
         _warn_of_flawless_voters(pool, weighed, learned.summary.row_errors[0] > 0)
         errors = learned.summary.row_errors.min(axis=0)[np.searchsorted(weighed, called)]
-    rows, n = pool.rows(called), len(pool.y)
-    sample = np.sort(np.random.default_rng(0).choice(n, min(n, _HASHED_ROWS), replace=False))
+    rows = pool.rows(called)
+    hashes, rounded = _hashes(rows, _hashed_rows(len(pool.y)), names)
     seen = {
-        "hashes": _hashes(rows, sample, names),
+        "hashes": hashes,
+        "rounded": rounded,
+        "label_digest": crc32(np.ascontiguousarray(pool.y, np.int32)),
         "came_fitted": np.array([pool.voters[j].frozen for j in called]),
         "errors": errors,  # each called voter's, on rows that it had not seen
         "n_voted": pool.n_rows_voted,
@@ -58,9 +62,27 @@ def _warn_of_flawless_voters(pool: Pool, voters: Array, erred: Array) -> None:
         )
 
 
-def _hashes(rows: VoteSource, sample: Array, names: Array | None) -> Array:
-    parts = (sample[part] for part in row_chunks(len(sample), max(rows.y[0].size, 64)))
-    return np.concatenate([hash_rows(rows.sample(part), rows.y[part], names) for part in parts])
+def _hashed_rows(n: int) -> Array:
+    return np.sort(np.random.default_rng(0).choice(n, min(n, _HASHED_ROWS), replace=False))
+
+
+def _hashes(rows: VoteSource, sample: Array, names: Array | None) -> tuple[Array, Array]:
+    """The hashes of the rows with their labels, and of the rounded rows alone."""
+    exact, rounded = [], []
+    for part in row_chunks(len(sample), max(rows.y[0].size, 64)):
+        X = rows.sample(sample[part])
+        exact.append(hash_rows(X, rows.y[sample[part]], names))
+        rounded.append(hash_rows(X, None, names, _DECIMALS))
+    return np.concatenate(exact), np.concatenate(rounded)
+
+
+def _are_fits_rows(model: Any, rows: VoteSource, hashes: Array) -> bool:
+    """Flawless hard voters on a sorted y give the same table in any sample, which is no proof."""
+    sample, seen = _hashed_rows(len(hashes)), model._seen
+    n_patterns = len(np.unique(hashes[sample])) - len(np.unique(rows.y[sample], axis=0))
+    telling = model._trained_a_voter or n_patterns >= 2 or reuse.is_irregular(rows.y)
+    same = seen is None or np.array_equal(hashes[sample], seen["hashes"])
+    return telling and same and fingerprint(rows.sample, rows.y) == model._fingerprint
 
 
 def check_rows(model: Any, rows: VoteSource, method: str) -> str | None:
@@ -68,23 +90,22 @@ def check_rows(model: Any, rows: VoteSource, method: str) -> str | None:
     seen = model._seen  # None in models of release 0.1.0
     trained = model._trained_a_voter
     must_be_fresh = trained or (method == "holdout" and (seen is None or seen["learned"]))
-    if must_be_fresh and fingerprint(rows.sample, rows.y) == model._fingerprint:
-        if trained:
-            raise ValueError(
-                "These are the rows on which fit trained the voters. A certificate needs rows"
-                " that the voters have not seen."
-            )
-        remedy = "" if model._rule().departure() else ", or use method='cover' for the error rate"
-        raise ValueError(
-            "These are the rows from which fit learned the weights, and method='holdout'"
-            f" needs fresh rows. Pass other rows{remedy}."
-        )
+    names = getattr(model, "feature_names_in_", None)
+    hashes, rounded = _hashes(rows, np.arange(len(rows.y)), names)
+    if must_be_fresh and _are_fits_rows(model, rows, hashes):
+        use = "on which fit trained the voters" if trained else "from which fit learned the weights"
+        plain = not (trained or model._rule().departure())
+        remedy = ", or use method='cover' for the error rate" if plain else ""
+        raise ValueError(f"These are the rows {use}. This needs fresh rows: pass others{remedy}.")
     if seen is None:
         return None
-    hashes = _hashes(rows, np.arange(len(rows.y)), getattr(model, "feature_names_in_", None))
-    if must_be_fresh and reuse.overlap(seen["hashes"], hashes):
+    coarse = (seen["rounded"], rounded) if "rounded" in seen else (seen["hashes"], hashes)
+    if must_be_fresh and (reuse.overlap(seen["hashes"], hashes) or reuse.overlap(*coarse)):
         return "fit has seen many of these rows"
-    if reuse.repeats(seen["hashes"], hashes):
+    same_y = crc32(np.ascontiguousarray(rows.y, np.int32)) == seen.get("label_digest")
+    if must_be_fresh and same_y and reuse.is_irregular(rows.y):
+        return "y is that of fit, in the same order"
+    if reuse.repeats(*coarse):
         return "the rows repeat far more than those of fit did, so they are not independent"
     if len(np.unique(hashes)) < _DISTINCT * len(hashes):
         return None
@@ -108,11 +129,10 @@ class Conduct(NamedTuple):
 
     errors: Array  # each voter's count
     first_errors: Array  # (rows, voters), for the first rows
-    contests: Array  # for each bagged vote, as `count_contests` gives them
 
     def merged(self, later: "Conduct") -> "Conduct":
         first = np.vstack([self.first_errors, later.first_errors])[:BAG_ROWS]
-        return Conduct(self.errors + later.errors, first, self.contests + later.contests)
+        return Conduct(self.errors + later.errors, first)
 
 
 class VoterWatch:
@@ -125,26 +145,11 @@ class VoterWatch:
             j for j, m in enumerate(models) if isinstance(m, EnsembleMember) and hasattr(m, "bag_")
         ]
         self.bags = np.array([models[j].bag_ for j in self.members], np.uint8)
-        # The bagged votes: the members of an ensemble together, and each fitted forest; with
-        # how many members each has.
-        self.bagged = [(self.members, len(self.members))] * (len(self.members) >= 10) + [
-            ([j], len(model.estimators_))
-            for j, model in enumerate(models)
-            if isinstance(model, RandomForestClassifier | BaggingClassifier)
-            and record["came_fitted"][j]
-            and weights[j] >= weights.mean() / 2
-            and len(model.estimators_) >= 10
-        ]
 
     def observe(self, chunk: Chunk) -> Conduct:
         """The chunk must be held."""
         errors = chunk.grades().errors > 0
-        contests = np.zeros((len(self.bagged), 3), int)
-        if self.bagged and not chunk.multilabel:
-            for i, (group, size) in enumerate(self.bagged):
-                equal = np.bincount(group, minlength=len(self.names)) / len(group)
-                contests[i] = reuse.count_contests(chunk.weighted_sum(equal), chunk.y, size)
-        return Conduct(errors.sum(axis=0), errors[:BAG_ROWS], contests)
+        return Conduct(errors.sum(axis=0), errors[:BAG_ROWS])
 
     def doubt(self, conduct: Conduct, n: int) -> str | None:
         rates, earlier = conduct.errors / n, self.record["errors"]
@@ -156,18 +161,14 @@ class VoterWatch:
                     f" {earlier[j]:.1%} of those of fit, so it has probably seen them"
                 )
         # A voter that erred in `fit`, and little more than here, is simply good.
-        flawless = self.record["came_fitted"] & (rates == 0) & ~(earlier > 0)
-        nearly_flawless = (conduct.errors > 0) & (conduct.errors <= 3)
-        by_luck = n < 3 * reuse.SUSPICIOUS_ROWS and nearly_flawless.any()
-        if n >= reuse.SUSPICIOUS_ROWS and self.weights @ flawless >= 0.3 and not by_luck:
+        suspects = self.record["came_fitted"] & ~(earlier > 0)
+        flawless = reuse.flawless_voters(conduct.errors, n, suspects, self.weights)
+        if flawless.any():
             names = [self.names[j] for j in np.flatnonzero(flawless)[:5]]
             return f"the fitted voters {names} make no error, so they have probably seen the rows"
         first = conduct.first_errors[:, self.members]
-        in_bag = len(self.members) > 1 and reuse.right_in_bag(
-            first, np.unpackbits(self.bags, axis=1).T[: len(first)].astype(bool)
-        )
-        votes = zip(conduct.contests.tolist(), self.bagged, strict=True)
-        if in_bag or any(reuse.wins_every_contest(a, b, c, size) for (a, b, c), (_, size) in votes):
+        in_bag = np.unpackbits(self.bags, axis=-1).T[: len(first)].astype(bool)
+        if len(self.members) > 1 and reuse.right_in_bag(first, in_bag):
             return "the fitted forest or bagging model has probably been trained on these rows"
         return None
 

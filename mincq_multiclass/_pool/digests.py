@@ -45,34 +45,38 @@ def fingerprint(sample_of: Callable[[Array], Any], y: Array) -> str:
     return digest.hexdigest()
 
 
-def hash_rows(X: Any, y: Array, names: Array | None) -> Array:
-    """32 bits for each row and its label, the same in any container.
+def hash_rows(X: Any, y: Array | None, names: Array | None, decimals: int | None = None) -> Array:
+    """32 bits for each row, and its label if there is a y, the same in any container.
 
-    Numbers count to the precision of float32. Of a frame, only the columns `names` count.
+    Numbers count to the precision of float32, or to `decimals`. Of a frame, only `names` count.
     """
     if names is not None and set(names) <= set(column_names(X) or ()):
         X = X.select(list(names)) if hasattr(X, "num_columns") else X[list(names)]
-    labels = y.reshape(len(y), -1).astype(np.uint64)
-    total = _hash_cells(X) + labels @ ~_keys(labels.shape[1])
+    total = _hash_cells(X, decimals)
+    if y is not None:
+        labels = y.reshape(len(y), -1).astype(np.uint64)
+        total += labels @ ~_keys(labels.shape[1])
     return (total >> np.uint64(32)).astype(np.uint32)
 
 
-def _hash_cells(X: Any) -> Array:
+def _hash_cells(X: Any, decimals: int | None = None) -> Array:
     """Σ cell × its column's key, in 64 bits. A zero adds nothing, as in a sparse matrix."""
     if is_dict(X):
-        parts = np.column_stack([_hash_cells(X[key]) for key in sorted(X, key=str)])
+        parts = np.column_stack([_hash_cells(X[key], decimals) for key in sorted(X, key=str)])
         return (parts >> np.uint64(32)) @ _keys(len(X))
     if issparse(X):
         X = csr_array(X, copy=True)
         X.sum_duplicates()
-        X.data = _bits(X.data)
+        X.data = _bits(X.data, decimals)
         return X @ _keys(X.shape[1])
     n_rows = count_rows(X)
     try:
-        bits = _bits(X).reshape(n_rows, -1)
+        bits = _bits(X, decimals).reshape(n_rows, -1)
     except (TypeError, ValueError, OverflowError):  # text, or other objects
         cells = np.fromiter(X, object, n_rows) if _is_ragged(X) else np.asarray(X, dtype=object)
-        bits = np.column_stack([_column_bits(column) for column in cells.reshape(n_rows, -1).T])
+        bits = np.column_stack(
+            [_column_bits(column, decimals) for column in cells.reshape(n_rows, -1).T]
+        )
     return bits @ _keys(bits.shape[1])
 
 
@@ -80,23 +84,26 @@ def _is_ragged(X: Any) -> bool:
     return isinstance(X, list | tuple) and len({getattr(row, "shape", ()) for row in X}) > 1
 
 
-def _bits(numbers: Any) -> Array:
+def _bits(numbers: Any, decimals: int | None) -> Array:
     with np.errstate(over="ignore"):
-        cells = np.asarray(numbers, dtype=np.float32) + np.float32(0)  # −0 becomes 0
+        cells = np.asarray(numbers, dtype=np.float32)
+        if decimals is not None:
+            cells = cells.round(decimals)
+    cells = cells + np.float32(0)  # −0 becomes 0
     cells[np.isnan(cells)] = np.nan
     return cells.view(np.uint32).astype(np.uint64)
 
 
-def _column_bits(column: Array) -> Array:
+def _column_bits(column: Array, decimals: int | None) -> Array:
     @cache
     def text_bits(text: str) -> int:
         try:
-            return int(_bits([float(text)])[0])
+            return int(_bits([float(text)], decimals)[0])
         except ValueError:
             return crc32(text.encode(errors="replace"))
 
     try:
-        return _bits(column)
+        return _bits(column, decimals)
     except (TypeError, ValueError, OverflowError):
         texts = (
             "nan" if is_missing(cell) else str(int(cell) if isinstance(cell, bool) else cell)

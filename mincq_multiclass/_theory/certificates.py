@@ -76,7 +76,12 @@ class Certificate:
         claim = f"With {confidence}, the true {_RISKS[self.loss]} is at most {_up(self.risk_bound)}"
         if self.class_bounds:
             label, bound = max(self.class_bounds.items(), key=lambda item: item[1])
-            return f"{claim}, and that of the worst class, {label!r}, at most {_up(bound)}"
+            classes = list(self.class_bounds)
+            listed = ", ".join(map(repr, classes[:10])) + (", …" if len(classes) > 10 else "")
+            return (
+                f"{claim} over the {len(classes)} classes {listed} alone, and that of the worst"
+                f" class, {label!r}, at most {_up(bound)}"
+            )
         if self.threshold == -math.inf:
             return f"{claim} with no row left out"
         if self.threshold is not None:

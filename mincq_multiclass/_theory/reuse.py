@@ -3,11 +3,9 @@
 import math
 
 import numpy as np
-from scipy.special import bdtr, bdtrik
 
 from .._typing import Array
 from .limits import kl, kl_upper
-from .votes import TIE, true_share
 
 # A sign counts if fresh rows would give it less often than this.
 _CHANCE = 1e-5
@@ -51,6 +49,14 @@ def far_fewer_errors(rate: float, n: int, earlier: float, n_earlier: int) -> boo
     return 2 * kl_upper(rate, budget / n) < 1 - kl_upper(1 - earlier, budget / n_earlier)
 
 
+def flawless_voters(n_errors: Array, n: int, suspects: Array, weights: Array) -> Array:
+    """The suspects that make no error, if they have much weight and it cannot be luck."""
+    flawless = suspects & (n_errors == 0)
+    nearly_flawless = (n_errors > 0) & (n_errors <= 3)
+    by_luck = n < 3 * SUSPICIOUS_ROWS and nearly_flawless.any()
+    return flawless & (n >= SUSPICIOUS_ROWS and weights @ flawless >= 0.3 and not by_luck)
+
+
 def right_in_bag(errors: Array, in_bag: Array) -> bool:
     """Whether an ensemble's members err less on the rows at the positions they were trained on.
 
@@ -66,27 +72,12 @@ def refills_leaves(refilled: float, total: float) -> bool:
     return bool(total >= 100 and refilled >= 0.98 * total)
 
 
-def count_contests(shares: Array, y: Array, n_members: int) -> Array:
-    """Count a bagged vote's contests, the rows on which the second class is close behind.
-
-    Also count those that it loses, and its routs: the rows whose true class has a smaller share
-    than the members that drew a training row would give it.
-    """
-    second, first = np.partition(shares, -2, axis=1)[:, -2:].T
-    close = second >= first / 3
-    least = np.ceil(bdtrik(0.02, n_members, 1 - 1 / math.e)) / n_members
-    routs = true_share(shares, y) < least - TIE
-    return np.array([close.sum(), (close & (shares.argmax(axis=1) != y)).sum(), routs.sum()])
-
-
-def wins_every_contest(contests: int, lost: int, routs: int, n_members: int) -> bool:
-    """Whether a bagged vote is often split, and yet nearly never wrong, or never far wrong.
-
-    On its training rows it is, since most of its members have learned each row by heart.
-    """
-    # Each count, the most per contest that training rows give, and what fresh rows usually do.
-    signs = (lost, 0.03, 0.15), (routs, 0.015, 0.2) if n_members >= 20 else (routs, 0.005, 0.15)
-    return any(
-        count <= most * contests and bdtr(count, contests, usual) < _CHANCE
-        for count, most, usual in signs
-    )
+def is_irregular(y: Array) -> bool:
+    """Whether two samples could not have this y by design: sorted, periodic or nearly constant."""
+    rows = np.ascontiguousarray(y).reshape(len(y), -1)
+    codes = np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_inverse=True)[1]
+    counts = np.bincount(codes)
+    n_runs = np.count_nonzero(np.diff(codes)) + 1
+    is_sorted = n_runs == len(counts) and 2 * n_runs <= len(y)
+    is_periodic = codes[: len(y) // 2].tobytes() in codes[1:].tobytes()
+    return not (n_runs < 30 or counts.max() > 0.95 * len(y) or is_sorted or is_periodic)
