@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import warnings
 
 import numpy as np
 import oracles
@@ -241,9 +242,9 @@ def test_fresh_rows_that_are_rounded_are_no_repeats(decimals):
     assert vote.certify(p[2000:].round(decimals), y[2000:], method="holdout").doubt is None
 
 
-@pytest.mark.filterwarnings("ignore:.*make no error")  # a sign of its own
 @pytest.mark.parametrize("y", [np.arange(600) // 300, np.arange(600) % 2])
 def test_nearly_flawless_hard_votes_on_the_same_regular_y_are_accepted(y):
+    warnings.filterwarnings("ignore", ".*make no error")  # a sign of its own
     rng = np.random.default_rng(0)
     for _ in range(40):
         first, second = y[:, None] ^ (rng.random((2, 600, 2)) < 0.005)

@@ -1,13 +1,18 @@
 """scikit-learn's conventions for a pool of named voters: parameters, cloning, tags, routing."""
 
-from copy import copy, deepcopy
+from copy import copy
 from typing import Any, ClassVar, NamedTuple
 
 from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.ensemble import VotingClassifier
 from sklearn.utils import Bunch, Tags
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metadata_routing import (
+    MetadataRequest,
+    MetadataRouter,
+    MethodMapping,
+    process_routing,
+)
 from sklearn.utils.metaestimators import available_if
 
 from .._pool.folds import is_splitter
@@ -118,7 +123,11 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
         return router
 
     def _own_request(self) -> Any:
-        request = deepcopy(super().get_metadata_routing())
+        # A new request, since scikit-learn's own holds this estimator, and is deep-copied.
+        request, own = MetadataRequest(owner=type(self).__name__), super().get_metadata_routing()
+        for method in "fit", "score":
+            for param, alias in getattr(own, method).requests.items():
+                getattr(request, method).add_request(param=param, alias=alias)
         if self._cv_routes() and request.fit.requests["groups"] is True:
             request.fit.add_request(param="groups", alias=False)  # the splitter speaks for itself
         return request

@@ -60,6 +60,11 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
     def _check_fitted(self) -> None:
         if "weights_" not in self.__dict__:  # check_is_fitted asks every voter for its tags
             check_is_fitted(self, "weights_")
+        if len(self.estimators_) != len(self.weights_):
+            raise ValueError(
+                f"estimators_ has {len(self.estimators_)} voters, but weights_ has"
+                f" {len(self.weights_)}. To drop voters, use prune(), or fit with max_voters."
+            )
 
     def _adapter(self) -> VoterAdapter:
         self._check_fitted()
@@ -255,7 +260,14 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         voters = self._voters(called)
         models = {voter.name: voter.model for voter in voters}
         pruned = copy(self)
-        shared = {"estimators", "estimators_", "named_estimators_", "cv", "memory"}
+        shared = {
+            "estimators",
+            "estimators_",
+            "named_estimators_",
+            "cv",
+            "memory",
+            "_metadata_request",
+        }
         own = {key: value for key, value in self.__dict__.items() if key not in shared}
         pruned.__dict__.update(deepcopy(own))
         pruned.estimators_, pruned.named_estimators_ = list(models.values()), Bunch(**models)

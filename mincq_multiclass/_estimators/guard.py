@@ -43,7 +43,7 @@ def record(pool: Pool, weighed: Array, learned: Learned, names: Array | None) ->
     seen = {
         "hashes": hashes,
         "rounded": rounded,
-        "label_digest": crc32(np.ascontiguousarray(pool.y, np.int32)),
+        "label_digest": crc32(pool.y.astype(np.int32).tobytes()),
         "came_fitted": np.array([pool.voters[j].frozen for j in called]),
         "errors": errors,  # each called voter's, on rows that it had not seen
         "n_voted": pool.n_rows_voted,
@@ -102,7 +102,7 @@ def check_rows(model: Any, rows: VoteSource, method: str) -> str | None:
     coarse = (seen["rounded"], rounded) if "rounded" in seen else (seen["hashes"], hashes)
     if must_be_fresh and (reuse.overlap(seen["hashes"], hashes) or reuse.overlap(*coarse)):
         return "fit has seen many of these rows"
-    same_y = crc32(np.ascontiguousarray(rows.y, np.int32)) == seen.get("label_digest")
+    same_y = crc32(rows.y.astype(np.int32).tobytes()) == seen.get("label_digest")
     if must_be_fresh and same_y and reuse.is_irregular(rows.y):
         return "y is that of fit, in the same order"
     if reuse.repeats(*coarse):

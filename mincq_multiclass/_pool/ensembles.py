@@ -1,5 +1,8 @@
 """The members of a fitted forest or bagging model, as voters."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from copy import copy
 from typing import Any, NoReturn
 
 import numpy as np
@@ -52,11 +55,24 @@ def voters_from(ensemble: Any) -> list[tuple[str, FrozenEstimator]]:
         )
     check_is_fitted(ensemble)
     prefix = type(ensemble).__name__.lower().removesuffix("classifier")
-    members, samples = members_of(ensemble), ensemble.estimators_samples_
-    if len(samples) == len(members):  # a warm start forgets the earlier ones
-        for member, sample in zip(members, samples, strict=True):
-            member.bag_ = np.packbits(np.isin(np.arange(BAG_ROWS), sample))
+    members = members_of(ensemble)
+    # A subclass may draw its samples in another way, and a warm start forgets the earlier ones.
+    with suppress(AttributeError, ValueError):
+        for member, bag in list(zip(members, _bags(ensemble), strict=True)):
+            member.bag_ = bag
     return [(f"{prefix}_{i}", FrozenEstimator(member)) for i, member in enumerate(members)]
+
+
+def _bags(ensemble: Any) -> Iterator[Array]:
+    """For each member, which of the first rows it was trained on, as packed bits."""
+    parts = [ensemble]
+    if not isinstance(ensemble, BaggingClassifier):  # a forest can draw one sample at a time
+        parts = [copy(ensemble) for _ in ensemble.estimators_]
+        for part, tree in zip(parts, ensemble.estimators_, strict=True):
+            part.estimators_ = [tree]
+    for part in parts:
+        for sample in part.estimators_samples_:
+            yield np.packbits(np.isin(np.arange(BAG_ROWS), sample[sample < BAG_ROWS]))
 
 
 def members_of(ensemble: Any) -> list["EnsembleMember"]:

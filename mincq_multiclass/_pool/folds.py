@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
 from .._typing import Array
-from .rows import sliceable
+from .rows import for_splitter
 from .voters import is_prefit
 
 Folds = list[tuple[Array, Array]]
@@ -54,7 +54,7 @@ def make_folds(cv: Any, X: Any, target: Array, split_params: dict[str, Any]) -> 
         if groups is not None and groups.default is Parameter.empty:
             split_params = {"groups": None} | split_params
         # Splitting advances a RandomState, and the user's splitter must not change.
-        pairs = deepcopy(cv).split(sliceable(X), target, **split_params)
+        pairs = deepcopy(cv).split(for_splitter(X), target, **split_params)
     elif not (pairs := list(cv)) and isinstance(cv, Iterator):
         raise ValueError(
             "cv is a generator that an earlier fit has used up. Pass list(...) of it, or the"

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
-from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils import Bunch, _safe_indexing, indexable
 from sklearn.utils.validation import validate_data
 
+from .._frames import is_arrow_table
 from .._typing import Array
 from .._validation import is_dict
 
@@ -65,15 +66,34 @@ def sliceable(X: Any) -> Any:
     return indexable(X)[0]
 
 
+class CountedDict(Bunch):
+    """A dict of inputs with a shape, by which scikit-learn's splitters count its rows."""
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (count_rows(self),)
+
+
+def for_splitter(X: Any) -> Any:
+    if not is_dict(X):
+        return sliceable(X)
+    counted = CountedDict()
+    counted.update(X)
+    return counted
+
+
 def take(X: Any, rows: slice | Array, columns: Array | None = None) -> Any:
     """Take rows by position, and for a precomputed kernel columns too."""
     if is_dict(X):
         taken = {key: take(value, rows) for key, value in X.items()}
         return type(X)(**taken) if hasattr(X, "__getattr__") else taken  # a Bunch stays one
-    if type(X) is not np.ndarray or not isinstance(rows, slice):
-        X = _safe_indexing(sliceable(X), rows)
-    else:
+    is_arrow = is_arrow_table(X) or hasattr(X, "to_pylist")  # which scikit-learn 1.6 cannot index
+    if isinstance(rows, slice) and (type(X) is np.ndarray or is_arrow):
         X = X[rows]
+    elif is_arrow:
+        X = X.take(rows)
+    else:
+        X = _safe_indexing(sliceable(X), rows)
     if columns is None:
         return X
     return _safe_indexing(np.asarray(X) if isinstance(X, list) else X, columns, axis=1)

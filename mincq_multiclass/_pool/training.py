@@ -3,10 +3,8 @@
 import os
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from pickle import PicklingError
 from typing import Any, NamedTuple
 
-import joblib
 from sklearn import get_config
 from sklearn.utils.validation import check_memory
 from tqdm import tqdm
@@ -15,6 +13,7 @@ from .._theory.sources import Chunk
 from .._theory.votes import grade
 from .._typing import Array
 from .adapter import SampleWeightError, VoterAdapter
+from .cache_keys import cache_key
 from .parallel import run_jobs, share
 from .rows import take, take_params
 from .voters import Voter, blame, tags_of
@@ -45,29 +44,35 @@ class Trainer:
         self.memory = check_memory(os.fspath(memory) if isinstance(memory, os.PathLike) else memory)
         self.caches = getattr(self.memory, "location", "") is not None
         self.verbose = verbose
+        self._voter_keys: dict[str, str | None] = {}
         self._progress: Any = None
         self._shared_X: Any = None
 
     @cached_property
     def _X_hash(self) -> str | None:
         """X is hashed once, and not for each voter or job."""
-        return joblib.hash(self.X, coerce_mmap=True) if self.caches else None
+        return cache_key(self.X) if self.caches else None
 
     def can_cache(self, voter: Voter) -> bool:
-        """Whether a fitted voter's votes can be cached, which needs hashes of X and the voter."""
-        try:
-            return self._X_hash is not None and joblib.hash(voter) is not None
-        except (PicklingError, TypeError, AttributeError):
-            return False
+        """Whether the voter's jobs can be cached, which needs hashes of X and of the voter."""
+        return self._voter_key(voter) is not None
+
+    def _voter_key(self, voter: Voter) -> str | None:
+        if voter.name not in self._voter_keys:
+            self._voter_keys[voter.name] = self._X_hash and cache_key(voter)
+        return self._voter_keys[voter.name]
 
     def run(self, plan: list[tuple[Voter, Fold | None]], keep_votes: bool = True) -> list[Outcome]:
         """Run one flat list of jobs. With no fold, a job trains the voter on all rows."""
         if not plan:
             return []
-        work = self.memory.cache(_work, ignore=["X"]) if self.caches else _work
+        cached = self.memory.cache(_work, ignore=["voter", "X"]) if self.caches else _work
         if self._shared_X is None:
             self._shared_X = share(self.X)
-        jobs = ((work, self._job(voter, fold), keep_votes) for voter, fold in plan)
+        jobs = (
+            (cached if self.can_cache(voter) else _work, self._job(voter, fold), voter, keep_votes)
+            for voter, fold in plan
+        )
         outcomes = run_jobs(_run, jobs, self.n_jobs, shared=self._shared_X)
         return list(self._counted(outcomes, len(plan)))
 
@@ -77,7 +82,9 @@ class Trainer:
 
     def _job(self, voter: Voter, fold: Fold | None) -> "_Job":
         params = self.params.get(voter.name, {})
-        return _Job(self.adapter, voter, self.y, params, fold, (self._X_hash, get_config()))
+        return _Job(
+            self.adapter, self._voter_key(voter), self.y, params, fold, (self._X_hash, get_config())
+        )
 
     def _counted(self, outcomes: Iterator[Outcome], count: int) -> Iterator[Outcome]:
         if not self.verbose:
@@ -96,20 +103,22 @@ class _Job(NamedTuple):
     """All that decides the result of a job, and so its key in the cache."""
 
     adapter: VoterAdapter
-    voter: Voter
+    voter_key: str | None
     y: Array
     params: dict[str, Any]
     fold: Fold | None
     context: Any  # a hash of X, and scikit-learn's global settings
 
 
-def _run(work: Callable[..., Outcome], job: _Job, keep_votes: bool, X: Any) -> Outcome:
+def _run(
+    work: Callable[..., Outcome], job: _Job, voter: Voter, keep_votes: bool, X: Any
+) -> Outcome:
     try:
-        outcome = work(job, X)
+        outcome = work(job, voter, X)
     except Exception as error:
-        if job.fold is None or job.voter.frozen or isinstance(error, MemoryError):
+        if job.fold is None or voter.frozen or isinstance(error, MemoryError):
             raise
-        cause = str(error).removeprefix(f"Voter {job.voter.name!r}: ")
+        cause = str(error).removeprefix(f"Voter {voter.name!r}: ")
         return Outcome(None, error=f"{type(error).__name__}: {cause}")
     # The cache holds whole votes, so that one entry serves every setting.
     if job.fold is None or keep_votes:
@@ -117,8 +126,8 @@ def _run(work: Callable[..., Outcome], job: _Job, keep_votes: bool, X: Any) -> O
     return outcome._replace(value=grade(outcome.value, job.y[job.fold[1]]))
 
 
-def _work(job: _Job, X: Any) -> Outcome:
-    adapter, voter, y, params, fold, _ = job
+def _work(job: _Job, voter: Voter, X: Any) -> Outcome:
+    adapter, _, y, params, fold, _ = job
     if fold is None:
         return _train(adapter, voter, X, y, params, y)
     train, test = fold

@@ -16,9 +16,10 @@ from .._typing import Array
 from .._validation import is_keyword
 
 _UNTAGGED = (
-    " Its scikit-learn tags (__sklearn_tags__) do not say that it is one. Subclass it with"
-    " sklearn.base.ClassifierMixin first among the bases and BaseEstimator last, or fit it"
-    " yourself and pass cv='prefit'."
+    " Its scikit-learn tags (__sklearn_tags__) do not say that it is one. If the class is yours,"
+    " put sklearn.base.ClassifierMixin first among its bases. Otherwise subclass it, and have"
+    " __sklearn_tags__ return Tags('classifier', TargetTags(required=True)), both from"
+    " sklearn.utils; or fit it yourself and pass cv='prefit'."
 )
 
 
@@ -97,7 +98,8 @@ def check_model(voter: Voter) -> None:
         remedy = _UNTAGGED if kind is None and hasattr(model, "predict") else ""
         raise ValueError(f"Voter {name!r} ({type(model).__name__}) should be a classifier.{remedy}")
     inner = unfrozen(model)
-    if voter.frozen and isinstance(inner, BaseEstimator) and hasattr(inner, "fit"):
+    can_be_fitted = isinstance(inner, BaseEstimator) and hasattr(inner, "fit")
+    if voter.frozen and can_be_fitted and getattr(inner, "classes_", None) is None:
         try:
             check_is_fitted(inner)
         except NotFittedError as error:
