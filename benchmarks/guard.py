@@ -15,7 +15,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.parallel import Parallel, delayed
 
 from mincq_multiclass import MinCqMulticlassClassifier, MinCqMultiLabelClassifier, voters_from
-from mincq_multiclass._estimators import guard
+from mincq_multiclass._certify.guard import checks as guard
 
 CHEAP = "bayes", "knn", "tree", "forest"
 

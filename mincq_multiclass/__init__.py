@@ -8,9 +8,9 @@ from ._learning.weights import LearnedWeights, learn_weights
 from ._plot.coverage import CoverageDisplay
 from ._plot.margins import MarginDisplay
 from ._plot.weights import WeightsDisplay
-from ._pool.ensembles import voters_from
 from ._theory.bounds import MulticlassBounds, MultiLabelBounds, cbounds
 from ._theory.certificates import Certificate
+from ._voters.ensembles import voters_from
 from ._warnings import VacuousBoundWarning
 
 __version__ = "0.2.0"

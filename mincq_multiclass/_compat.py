@@ -9,15 +9,18 @@ import numpy as np
 # The format of a classifier's state: 1 is release 0.1.0, and 2 is release 0.2.0.
 FORMAT = 2
 
-# Pickles name the module of each class and function. These are the names of release 0.1.0.
+# Pickles name the module of each class and function. These are the names that have moved.
 _MOVED = {
     "_display_margins": "_plot.margins",
     "_display_weights": "_plot.weights",
     "_estimator_multiclass": "_estimators.multiclass",
     "_estimator_multilabel": "_estimators.multilabel",
     "_estimator_scorer": "_estimators.scorer",
-    "_pool_label_groups": "_pool.label_groups",
-    "_pool_members": "_pool.ensembles",
+    "_pool": "_voters",
+    "_pool.ensembles": "_voters.ensembles",
+    "_pool.label_groups": "_voters.label_groups",
+    "_pool_label_groups": "_voters.label_groups",
+    "_pool_members": "_voters.ensembles",
     "_program_weights": "_learning.weights",
     "_theory_bounds": "_theory.bounds",
     "_theory_certificates": "_theory.certificates",

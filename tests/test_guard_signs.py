@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
-from mincq_multiclass._pool.leaves import count_refilled
-from mincq_multiclass._theory import reuse as signs
+from mincq_multiclass._certify.guard import signs
+from mincq_multiclass._certify.guard.leaves import count_refilled
 
 
 @pytest.fixture

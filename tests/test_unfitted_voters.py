@@ -39,7 +39,7 @@ from xgboost import XGBClassifier
 
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
 from mincq_multiclass import VacuousBoundWarning, learn_weights
-from mincq_multiclass._pool.folds import make_folds
+from mincq_multiclass._voters.folds import make_folds
 
 
 @pytest.mark.parametrize("voting", ["hard", "soft"])

@@ -8,18 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Bunch
 
+from .._certify.guard import checks as guard
 from .._docstrings import documented
 from .._frames import in_order_of, warn_if_misaligned
 from .._learning.calibration import CALIBRATIONS
 from .._learning.learner import WeightLearner
 from .._learning.rule_learner import Learned, RuleLearner
-from .._pool.folds import check_cv
-from .._pool.pools import Pool, VoterPool
-from .._pool.rows import as_rows, check_same_rows, describe_columns
-from .._pool.stored import StoredPool
-from .._pool.stored_input import Predictions
-from .._pool.training import Trainer
-from .._pool.voters import Voter, check_model, check_names, is_precomputed, list_voters, named_pairs
+from .._stored.containers import Predictions
+from .._stored.votes import StoredPool
 from .._validation import (
     check_choice,
     check_distribution,
@@ -27,8 +23,19 @@ from .._validation import (
     check_weights,
     is_integer,
 )
+from .._voters.folds import check_cv
+from .._voters.pool import Pool, VoterPool
+from .._voters.rows import as_rows, check_same_rows, describe_columns
+from .._voters.training import Trainer
+from .._voters.voter import (
+    Voter,
+    check_model,
+    check_names,
+    is_precomputed,
+    list_voters,
+    named_pairs,
+)
 from .._warnings import warn
-from . import guard
 from .composition import RESERVED_NAMES, Routed
 from .fitted import FittedVote
 

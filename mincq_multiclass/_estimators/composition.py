@@ -15,8 +15,8 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.metaestimators import available_if
 
-from .._pool.folds import is_splitter
-from .._pool.voters import is_dropped, is_precomputed, is_prefit, list_voters, named_pairs, tags_of
+from .._voters.folds import is_splitter
+from .._voters.voter import is_dropped, is_precomputed, is_prefit, list_voters, named_pairs, tags_of
 
 # A voter cannot have the name of one of these parameters. It may have that of any other, as it
 # could before that parameter existed.

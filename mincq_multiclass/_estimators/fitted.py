@@ -16,18 +16,18 @@ from .._docstrings import documented
 from .._frames import in_order_of, warn_if_misaligned
 from .._learning.calibration import Calibration
 from .._learning.rule import DecisionRule
-from .._pool.adapter import VoterAdapter
-from .._pool.rows import as_rows, check_same_rows, count_rows
-from .._pool.stored import StoredVotes
-from .._pool.stored_input import Predictions
-from .._pool.stored_layout import Layout
-from .._pool.voters import Voter, is_dropped, is_prefit, named_pairs
-from .._pool.voting import VoterVotes
+from .._stored.containers import Predictions
+from .._stored.layout import Layout
+from .._stored.votes import StoredVotes
 from .._theory.bounds import Bounds, source_bounds
 from .._theory.sources import Chunk, VoteSource
 from .._theory.votes import TIE
 from .._typing import Array
 from .._validation import check_sample_weight
+from .._voters.adapter import VoterAdapter
+from .._voters.rows import as_rows, check_same_rows, count_rows
+from .._voters.voter import Voter, is_dropped, is_prefit, named_pairs
+from .._voters.voting import VoterVotes
 from .composition import PoolEstimator
 
 Self = TypeVar("Self", bound="FittedVote")

@@ -6,18 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.preprocessing import LabelEncoder
 
+from .._certify.certifying import certify
 from .._docstrings import documented
 from .._learning.learner import MULTICLASS_MARGINS, WeightLearner
 from .._learning.rule import DecisionRule
 from .._learning.rule_learner import Learned
-from .._pool.multiclass import MulticlassAdapter
-from .._pool.pools import Pool
-from .._pool.voters import Voter
 from .._theory.certificates import Certificate
 from .._typing import Array
 from .._validation import check_choice, is_keyword, is_number
+from .._voters.multiclass import MulticlassAdapter
+from .._voters.pool import Pool
+from .._voters.voter import Voter
 from .base import BaseMinCq
-from .certifying import certify
 
 
 @documented

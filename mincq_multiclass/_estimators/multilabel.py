@@ -4,19 +4,19 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from .._certify.certifying import certify
 from .._docstrings import documented
 from .._learning.learner import MULTILABEL_MARGINS, WeightLearner
 from .._learning.rule import DecisionRule
 from .._learning.rule_learner import Learned
 from .._learning.thresholds import check_threshold
-from .._pool.multilabel import MultiLabelAdapter
-from .._pool.pools import Pool
-from .._pool.voters import Voter
 from .._theory.certificates import Certificate
 from .._typing import Array
 from .._validation import check_choice, is_integer
+from .._voters.multilabel import MultiLabelAdapter
+from .._voters.pool import Pool
+from .._voters.voter import Voter
 from .base import BaseMinCq
-from .certifying import certify
 
 
 @documented

@@ -8,16 +8,16 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._docstrings import documented
-from .._pool.adapter import VoterAdapter, target_array
-from .._pool.multiclass import MulticlassAdapter
-from .._pool.multilabel import MultiLabelAdapter
-from .._pool.rows import as_rows, check_same_rows
-from .._pool.voters import Voter, final_step
 from .._theory.arrays import ArrayVotes
 from .._theory.bounds import Bounds, MultiLabelBounds, source_bounds
 from .._theory.votes import snap_ties
 from .._typing import Array
 from .._validation import check_sample_weight
+from .._voters.adapter import VoterAdapter, target_array
+from .._voters.multiclass import MulticlassAdapter
+from .._voters.multilabel import MultiLabelAdapter
+from .._voters.rows import as_rows, check_same_rows
+from .._voters.voter import Voter, final_step
 from .fitted import FittedVote
 
 

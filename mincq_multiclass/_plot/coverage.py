@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from .._docstrings import documented
 from .._estimators.multiclass import MinCqMulticlassClassifier
 from .._estimators.scorer import shares_and_truth
-from .._pool.rows import as_rows
-from .._pool.voters import final_input, final_step
 from .._theory.certificates import Certificate
 from .._theory.margins import snap_to_zero
+from .._voters.rows import as_rows
+from .._voters.voter import final_input, final_step
 from .axes import axes_or_new
 
 

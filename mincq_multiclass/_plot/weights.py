@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from .._docstrings import documented
 from .._estimators.fitted import FittedVote
-from .._pool.voters import final_step
 from .._typing import Array
+from .._voters.voter import final_step
 from .axes import axes_or_new
 
 # More bars than this, and their names could not be read.

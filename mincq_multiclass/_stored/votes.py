@@ -8,15 +8,15 @@ import numpy as np
 from .._theory.sources import VoteSource, take_voters
 from .._theory.votes import TIE, are_shares, as_shares, normalise, share_totals
 from .._typing import Array
+from .._voters.adapter import VoterAdapter
+from .._voters.labels import type_of
+from .._voters.pool import Pool
+from .._voters.voter import Voter, blame
 from .._warnings import warn
-from .adapter import VoterAdapter
-from .labels import type_of
-from .pools import Pool
-from .stored_input import Output, Predictions
-from .stored_layout import Layout, learn_layout, sums_to_one
-from .stored_matching import Matched, check_direction, match
-from .stored_values import LEAST_PROBABILITY, MOST_PROBABILITY, check_range
-from .voters import Voter, blame
+from .cells import LEAST_PROBABILITY, MOST_PROBABILITY, check_range
+from .containers import Output, Predictions
+from .layout import Layout, learn_layout, sums_to_one
+from .matching import Matched, check_direction, match
 
 # Rows are recognised by the votes of the first voters, up to this many numbers. Labels say less
 # than probabilities do, so they need more.

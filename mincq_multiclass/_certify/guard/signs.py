@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from .._typing import Array
-from .limits import kl, kl_upper
+from ..._theory.limits import kl, kl_upper
+from ..._typing import Array
 
 # A sign counts if fresh rows would give it less often than this.
 _CHANCE = 1e-5

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._names import as_number
 from .._typing import Array
-from .labels import find_codes, is_missing
+from .._voters.labels import find_codes, is_missing
 
 # Ways to compare an answer with a label. One that makes two labels alike is not used.
 _SPELLINGS: list[Callable[[str], Hashable]] = [

@@ -12,11 +12,11 @@ from zlib import crc32
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from .._frames import column_names
-from .._typing import Array
-from .._validation import is_dict
-from .labels import is_missing
-from .rows import count_rows
+from ..._frames import column_names
+from ..._typing import Array
+from ..._validation import is_dict
+from ..._voters.labels import is_missing
+from ..._voters.rows import count_rows
 
 _FINGERPRINT_ROWS = 128
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from .._chunks import row_chunks
-from .._typing import Array
-from .ensembles import ENSEMBLES, EnsembleMember, members_of
-from .voters import final_input, final_step
+from ..._chunks import row_chunks
+from ..._typing import Array
+from ..._voters.ensembles import ENSEMBLES, EnsembleMember, members_of
+from ..._voters.voter import final_input, final_step
 
 MOST_TREES = 30
 # Rows fill larger leaves whether or not the tree has seen them.

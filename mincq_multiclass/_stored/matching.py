@@ -8,11 +8,11 @@ import numpy as np
 
 from .._names import as_number
 from .._typing import Array
-from .adapter import VoterAdapter
-from .labels import find_codes, type_of
-from .stored_input import Output
-from .stored_layout import Layout, check_unknown_columns, gives_labels
-from .stored_values import holds_fractions, read_answers, read_numbers
+from .._voters.adapter import VoterAdapter
+from .._voters.labels import find_codes, type_of
+from .cells import holds_fractions, read_answers, read_numbers
+from .containers import Output
+from .layout import Layout, check_unknown_columns, gives_labels
 
 _PROBABILITY_WORDS = {"p", "pr", "prob", "proba", "probability", "score", "class", "of"}
 _NEGATIONS = {"no", "non", "not"}

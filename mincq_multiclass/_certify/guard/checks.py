@@ -1,7 +1,7 @@
 """The guard of `certify` against rows that the model has seen.
 
 `fit` leaves a record of constant size. `certify` refuses the very rows of `fit`, and doubts rows
-that show one of the signs in `_theory.reuse`.
+that show one of the signs in `signs`.
 """
 
 from itertools import compress
@@ -10,17 +10,17 @@ from zlib import crc32
 
 import numpy as np
 
-from .._chunks import row_chunks
-from .._learning.rule_learner import Learned
-from .._pool.digests import fingerprint, hash_rows
-from .._pool.ensembles import BAG_ROWS, EnsembleMember
-from .._pool.leaves import MOST_TREES, count_refilled
-from .._pool.pools import Pool
-from .._pool.voters import Voter, final_step
-from .._theory import reuse
-from .._theory.sources import Chunk, VoteSource
-from .._typing import Array
-from .._warnings import warn
+from ..._chunks import row_chunks
+from ..._learning.rule_learner import Learned
+from ..._theory.sources import Chunk, VoteSource
+from ..._typing import Array
+from ..._voters.ensembles import BAG_ROWS, EnsembleMember
+from ..._voters.pool import Pool
+from ..._voters.voter import Voter, final_step
+from ..._warnings import warn
+from . import signs
+from .digests import fingerprint, hash_rows
+from .leaves import MOST_TREES, count_refilled
 
 _HASHED_ROWS = 2048
 # Files round numbers, so rows are also recognised to this many decimals.
@@ -54,7 +54,7 @@ def record(pool: Pool, weighed: Array, learned: Learned, names: Array | None) ->
 
 def _warn_of_flawless_voters(pool: Pool, voters: Array, erred: Array) -> None:
     flawless = [pool.voters[j].name for j in voters[~erred] if pool.voters[j].frozen]
-    if flawless and erred.any() and pool.n_rows_voted >= reuse.SUSPICIOUS_ROWS:
+    if flawless and erred.any() and pool.n_rows_voted >= signs.SUSPICIOUS_ROWS:
         warn(
             f"The fitted voters {flawless[:10]} make no error on these {pool.n_rows_voted} rows,"
             " while others do. These are probably their training rows, and the weights then reward"
@@ -80,7 +80,7 @@ def _are_fits_rows(model: Any, rows: VoteSource, hashes: Array) -> bool:
     """Flawless hard voters on a sorted y give the same table in any sample, which is no proof."""
     sample, seen = _hashed_rows(len(hashes)), model._seen
     n_patterns = len(np.unique(hashes[sample])) - len(np.unique(rows.y[sample], axis=0))
-    telling = model._trained_a_voter or n_patterns >= 2 or reuse.is_irregular(rows.y)
+    telling = model._trained_a_voter or n_patterns >= 2 or signs.is_irregular(rows.y)
     same = seen is None or np.array_equal(hashes[sample], seen["hashes"])
     return telling and same and fingerprint(rows.sample, rows.y) == model._fingerprint
 
@@ -100,12 +100,12 @@ def check_rows(model: Any, rows: VoteSource, method: str) -> str | None:
     if seen is None:
         return None
     coarse = (seen["rounded"], rounded) if "rounded" in seen else (seen["hashes"], hashes)
-    if must_be_fresh and (reuse.overlap(seen["hashes"], hashes) or reuse.overlap(*coarse)):
+    if must_be_fresh and (signs.overlap(seen["hashes"], hashes) or signs.overlap(*coarse)):
         return "fit has seen many of these rows"
     same_y = crc32(rows.y.astype(np.int32).tobytes()) == seen.get("label_digest")
-    if must_be_fresh and same_y and reuse.is_irregular(rows.y):
+    if must_be_fresh and same_y and signs.is_irregular(rows.y):
         return "y is that of fit, in the same order"
-    if reuse.repeats(*coarse):
+    if signs.repeats(*coarse):
         return "the rows repeat far more than those of fit did, so they are not independent"
     if len(np.unique(hashes)) < _DISTINCT * len(hashes):
         return None
@@ -119,7 +119,7 @@ def _doubt_from_leaves(fitted: list[Voter], rows: VoteSource) -> str | None:
     others = [[voter] for voter, member in zip(fitted, is_member, strict=True) if not member]
     for group in filter(None, [members, *others]):
         counts = sum(count_refilled(voter.model, rows.sample, len(rows.y)) for voter in group)
-        if reuse.refills_leaves(*np.asarray(counts)):
+        if signs.refills_leaves(*np.asarray(counts)):
             return f"the leaves of voter {group[0].name!r} show that it was trained on these rows"
     return None
 
@@ -155,20 +155,20 @@ class VoterWatch:
         rates, earlier = conduct.errors / n, self.record["errors"]
         weighty = self.weights >= self.weights.mean() / 2
         for j in np.flatnonzero(weighty & (2 * rates < earlier)):
-            if reuse.far_fewer_errors(rates[j], n, earlier[j], self.record["n_voted"]):
+            if signs.far_fewer_errors(rates[j], n, earlier[j], self.record["n_voted"]):
                 return (
                     f"voter {self.names[j]!r} errs on {rates[j]:.1%} of these rows but on"
                     f" {earlier[j]:.1%} of those of fit, so it has probably seen them"
                 )
         # A voter that erred in `fit`, and little more than here, is simply good.
         suspects = self.record["came_fitted"] & ~(earlier > 0)
-        flawless = reuse.flawless_voters(conduct.errors, n, suspects, self.weights)
+        flawless = signs.flawless_voters(conduct.errors, n, suspects, self.weights)
         if flawless.any():
             names = [self.names[j] for j in np.flatnonzero(flawless)[:5]]
             return f"the fitted voters {names} make no error, so they have probably seen the rows"
         first = conduct.first_errors[:, self.members]
         in_bag = np.unpackbits(self.bags, axis=-1).T[: len(first)].astype(bool)
-        if len(self.members) > 1 and reuse.right_in_bag(first, in_bag):
+        if len(self.members) > 1 and signs.right_in_bag(first, in_bag):
             return "the fitted forest or bagging model has probably been trained on these rows"
         return None
 

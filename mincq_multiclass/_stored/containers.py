@@ -10,8 +10,8 @@ from scipy.sparse import issparse
 from .._frames import column_names, to_array
 from .._typing import Array
 from .._validation import is_dict
-from .labels import is_missing
-from .voters import blame, check_unique
+from .._voters.labels import is_missing
+from .._voters.voter import blame, check_unique
 
 _SEQUENCES = list, tuple, np.ndarray
 

@@ -12,7 +12,7 @@ from .adapter import TAGS_HINT, VoterAdapter, target_array
 from .label_groups import LabelGroups
 from .label_votes import label_votes
 from .rows import take
-from .voters import Voter, blame
+from .voter import Voter, blame
 
 
 class MultiLabelAdapter(VoterAdapter):

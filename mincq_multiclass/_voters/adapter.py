@@ -14,7 +14,7 @@ from .._names import Names, order_of
 from .._typing import Array
 from .._validation import check_unmasked
 from .rows import count_rows, several_inputs_hint
-from .voters import Voter, blame
+from .voter import Voter, blame
 
 TAGS_HINT = " If y holds lists of tags, make it an indicator matrix with MultiLabelBinarizer."
 

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
 from .._chunks import take_optional
+from .._stored.layout import Layout
 from .._theory.sources import VoteSource
 from .._theory.votes import Grades
 from .._typing import Array
@@ -15,9 +16,8 @@ from .._warnings import warn
 from .adapter import VoterAdapter
 from .folds import MIN_ROWS, Folds, are_enough, early_stopping_folds, make_folds
 from .rows import take
-from .stored_layout import Layout
 from .training import Fold, Trainer, is_pairwise
-from .voters import Voter
+from .voter import Voter
 from .voting import FIT_ROWS, Column, VoterVotes
 
 

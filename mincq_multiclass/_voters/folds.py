@@ -12,7 +12,7 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, Stratified
 
 from .._typing import Array
 from .rows import for_splitter
-from .voters import is_prefit
+from .voter import is_prefit
 
 Folds = list[tuple[Array, Array]]
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from .._names import Names, as_number, pair_alike, pair_names, warn_of_positions
 from .._typing import Array
+from .._voters.adapter import VoterAdapter
+from .._voters.labels import find_codes, type_of, with_extra_labels
+from .._voters.voter import blame
 from .._warnings import warn
-from .adapter import VoterAdapter
-from .labels import find_codes, type_of, with_extra_labels
-from .stored_input import Output, Predictions
-from .stored_values import holds_fractions, read_answers, read_numbers
-from .voters import blame
+from .cells import holds_fractions, read_answers, read_numbers
+from .containers import Output, Predictions
 
 # The names that pandas, polars and this package give to columns that have none.
 _DEFAULT_NAME = re.compile(r"(?:x|column_)?(\d+)")

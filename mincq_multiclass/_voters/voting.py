@@ -16,7 +16,7 @@ from .._typing import Array
 from .adapter import VoterAdapter
 from .parallel import run_jobs
 from .rows import sliceable, take
-from .voters import Voter
+from .voter import Voter
 
 # In `fit`, chunks are small enough that a modest data set spreads over several workers. Later they
 # are larger, as the fixed cost of each call to a voter would show in `predict`.

@@ -24,7 +24,7 @@ from .adapter import (
 )
 from .label_params import param_naming_labels
 from .labels import are_codes_for, find_codes, one_type, type_of, with_extra_labels
-from .voters import Voter
+from .voter import Voter
 
 # With more classes than this, most of them of one row, y is a column of identifiers.
 _MANY_CLASSES, _MOSTLY = 1000, 0.9

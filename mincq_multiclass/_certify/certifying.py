@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._learning.rule import DecisionRule
-from .._pool.multiclass import check_labels
-from .._pool.rows import as_rows
 from .._theory import holdout
 from .._theory.certificates import Certificate
 from .._theory.risk_bounds import RiskBound, row_losses, vote_losses
 from .._theory.sources import Chunk
 from .._typing import Array
 from .._validation import check_probability
-from . import guard
+from .._voters.multiclass import check_labels
+from .._voters.rows import as_rows
+from .guard import checks as guard
 
 # With more voters than this, the Gaussian bound is tighter than the cover bound.
 _LARGE_POOL = 20

@@ -16,7 +16,7 @@ from .adapter import SampleWeightError, VoterAdapter
 from .cache_keys import cache_key
 from .parallel import run_jobs, share
 from .rows import take, take_params
-from .voters import Voter, blame, tags_of
+from .voter import Voter, blame, tags_of
 from .voting import VoterVotes
 
 # Rows to train on and rows to vote on; for a fitted voter, only the second count.

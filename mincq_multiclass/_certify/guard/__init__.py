@@ -1,0 +1,1 @@
+"""The guard against rows that the model has seen."""

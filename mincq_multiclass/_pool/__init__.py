@@ -1,1 +1,0 @@
-"""From voters, or their stored predictions, to votes."""

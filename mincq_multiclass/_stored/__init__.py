@@ -1,0 +1,1 @@
+"""Stored predictions: containers, names and matching."""

@@ -1,0 +1,1 @@
+"""Live voters: their labels, adapters, folds and training."""
