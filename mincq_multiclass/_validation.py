@@ -128,11 +128,16 @@ def check_distribution(values: Any, n_voters: int, name: str) -> Array:
 def check_indicators(values: Any, name: str, hint: str = "") -> Array:
     """Turn a matrix of 0 and 1, of booleans, or of -1 and 1 into booleans, at a byte a cell."""
     matrix = values.tocsr() if issparse(values) else as_numbers(values, name, hint)
-    present, has_zero, has_minus = np.empty(matrix.shape, bool), False, False
+    present = np.empty(matrix.shape, bool)
+    has_zero = False
+    has_minus = False
     for rows in row_chunks(len(present), present[:1].size):
         chunk = as_numbers(matrix[rows], name, hint)
-        present[rows], zero, minus = chunk == 1, chunk == 0, chunk == -1
-        has_zero, has_minus = has_zero or bool(zero.any()), has_minus or bool(minus.any())
+        present[rows] = chunk == 1
+        zero = chunk == 0
+        minus = chunk == -1
+        has_zero = has_zero or bool(zero.any())
+        has_minus = has_minus or bool(minus.any())
         if (has_zero and has_minus) or not (present[rows] | zero | minus).all():
             if not np.isfinite(chunk).all():
                 raise ValueError(f"{name} contains NaN or infinity.")

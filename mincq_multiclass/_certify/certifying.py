@@ -28,7 +28,9 @@ def certify(
     delta = check_probability(delta, "delta is the probability that the certificate fails")
     if max_risk is not None:
         max_risk = check_probability(max_risk, "max_risk is the error rate to certify")
-    X, rule, called = as_rows(X), model._rule(), model._called()
+    X = as_rows(X)
+    rule = model._rule()
+    called = model._called()
     method = _method(model, rule, method, loss, max_risk)
     read = np.flatnonzero(model._prior) if method == "gaussian" else called
     source = model._votes(X, y, voters=read)
@@ -47,16 +49,21 @@ def certify(
     picked = among if len(read) > len(called) else None
     examine = partial(_examine, rule, picked, loss, ties_err, bound, watch)
     width = 2 * source.n_voters * source.n_outputs + rule.width(source.n_outputs)
-    losses, confidence, sums, conduct = [], [], np.zeros(()), None
+    losses = []
+    confidence = []
+    sums = np.zeros(())
+    conduct = None
     for found in source.map(examine, width):
         losses.append(found.losses)
         confidence.append(found.confidence)
         sums = sums + found.sums
         conduct = found.conduct if conduct is None else conduct.merged(found.conduct)
 
-    wrong, n = np.concatenate(losses), len(source.y)
+    wrong = np.concatenate(losses)
+    n = len(source.y)
     if bound is not None:
-        risk_bound, risk = bound.bound(sums / n, n), float(wrong.mean())
+        risk_bound = bound.bound(sums / n, n)
+        risk = float(wrong.mean())
         certificate = Certificate(risk_bound, risk, method, delta, n, loss)
     elif max_risk is not None:
         certificate = holdout.with_abstention(wrong, np.concatenate(confidence), max_risk, delta)

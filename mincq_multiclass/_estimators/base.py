@@ -160,7 +160,8 @@ class BaseMinCq(FittedVote):
         self, pool: Pool, voters: list[Voter], learner: WeightLearner, learned: Learned
     ) -> dict[str, Any]:
         models = {voter.name: voter.model for voter in voters}
-        result, rule = learned.weights, learned.rule
+        result = learned.weights
+        rule = learned.rule
         names = [name for name, _ in named_pairs(self.estimators)] or [v.name for v in pool.voters]
         return {
             "classes_": pool.adapter.classes,
@@ -195,7 +196,8 @@ def _voter_results(pool: Pool, learner: WeightLearner, learned: Learned) -> dict
     if summary := learned.summary:
         usual = "labelwise" if pool.adapter.multilabel else "omega"
         moments = summary.moments.get(learned.weights.margin, summary.moments[usual])
-        risks, (closest, correlation) = summary.risks, moments.closest(np.flatnonzero(weights))
+        risks = summary.risks
+        (closest, correlation) = moments.closest(np.flatnonzero(weights))
     return {
         "name": names,
         "weight": weights,

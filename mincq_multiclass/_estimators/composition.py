@@ -124,7 +124,8 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
 
     def _own_request(self) -> Any:
         # A new request, since scikit-learn's own holds this estimator, and is deep-copied.
-        request, own = MetadataRequest(owner=type(self).__name__), super().get_metadata_routing()
+        request = MetadataRequest(owner=type(self).__name__)
+        own = super().get_metadata_routing()
         for method in "fit", "score":
             for param, alias in getattr(own, method).requests.items():
                 getattr(request, method).add_request(param=param, alias=alias)

@@ -88,14 +88,17 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         )
 
     def _voters(self, voters: Array) -> list[Voter]:
-        names, models, labels = list(self.named_weights_), self.estimators_, self._voter_labels
+        names = list(self.named_weights_)
+        models = self.estimators_
+        labels = self._voter_labels
         return [Voter(names[j], models[j], labels=labels[j]) for j in voters.tolist()]
 
     def _votes(
         self, X: Any, *y: Any, sample_weight: Any = None, voters: Array | None = None
     ) -> VoteSource:
         """The votes on X of these voters, by default those called; with the truth, if given."""
-        adapter, X = self._adapter(), as_rows(X)
+        adapter = self._adapter()
+        X = as_rows(X)
         chosen = self._voters(self._called() if voters is None else voters)
         truth = adapter.encode(*y) if y else None
         if y:
@@ -150,7 +153,8 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         score : float
             The accuracy.
         """
-        rule, source = self._rule(), self._votes(X, y, sample_weight=sample_weight)
+        rule = self._rule()
+        source = self._votes(X, y, sample_weight=sample_weight)
         right = source.gather(partial(_all_right, rule), 4 * rule.width(source.n_outputs))
         return float(np.average(right, weights=source.weight))
 
@@ -177,7 +181,8 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         bounds : MulticlassBounds or MultiLabelBounds
             The figures, as attributes and through `as_dict()`.
         """
-        rule, source = self._rule(), self._votes(X, y, sample_weight=sample_weight)
+        rule = self._rule()
+        source = self._votes(X, y, sample_weight=sample_weight)
         bounds = source_bounds(source, rule.probabilities, rule.width(source.n_outputs), omega)
         return self._noted(bounds)
 
@@ -270,8 +275,10 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         }
         own = {key: value for key, value in self.__dict__.items() if key not in shared}
         pruned.__dict__.update(deepcopy(own))
-        pruned.estimators_, pruned.named_estimators_ = list(models.values()), Bunch(**models)
-        pruned.weights_, pruned._prior = self.weights_[called], self._prior[called]
+        pruned.estimators_ = list(models.values())
+        pruned.named_estimators_ = Bunch(**models)
+        pruned.weights_ = self.weights_[called]
+        pruned._prior = self._prior[called]
         pruned.named_weights_ = Bunch(**{name: self.named_weights_[name] for name in models})
         pruned._voter_labels = [voter.labels for voter in voters]
         if pairs := named_pairs(self.estimators):
@@ -286,7 +293,8 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         return pruned
 
     def __sklearn_tags__(self) -> Tags:
-        tags, multilabel = super().__sklearn_tags__(), self._adapter_type.multilabel
+        tags = super().__sklearn_tags__()
+        multilabel = self._adapter_type.multilabel
         tags.transformer_tags.preserves_dtype = []
         tags.classifier_tags.multi_label = tags.target_tags.multi_output = multilabel
         tags.classifier_tags.multi_class = tags.target_tags.single_output = not multilabel

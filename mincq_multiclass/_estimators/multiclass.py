@@ -191,7 +191,8 @@ class MinCqMulticlassClassifier(BaseMinCq):
         return certify(self, X, y, method, delta, loss, max_risk)
 
     def _decision_settings(self, pool: Pool) -> dict[str, Any]:
-        given, labels = self.class_weight, pool.adapter.classes.tolist()
+        given = self.class_weight
+        labels = pool.adapter.classes.tolist()
         if given is None:
             return {}
         if is_keyword(given, "balanced"):

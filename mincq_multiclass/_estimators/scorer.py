@@ -69,13 +69,16 @@ vars(cbound_scorer)["get_metadata_routing"] = _scorer_request
 
 def shares_and_truth(estimator: Any, X: Any, y: ArrayLike) -> tuple[Array, Array]:
     """Return a classifier's probabilities with their ties exact, and y encoded to match."""
-    name, last, X = type(estimator).__name__, final_step(estimator), as_rows(X)
+    name = type(estimator).__name__
+    last = final_step(estimator)
+    X = as_rows(X)
     if not hasattr(estimator, "predict_proba"):
         raise TypeError(f"C-bounds need predict_proba, which this {name} lacks.")
     if not hasattr(estimator, "classes_"):
         raise NotFittedError(f"This {name} has no classes_. Fit it first.")
     if isinstance(last, FittedVote):
-        truth, shares = last._adapter().encode(y), estimator.predict_proba(X)
+        truth = last._adapter().encode(y)
+        shares = estimator.predict_proba(X)
     else:
         adapter = _adapter_for(estimator.classes_, target_array(y).shape)
         truth = adapter.encode(y)
@@ -85,7 +88,8 @@ def shares_and_truth(estimator: Any, X: Any, y: ArrayLike) -> tuple[Array, Array
 
 
 def bounds_of(estimator: Any, shares: Array, truth: Array, sample_weight: Any) -> Bounds:
-    weight, last = check_sample_weight(sample_weight, len(truth)), final_step(estimator)
+    weight = check_sample_weight(sample_weight, len(truth))
+    last = final_step(estimator)
     source = ArrayVotes(shares[:, None], shares.shape[1], truth, weight)
     bounds = source_bounds(source, lambda chunk: chunk.block()[:, 0], shares.shape[1], 2)
     return last._noted(bounds) if isinstance(last, FittedVote) else bounds

@@ -30,7 +30,9 @@ _LEAST_T = np.array([1e-4, 0])
 _MAX_CLASSES_WITH_M = 200
 # From this many votes the passes are in float32, and end when about this much of the summed log
 # loss is left to gain. Smaller programs are solved to rounding.
-_MANY_CELLS, _ROUGH, _EXACT = 2**17, 1e-3, 1e-14
+_MANY_CELLS = 2**17
+_ROUGH = 1e-3
+_EXACT = 1e-14
 # More than this left to gain, per row, gets a warning.
 _UNCONVERGED = 1e-5
 _MAX_STEPS = 2000
@@ -40,7 +42,8 @@ _HESSIAN_ROWS = 4000
 
 
 def calibrate(source: VoteSource, weights: Array, classwise: bool) -> Calibration:
-    k, n_outputs = source.n_voters, source.n_outputs
+    k = source.n_voters
+    n_outputs = source.n_outputs
     rough = len(source.y) * k * n_outputs >= _MANY_CELLS
     hard = classwise and all(source.map(lambda chunk: is_hard(chunk.block()), k))
     with_m = n_outputs <= _MAX_CLASSES_WITH_M
@@ -101,7 +104,8 @@ class _Rows(NamedTuple):
 
     def of_class(self, c: int) -> Array:
         """All the features of one class's score, t's last: (n, features)."""
-        n, k = len(self.weight), self.n_own
+        n = len(self.weight)
+        k = self.n_own
         if self.own.ndim == 3:
             own = self.own[c]
         else:
@@ -125,8 +129,11 @@ def _own_features(block: Array, q: int, dtype: Any, hard: bool, multilabel: bool
 
 class _Program:
     def __init__(self, chunks: list[_Rows], kappa: float, multilabel: bool) -> None:
-        self.chunks, self.kappa, self.multilabel = chunks, kappa, multilabel
-        self.n_own, self.n_outputs = chunks[0].n_own, len(chunks[0].truth)
+        self.chunks = chunks
+        self.kappa = kappa
+        self.multilabel = multilabel
+        self.n_own = chunks[0].n_own
+        self.n_outputs = len(chunks[0].truth)
         self.ridge = np.r_[np.full(self.n_own, 2 * kappa), np.ones(len(chunks[0].shared))]
         self.total = sum(float(rows.weight.sum()) for rows in chunks)
 
@@ -189,13 +196,15 @@ class _Program:
         free = u.copy()  # A, b and M
         free[:, : self.n_own] -= a
         value = _T_PENALTY * t @ t + self.kappa * a @ a + (self.ridge * free**2).sum()
-        t_slope, u_slope = 2 * _T_PENALTY * t, 2 * self.ridge * free
+        t_slope = 2 * _T_PENALTY * t
+        u_slope = 2 * self.ridge * free
         coefficients = self._coefficients(t, u)
         for rows in self.chunks:
             losses, probabilities = self._losses(rows.scores(*coefficients), rows.truth)
             value += (losses * rows.weight).sum(dtype=np.float64)
             t_more, u_more = rows.slopes((probabilities - rows.truth) * rows.weight)
-            t_slope, u_slope = t_slope + t_more, u_slope + u_more
+            t_slope = t_slope + t_more
+            u_slope = u_slope + u_more
         return float(value), t_slope, u_slope
 
     def _coefficients(self, t: Array, u: Array) -> list[Array]:
@@ -227,7 +236,8 @@ class _Program:
             scale = (hessians[:, :size] + 2 * self.ridge) ** -0.5
             unit = (hessians[:, size:].sum(axis=0) + 2 * _T_PENALTY) ** -0.5
             return lambda z, _: z * scale, np.zeros((*u.shape, 2)), unit
-        own, cross = hessians[:, :size, :size], hessians[:, :size, size:]
+        own = hessians[:, :size, :size]
+        cross = hessians[:, :size, size:]
         # The last term covers the rounding of float32, which could make a Hessian indefinite.
         own[:, range(size), range(size)] += 2 * self.ridge + 1e-5 * own.diagonal(0, 1, 2)
         inverse = np.linalg.inv(np.linalg.cholesky(own))
@@ -242,7 +252,8 @@ class _Program:
 
     def _hessians(self, t: Array, u: Array, whole: bool) -> Array:
         """Each class's Hessian of the loss, or its diagonal, estimated from some of the chunks."""
-        size, coefficients = len(self.ridge) + 2, self._coefficients(t, u)
+        size = len(self.ridge) + 2
+        coefficients = self._coefficients(t, u)
         hessians = np.zeros((self.n_outputs, size, size) if whole else (self.n_outputs, size))
         n_rows = sum(len(rows.weight) for rows in self.chunks)
         sample = self.chunks[:: max(1, n_rows // max(_HESSIAN_ROWS, 200 * self.n_outputs))]

@@ -139,11 +139,13 @@ class WeightLearner:
         step = self._first_solvable(moments, self._steps(source.n_outputs))
         if step is None:
             return self.keep_prior("no allowed weights have a positive mean margin")
-        (margin, omega), prior = step, self.prior[self.voters]
+        (margin, omega) = step
+        prior = self.prior[self.voters]
         solution = solve_linear(moments[margin], omega, prior, self.alpha, self.cap, self.solver)
         if self.margin == "strength":
             solution = solve_strength(source, solution, prior, self.cap, self.solver)
-            margin, omega = "strength", 2
+            margin = "strength"
+            omega = 2
         return self._result(solution, margin, omega)
 
     def _steps(self, n_outputs: int) -> list[Step]:
@@ -166,7 +168,8 @@ class WeightLearner:
 
         This is decided before solving, since without such weights a solver returns noise.
         """
-        found, reasons = None, []
+        found = None
+        reasons = []
         for margin, omega in steps:
             if self._solvable(moments, margin, omega):
                 found = margin, omega

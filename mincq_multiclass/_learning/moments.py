@@ -34,11 +34,13 @@ class Moments:
         variance = self.covariance.diagonal()
         deviation = np.sqrt(np.where(variance > TIE**2, variance, np.nan))
         voters = np.arange(len(variance))
-        closest, most = np.empty_like(voters), np.empty(len(voters))
+        closest = np.empty_like(voters)
+        most = np.empty(len(voters))
         for rows in row_chunks(len(voters), len(among)):
             table = self.covariance[rows, among] / np.outer(deviation[rows], deviation[among])
             table[np.isnan(table) | (voters[rows, None] == among)] = -np.inf
-            closest[rows], most[rows] = among[table.argmax(axis=1)], table.max(axis=1)
+            closest[rows] = among[table.argmax(axis=1)]
+            most[rows] = table.max(axis=1)
         found = np.isfinite(most)
         return np.where(found, closest, -1), np.where(found, most.clip(-1, 1), np.nan)
 
@@ -123,10 +125,12 @@ class _RunningMoments:
 def _summarise_chunk(
     joint: bool, with_errors: bool, chunk: Chunk
 ) -> tuple[dict[str, _Products], Array]:
-    weight, sums = chunk.weight, np.zeros(1)
+    weight = chunk.weight
+    sums = np.zeros(1)
     if with_errors:
         agreed, errors = chunk.grades()
-        wrong, each = errors.astype(bool, copy=False), chunk.row_weights()
+        wrong = errors.astype(bool, copy=False)
+        each = chunk.row_weights()
         counts = np.count_nonzero(wrong, axis=0)
         weighted = counts if weight is None else each @ wrong
         sums = np.array([each @ errors if chunk.multilabel else weighted, counts, weighted])

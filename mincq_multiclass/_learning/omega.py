@@ -42,7 +42,8 @@ def solve_linear(
     moments: Moments, omega: float, prior: Array, alpha: float | None, cap: float, solver: str
 ) -> Solution:
     """Solve the program. For `alpha=None`, take the largest α that costs little C-bound."""
-    m, covariance = moments.mean - 1 / omega, moments.covariance
+    m = moments.mean - 1 / omega
+    covariance = moments.covariance
     G = np.empty_like(covariance)  # one matrix serves every α, as large pools have little room
 
     def solve(alpha: float) -> Solution:
@@ -56,7 +57,8 @@ def solve_linear(
         return solve(alpha)
     optimum = solve(0)
     for solution in map(solve, _AUTO_ALPHAS):
-        mean, variance = m @ solution.w, solution.w @ covariance @ solution.w
+        mean = m @ solution.w
+        variance = solution.w @ covariance @ solution.w
         if variance / (variance + mean**2) <= optimum.objective + _AUTO_SLACK:
             return solution
     return optimum

@@ -16,11 +16,14 @@ class Rivals(NamedTuple):
 
     @classmethod
     def of(cls, chunk: Chunk) -> "Rivals":
-        block, y, n_classes = chunk.block(), chunk.y, chunk.n_outputs
+        block = chunk.block()
+        y = chunk.y
+        n_classes = chunk.n_outputs
         if block.ndim == 2 and n_classes > block.shape[1] + 1:
             shares, y, counts = _voted_classes(block, y, n_classes)
         else:
-            shares, counts = as_shares(block, n_classes), np.arange(n_classes) != y[:, None]
+            shares = as_shares(block, n_classes)
+            counts = np.arange(n_classes) != y[:, None]
         return cls(shares, y, counts * chunk.row_weights()[:, None])
 
     def leads(self, w: Array) -> Array:
@@ -47,7 +50,9 @@ def squared_strengths(chunk: Chunk) -> Array:
 
     As a vote's shares sum to 1, Σ_c (v_y − v_c)² = Σ_c (v_c − 1/Q)² + Q (v_y − 1/Q)².
     """
-    block, q, weight = chunk.block(), chunk.n_outputs, chunk.row_weights()
+    block = chunk.block()
+    q = chunk.n_outputs
+    weight = chunk.row_weights()
     squares = q * (agreement(block, chunk.y) - 1 / q) ** 2
     if block.ndim == 2:
         squares += 1 - 1 / q
@@ -60,7 +65,8 @@ def squared_strengths(chunk: Chunk) -> Array:
 
 def _voted_classes(codes: Array, y: Array, n_classes: int) -> tuple[Array, Array, Array]:
     """With many classes, a row's columns are those voted for, and one that stands for the rest."""
-    same, right = codes[:, :, None] == codes[:, None, :], codes == y[:, None]
+    same = codes[:, :, None] == codes[:, None, :]
+    right = codes == y[:, None]
     voted = (same.argmax(axis=1) == np.arange(codes.shape[1])) & ~right
     rest = n_classes - voted.sum(axis=1) - (y >= 0)
     shares = np.pad(same, [(0, 0), (0, 0), (0, 1)]).astype(np.float64)

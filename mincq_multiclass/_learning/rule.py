@@ -72,7 +72,8 @@ class DecisionRule(NamedTuple):
             return self.decide(self.probabilities(chunk))
         # The same, without writing the ties back, and without an argmax along a short axis.
         by_class = np.ascontiguousarray(chunk.weighted_sum(self.weights).T)
-        tied, last = by_class >= by_class.max(axis=0) - TIE, len(by_class) - 1
+        tied = by_class >= by_class.max(axis=0) - TIE
+        last = len(by_class) - 1
         ranks = np.arange(last, -1, -1).astype(np.min_scalar_type(last))
         return last - (tied * ranks[:, None]).max(axis=0).astype(np.intp)
 

@@ -65,12 +65,14 @@ class RuleLearner:
             source = source.in_memory()
         weighted = self._with_class_weights(source)
         summary = summarise(weighted, joint=self.weights.margin == "joint", with_errors=True)
-        moments, kept = summary.moments, np.arange(len(self.weights.prior))
+        moments = summary.moments
+        kept = np.arange(len(self.weights.prior))
         if self.selects:
             assert self.max_voters is not None
             chosen = self.weights.choose(moments, source.n_outputs, self.max_voters)
             moments = {name: whole.select(chosen) for name, whole in moments.items()}
-            source, weighted = source.select(chosen), weighted.select(chosen)
+            source = source.select(chosen)
+            weighted = weighted.select(chosen)
             kept = self.weights.voters[chosen]
         learner = self.weights.among(kept) if self.selects else self.weights
         learned = learner.learn(weighted, moments)
@@ -78,7 +80,8 @@ class RuleLearner:
 
     def without_votes(self, reason: str | None) -> Learned:
         """Keep the prior. `reason` says why there are no votes, if any were wanted."""
-        learner, kept = self.weights, np.arange(len(self.weights.prior))
+        learner = self.weights
+        kept = np.arange(len(self.weights.prior))
         lost = ["Keeping the prior weights"]
         if self.selects:
             kept = np.sort(np.argsort(-learner.prior, kind="stable")[: self.max_voters])
@@ -105,7 +108,8 @@ class RuleLearner:
 
     def _rule(self, source: VoteSource, weights: Array) -> DecisionRule:
         if self.calibration != "classwise":
-            source, weights = source.select(np.flatnonzero(weights)), weights[weights > 0]
+            source = source.select(np.flatnonzero(weights))
+            weights = weights[weights > 0]
         rule = self._plain_rule(weights)
         if self.calibration:
             calibration = calibrate(source, weights, self.calibration == "classwise")

@@ -13,7 +13,8 @@ _GAIN = 1e-10
 
 def choose_voters(moments: Moments, omega: float, count: int) -> Array:
     """Return, in increasing order, `count` voters whose best vote has a small C-bound."""
-    m, bound = moments.mean - 1 / omega, 1.0
+    m = moments.mean - 1 / omega
+    bound = 1.0
     chosen: list[int] = []
     while len(chosen) < count:
         voter, bound = _best_addition(m, moments.covariance, chosen, np.inf)
@@ -24,9 +25,11 @@ def choose_voters(moments: Moments, omega: float, count: int) -> Array:
         leaving = chosen.pop(0)
         voter, lower = _best_addition(m, moments.covariance, chosen, bound - _GAIN)
         if voter < 0:
-            voter, unchanged = leaving, unchanged + 1
+            voter = leaving
+            unchanged = unchanged + 1
         else:
-            bound, unchanged = lower, 1
+            bound = lower
+            unchanged = 1
         chosen.append(voter)
     return np.sort(chosen)
 
@@ -52,7 +55,8 @@ def _best_addition(
         if hopes[voter] >= beat - _GAIN * (best >= 0):
             break
         if (lower := _least_bound(m, covariance, [*chosen, voter])[0]) < beat:
-            best, beat = voter, lower
+            best = voter
+            beat = lower
     return best, beat
 
 

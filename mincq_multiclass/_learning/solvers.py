@@ -66,7 +66,8 @@ class Quadratic:
 
     def kkt_residual(self, w: Array) -> float:
         """The steepest slope still open to w, by rescaling or by adding allowed weights."""
-        slope, units = self.b - self.H @ w, self._units()
+        slope = self.b - self.H @ w
+        units = self._units()
         direction = best_allowed(slope if self.cap < 1 else slope / units, self.cap)
         return float(max(abs(slope @ w), slope @ direction / (units @ direction)))
 
@@ -114,7 +115,8 @@ class Quadratic:
         x = cp.Variable(len(units))  # w, in those units and up to a factor
         constraints = [x >= 0]
         if self.cap < 1:
-            total, relative = cp.Variable(), units.min() / units
+            total = cp.Variable()
+            relative = units.min() / units
             constraints += [total == relative @ x, cp.multiply(relative, x) <= self.cap * total]
         form = cp.quad_form(x, self.H / np.outer(units, units), assume_PSD=True)
         # Scaling b scales the solution alone. This keeps it well above the solver's tolerance.
@@ -142,7 +144,9 @@ def _nnls(H: Array, b: Array, scale: Array) -> Array:
     factor *= scale[:, None]
     # Cholesky with pivoting stops at the rank, so duplicate voters need no special care.
     factor, order, rank, _ = dpstrf(factor.T, lower=True, overwrite_a=True)
-    factor, order, w = factor.T[:rank], order - 1, np.zeros(len(b))
+    factor = factor.T[:rank]
+    order = order - 1
+    w = np.zeros(len(b))
     if rank:
         factor[np.tri(rank, len(b), -1, dtype=bool)] = 0
         target = solve_triangular(factor[:, :rank], (b * scale)[order[:rank]], trans="T")
@@ -156,7 +160,8 @@ def _exchange(H: Array, b: Array, scale: Array) -> Array:
     NNLS admits one voter per step; this takes about eight steps in all. It can cycle, and it
     needs H to be regular on the voters guessed, so it is only a first try.
     """
-    free, w = b * scale > 0, np.zeros(len(b))
+    free = b * scale > 0
+    w = np.zeros(len(b))
     for _ in range(_MAX_EXCHANGES):
         lower = _cholesky(H, np.flatnonzero(free))
         w = np.zeros(len(b))

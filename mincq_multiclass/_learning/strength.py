@@ -36,7 +36,8 @@ def solve_strength(
 ) -> Solution:
     """Solve the program with the α of `start`, which solves the ω-margin program at ω = Q."""
     sums = source.total(squared_strengths, source.n_voters)
-    alpha, scale = start.alpha, float(prior @ sums[:-1] / sums[-1])
+    alpha = start.alpha
+    scale = float(prior @ sums[:-1] / sums[-1])
     w = start.w * _best_multiple(*next(_map(source, lambda r: (r.leads(start.w), r.mass))))
     active = (w > 0) | (len(w) <= _FEW_VOTERS or cap < 1)  # a cap ties all the voters together
     while True:
@@ -63,13 +64,15 @@ def _newton(
 ) -> tuple[Array, float, float]:
     """Return the optimal w, the objective and the KKT residual."""
     H, b, loss, wrong = _mean(source, partial(_local_loss, None, w))
-    objective, peak = loss + w @ ridge @ w, H.diagonal().copy()
+    objective = loss + w @ ridge @ w
+    peak = H.diagonal().copy()
     for _ in range(_MAX_ROUNDS):
         if not (wrong or ridge.any()):  # every row is right, so a multiple of w has no loss
             return w / min(_map(source, partial(_least_lead, w))), 0.0, 0.0
         model = Quadratic(H + ridge, b, cap)
         direction = model.solve(solver) - w
-        gain, step = model.value(w) - model.value(w + direction), 1.0
+        gain = model.value(w) - model.value(w + direction)
+        step = 1.0
         while gain > _TOLERANCE and step >= _SMALLEST_STEP:
             trial = w + step * direction
             H_change, b_change, loss, wrong = _mean(source, partial(_local_loss, w, trial))
@@ -80,8 +83,10 @@ def _newton(
             step *= np.clip(step * gain / (excess + 2 * step * gain), 0.1, 0.5)
         else:
             break
-        w, objective = trial, objective + excess
-        H, b = H + H_change, b + b_change
+        w = trial
+        objective = objective + excess
+        H = H + H_change
+        b = b + b_change
         peak = np.maximum(peak, H.diagonal())
         if (H.diagonal() < 1e-6 * peak).any():  # little is left but the rounding of differences
             H, b, *_ = _mean(source, partial(_local_loss, None, w))
@@ -121,12 +126,15 @@ def _local_loss(before: Array | None, w: Array, rivals: Rivals) -> tuple[Any, ..
     Also return the loss at w, and the mass of the pairs that w gets wrong.
     """
     leads = rivals.leads(np.array([w] if before is None else [w, before]))
-    lead, short = leads[:, 0], (leads < 1) * rivals.mass[:, None]
+    lead = leads[:, 0]
+    short = (leads < 1) * rivals.mass[:, None]
     change = short[:, 0] if before is None else short[:, 0] - short[:, 1]
-    H, b = np.zeros((len(w), len(w))), np.zeros(len(w))
+    H = np.zeros((len(w), len(w)))
+    b = np.zeros(len(w))
     for sign in 1, -1:
         row, rival = np.nonzero(sign * change > 0)
-        pairs, root = rivals.strengths(row, rival), np.sqrt(sign * change[row, rival])
+        pairs = rivals.strengths(row, rival)
+        root = np.sqrt(sign * change[row, rival])
         if (root != 1).any():
             pairs *= root[:, None]
         H += sign * (pairs.T @ pairs)

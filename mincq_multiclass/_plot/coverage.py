@@ -109,7 +109,8 @@ class CoverageDisplay:
 
     def plot(self, ax: Any = None) -> "CoverageDisplay":
         """Draw on `ax`, or on a new figure, and return the display."""
-        ax, found = axes_or_new(ax, height=4.2), self.certificate
+        ax = axes_or_new(ax, height=4.2)
+        found = self.certificate
         marker = "." if np.size(self.risk) < 30 else None
         (self.line_,) = ax.plot(self.coverage, self.risk, marker=marker, label="on these rows")
         if found is not None and found.max_risk is not None:
@@ -123,5 +124,6 @@ class CoverageDisplay:
         ax.set(xlabel="Coverage: the share of rows decided, surest first", xlim=(0, 1.02))
         ax.set(ylabel="Error rate among them")
         ax.legend(loc="upper left", fontsize="small")
-        self.ax_, self.figure_ = ax, ax.figure
+        self.ax_ = ax
+        self.figure_ = ax.figure
         return self

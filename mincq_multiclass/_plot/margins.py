@@ -98,7 +98,8 @@ class MarginDisplay:
 
     def plot(self, ax: Any = None) -> "MarginDisplay":
         """Draw on `ax`, or on a new figure, and return the display."""
-        ax, bounds = axes_or_new(ax, height=4.2), self.bounds
+        ax = axes_or_new(ax, height=4.2)
+        bounds = self.bounds
         ax.axvline(0, color="0.7", linewidth=0.8)
         levels = {"margin bound": bounds.margin_bound}
         if isinstance(bounds, MultiLabelBounds):
@@ -118,7 +119,8 @@ class MarginDisplay:
             ax.axhline(min(level, 1), label=f"{name}: {level:.3f}", **style)
         ax.set(xlabel="Margin", ylabel="Share with at most this margin", ylim=(-0.02, 1.02))
         ax.legend(loc="upper left", fontsize="small", title=bounds._note.capitalize() or None)
-        self.ax_, self.figure_ = ax, ax.figure
+        self.ax_ = ax
+        self.figure_ = ax.figure
         return self
 
     def _curve(

@@ -105,7 +105,8 @@ class WeightsDisplay:
                 "WeightsDisplay takes a MinCqMulticlassClassifier or MinCqMultiLabelClassifier,"
                 f" or a pipeline that ends in one; got {type(vote).__name__}."
             )
-        rule, trust = vote._rule(), None
+        rule = vote._rule()
+        trust = None
         if by_class:
             if rule.calibration is None or not rule.classwise:
                 raise ValueError("by_class=True needs a model fitted with calibration='classwise'.")
@@ -133,11 +134,13 @@ class WeightsDisplay:
                 f" ({np.count_nonzero(weights == 0)} at zero)"
             )
         ax.set_xlabel(label)
-        self.ax_, self.figure_ = ax, ax.figure
+        self.ax_ = ax
+        self.figure_ = ax.figure
         return self
 
     def _bars(self, ax: Any, shown: Array) -> str:
-        weights, prior = np.asarray(self.weights), np.asarray(self.prior)
+        weights = np.asarray(self.weights)
+        prior = np.asarray(self.prior)
         places = np.arange(len(shown))
         self.bars_ = ax.barh(places, weights[shown], height=0.7, label="learned")
         (marks,) = ax.plot(prior[shown], places, "D", color="C1", markersize=4, label="prior")
@@ -147,7 +150,8 @@ class WeightsDisplay:
 
     def _table(self, ax: Any, shown: Array) -> str:
         trust = np.asarray(self.trust)[shown]
-        most, places = np.abs(trust).max() or 1, np.arange(trust.shape[1])
+        most = np.abs(trust).max() or 1
+        places = np.arange(trust.shape[1])
         self.image_ = ax.imshow(trust, cmap="RdBu", vmin=-most, vmax=most, aspect="auto")
         ax.figure.colorbar(self.image_, ax=ax, label="Trust (log-odds)")
         step = -(-len(places) // _MAX_BARS)

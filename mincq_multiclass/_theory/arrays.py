@@ -37,7 +37,8 @@ class ArrayVotes(VoteSource):
             raise ValueError(f"votes must be an array, not a {type(votes).__name__}.{_STORED}")
         warn_if_misaligned(votes, y=y, sample_weight=sample_weight)
         hint = " Encode labels as class codes 0, 1, ..., for instance with LabelEncoder." + _STORED
-        votes, y = as_numbers(votes, "votes", hint), y if issparse(y) else as_numbers(y, "y", hint)
+        votes = as_numbers(votes, "votes", hint)
+        y = y if issparse(y) else as_numbers(y, "y", hint)
         _check_shapes(votes.shape, y.shape, n_classes)
         weight = check_sample_weight(sample_weight, len(votes))
         if y.ndim == 2:
@@ -71,7 +72,8 @@ class _UserVotes(ArrayVotes):
     def map(self, function: Callable[[Chunk], T], width: int, min_rows: int = 1) -> Iterator[T]:
         self._converted = False
         yield from super().map(function, width, min_rows)
-        self.counted, self.clean = True, not self._converted
+        self.counted = True
+        self.clean = not self._converted
 
     def _blocks(self, rows: slice) -> Iterator[Array]:
         if self.clean:
@@ -167,7 +169,8 @@ def _largest_code(votes: Array) -> int:
         largest = int(votes.view(votes.dtype.str.replace("i", "u")).max())
         negative = largest > np.iinfo(votes.dtype).max
     else:
-        largest, negative = int(votes.max()), bool(votes.min() < 0)
+        largest = int(votes.max())
+        negative = bool(votes.min() < 0)
     if negative:
         raise ValueError(
             f"votes must hold class codes 0, 1, ...; got the negative {votes.min()}." + _STORED

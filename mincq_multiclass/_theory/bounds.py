@@ -163,7 +163,8 @@ def source_bounds(
 
 
 def _margin_sums(probabilities: Probabilities, omega: float, chunk: Chunk) -> Array:
-    shares, y = probabilities(chunk), chunk.y
+    shares = probabilities(chunk)
+    y = chunk.y
     z = np.column_stack(
         [
             margin(shares, y),

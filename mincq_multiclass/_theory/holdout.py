@@ -15,7 +15,8 @@ CANDIDATES = 20
 
 
 def holdout(losses: Array, loss: str, delta: float) -> Certificate:
-    n, risk = len(losses), float(losses.mean())
+    n = len(losses)
+    risk = float(losses.mean())
     if loss == "hamming":
         bound = kl_upper(risk, -math.log(delta) / n)
     else:
@@ -41,7 +42,8 @@ def by_class(
 
 def with_abstention(errors: Array, confidence: Array, max_risk: float, delta: float) -> Certificate:
     """Find the lowest threshold above which the error rate is certified within `max_risk`."""
-    n, order = len(errors), np.argsort(-confidence)
+    n = len(errors)
+    order = np.argsort(-confidence)
     ranked = np.r_[confidence[order], -np.inf]
     # The allowance keeps rows that tie with a candidate below it, however they are rounded later.
     candidates = ranked[-(-np.arange(1, CANDIDATES + 1) * n // CANDIDATES)] + TIE
@@ -52,5 +54,6 @@ def with_abstention(errors: Array, confidence: Array, max_risk: float, delta: fl
     if not (limits <= max_risk).any():
         return Certificate(1.0, math.nan, *shared, math.inf, 0.0)
     i = np.flatnonzero(limits <= max_risk)[-1]
-    risk, coverage = float(wrong[i] / counts[i]), float(counts[i] / n)
+    risk = float(wrong[i] / counts[i])
+    coverage = float(counts[i] / n)
     return Certificate(float(limits[i]), risk, *shared, float(candidates[i]), coverage)

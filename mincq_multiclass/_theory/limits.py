@@ -14,7 +14,8 @@ def kl(p: ArrayLike, q: ArrayLike) -> Array:
 
 def kl_upper(p: float, budget: float) -> float:
     """The largest q with kl(p‖q) ≤ budget, by a bisection that never errs below it."""
-    low, high = p, 1.0
+    low = p
+    high = 1.0
     while low < (q := (low + high) / 2) < high:
         if kl(p, q) <= budget:
             low = q

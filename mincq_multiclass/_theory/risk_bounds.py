@@ -18,8 +18,10 @@ from .votes import TIE, true_share
 # The cover bound tries weights in multiples of 1/N for each of these N.
 _GRIDS = 2 ** np.arange(2, 17)
 # The Gaussian bound tries every combination of these.
-_S, _Z = 2.0 ** -np.arange(1, 13), np.array([1.3, 1.8, 2.3])
-_R, _C = np.array([1, 1.1, 1.25, 1.5, 2, 4, 8, 16, 32, 64]), 0.05 * 2.0 ** np.arange(6)
+_S = 2.0 ** -np.arange(1, 13)
+_Z = np.array([1.3, 1.8, 2.3])
+_R = np.array([1, 1.1, 1.25, 1.5, 2, 4, 8, 16, 32, 64])
+_C = 0.05 * 2.0 ** np.arange(6)
 
 
 @dataclass(frozen=True)

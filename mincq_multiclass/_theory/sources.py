@@ -39,7 +39,8 @@ class Chunk:
 
     def weighted_sum(self, weights: Array) -> Array:
         """Σ weights_j v_j, of shape (n, n_outputs)."""
-        total, start = np.zeros((len(self.y), self.n_outputs)), 0
+        total = np.zeros((len(self.y), self.n_outputs))
+        start = 0
         for block in self.blocks:
             add_weighted(total, block, weights[start : (start := start + block.shape[1])])
         return total
@@ -84,7 +85,10 @@ class VoteSource(ABC):
         self, n_voters: int, n_outputs: int, multilabel: bool, y: Array, weight: Array | None
     ) -> None:
         self.voters = np.arange(n_voters)  # the columns that are read
-        self._n_outputs, self.multilabel, self.y, self.weight = n_outputs, multilabel, y, weight
+        self._n_outputs = n_outputs
+        self.multilabel = multilabel
+        self.y = y
+        self.weight = weight
 
     @property
     def n_voters(self) -> int:
@@ -126,7 +130,8 @@ class VoteSource(ABC):
 
     def gather(self, function: Callable[[Chunk], Array], width: int) -> Array:
         """Join the function of each chunk, which has a row for each of the chunk's."""
-        result, start = np.empty(0), 0
+        result = np.empty(0)
+        start = 0
         for values in self.map(function, width):
             if len(values) == len(self.y):
                 result = values

@@ -32,10 +32,12 @@ def normalise(scores: Array, slack: float = np.inf) -> Array:
     Scores whose sum is further than `slack` from 1 are refused. Shares come back as they are.
     """
     shares = np.ascontiguousarray(scores, dtype=np.float64)
-    n_classes, totals = shares.shape[-1], share_totals(shares)
+    n_classes = shares.shape[-1]
+    totals = share_totals(shares)
     if are_shares(shares, totals):
         return shares
-    least, off = shares.min(), max(totals.max() - 1, 1 - totals.min())
+    least = shares.min()
+    off = max(totals.max() - 1, 1 - totals.min())
     if not np.isfinite(least + off):
         raise ValueError("The votes contain NaN or infinity.")
     if least < -TIE:
@@ -50,7 +52,8 @@ def normalise(scores: Array, slack: float = np.inf) -> Array:
 
 def checked_label_votes(votes: Array) -> Array:
     """Check multi-label votes, and return them as booleans or float64."""
-    least, most = votes.min(), votes.max()
+    least = votes.min()
+    most = votes.max()
     if not (np.isfinite(least) and np.isfinite(most)):
         raise ValueError("The votes contain NaN or infinity.")
     if least < -TIE or most > 1 + TIE:

@@ -76,7 +76,8 @@ def _bags(ensemble: Any) -> Iterator[Array]:
 
 
 def members_of(ensemble: Any) -> list["EnsembleMember"]:
-    features, members = getattr(ensemble, "estimators_features_", None), []
+    features = getattr(ensemble, "estimators_features_", None)
+    members = []
     for i, estimator in enumerate(ensemble.estimators_):
         member = EnsembleMember(estimator, None if features is None else features[i])
         for attribute in "classes_", "n_features_in_", "feature_names_in_":

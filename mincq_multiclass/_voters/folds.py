@@ -60,7 +60,8 @@ def make_folds(cv: Any, X: Any, target: Array, split_params: dict[str, Any]) -> 
             "cv is a generator that an earlier fit has used up. Pass list(...) of it, or the"
             " splitter itself."
         )
-    rows, folds = np.arange(len(target)), []
+    rows = np.arange(len(target))
+    folds = []
     for pair in pairs:
         try:
             train, test = (rows[np.asarray(side)] if len(side) else rows[:0] for side in pair)
@@ -143,7 +144,8 @@ def _folds_from(fold_of_row: Array) -> Folds:
 
 def _stratified(n_folds: int, target: Array, groups: Any) -> Iterable[tuple[Array, Array]]:
     """Up to `n_folds` folds that spread each class, or label set, and keep groups whole."""
-    n_rows, multilabel = len(target), target.ndim == 2
+    n_rows = len(target)
+    multilabel = target.ndim == 2
     if groups is not None:
         groups = _group_codes(groups, n_rows)
     n_folds = min(n_folds, n_rows if groups is None else groups.max() + 1)

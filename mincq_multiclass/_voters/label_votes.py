@@ -34,7 +34,8 @@ def _with_columns(output: Array, n_labels: int, method: str) -> Array:
 
 def _presence(model: Any, X: Any, n_labels: int, names: Names | None) -> Array:
     """Read predict_proba by the layout of its output, since tags do not tell it reliably."""
-    name, output = "The output of predict_proba", by_name(model.predict_proba(X), names)
+    name = "The output of predict_proba"
+    output = by_name(model.predict_proba(X), names)
     classes = getattr(model, "classes_", None)
     if isinstance(output, list | tuple | np.ndarray) and np.ndim(output[0]) == 2:
         tables = [as_numbers(table, name) for table in output]
@@ -43,7 +44,8 @@ def _presence(model: Any, X: Any, n_labels: int, names: Names | None) -> Array:
         # For one label, a column of ones may mean "present", or "the only class that I know".
         if n_labels > 1 or (table.shape[1:] in {(), (1,)} and (table != 1).any()):
             return _with_columns(table, n_labels, "predict_proba")
-        tables, classes = [table.reshape(len(table), -1)], [classes]
+        tables = [table.reshape(len(table), -1)]
+        classes = [classes]
     if len(tables) != n_labels or any(table.shape[1] > 2 for table in tables):
         raise ValueError(
             f"predict_proba must give two classes for each of the {n_labels} labels;"

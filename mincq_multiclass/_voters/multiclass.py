@@ -27,7 +27,8 @@ from .labels import are_codes_for, find_codes, one_type, type_of, with_extra_lab
 from .voter import Voter
 
 # With more classes than this, most of them of one row, y is a column of identifiers.
-_MANY_CLASSES, _MOSTLY = 1000, 0.9
+_MANY_CLASSES = 1000
+_MOSTLY = 0.9
 
 
 class MulticlassAdapter(VoterAdapter):
@@ -52,7 +53,8 @@ class MulticlassAdapter(VoterAdapter):
                     " rows are alone in theirs, so no voter can learn them. Is y an ID column, or"
                     " a regression target?"
                 )
-        matched, extras = [], []
+        matched = []
+        extras = []
         for voter in voters:
             own = _own_classes(voter) if voter.frozen else self.classes[:0]
             if voter.frozen and are_codes_for(own, self.classes, voter.name):
@@ -101,7 +103,8 @@ class MulticlassAdapter(VoterAdapter):
         return Voter(voter.name, _with_classes(model, labels))
 
     def _read(self, voter: Voter, X: Any) -> Array:
-        model, n_classes = voter.model, len(self.classes)
+        model = voter.model
+        n_classes = len(self.classes)
         predict_proba = getattr(model, "predict_proba", None) if self.soft else None
         if predict_proba is None:
             predicted = to_array(model.predict(X))

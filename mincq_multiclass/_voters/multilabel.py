@@ -40,7 +40,8 @@ class MultiLabelAdapter(VoterAdapter):
         return self, voters
 
     def encode(self, y: Any) -> Array:
-        target, names = _indicators(target_array(y)), all_column_names(y)
+        target = _indicators(target_array(y))
+        names = all_column_names(y)
         if target.shape[1] != len(self.classes):
             raise ValueError(f"y has {target.shape[1]} labels; the model has {len(self.classes)}.")
         if names is None or names == self.label_names:

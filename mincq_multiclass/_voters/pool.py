@@ -25,7 +25,10 @@ class Pool(ABC):
     def __init__(
         self, adapter: VoterAdapter, voters: list[Voter], y: Array, weight: Array | None
     ) -> None:
-        self.adapter, self.voters, self.y, self.weight = adapter, voters, y, weight
+        self.adapter = adapter
+        self.voters = voters
+        self.y = y
+        self.weight = weight
         self.n_rows_voted = len(y)  # distinct rows
         self.why_no_votes: str | None = None
         self.layout: Layout | None = None  # of stored predictions
@@ -55,13 +58,16 @@ class VoterPool(Pool):
     ) -> None:
         """`split` holds the target and the metadata for `cv`."""
         super().__init__(trainer.adapter, voters, trainer.y, weight)
-        self.trainer, self.cv, self.split = trainer, cv, split
+        self.trainer = trainer
+        self.cv = cv
+        self.split = split
         self._trained: dict[str, Voter] = {}
         self._unweighted: set[str] = set()
         self._may_stop = False
 
     def held_out_votes(self, voters: Array, keep_votes: bool) -> VoteSource | None:
-        chosen, trainer = [self.voters[j] for j in voters], self.trainer
+        chosen = [self.voters[j] for j in voters]
+        trainer = self.trainer
         columns: dict[str, Column] = {voter.name: voter for voter in chosen}
         rows = None
         if unfitted := [voter for voter in chosen if not voter.frozen]:
@@ -72,14 +78,16 @@ class VoterPool(Pool):
             columns |= {name: _joined(blocks.pop(name)) for name in list(blocks)}
             self.n_rows_voted = len(np.unique(rows))
         voted = slice(None) if rows is None else rows
-        y, weight = self.y[voted], take_optional(self.weight, voted)
+        y = self.y[voted]
+        weight = take_optional(self.weight, voted)
         if weight is not None and not weight.any():
             raise ValueError("sample_weight is zero on every test row of the folds.")
         if cached := [voter for voter in chosen if voter.frozen and trainer.can_cache(voter)]:
             asked = np.arange(len(y)) if rows is None else rows
             outcomes = trainer.run([(voter, (asked[:0], asked)) for voter in cached], keep_votes)
             columns |= {v.name: outcome.value for v, outcome in zip(cached, outcomes, strict=True)}
-        X, n_jobs = trainer.X, trainer.n_jobs
+        X = trainer.X
+        n_jobs = trainer.n_jobs
         return VoterVotes(self.adapter, [*columns.values()], X, y, weight, n_jobs, rows, FIT_ROWS)
 
     def refit(self, voters: Array) -> list[Voter]:
@@ -114,7 +122,8 @@ class VoterPool(Pool):
         while waiting and not self._enough(done):
             sufficient = (i for i in range(1, len(waiting)) if self._enough(done + waiting[:i]))
             count = next(sufficient, len(waiting))
-            folds, waiting = waiting[:count], waiting[count:]
+            folds = waiting[:count]
+            waiting = waiting[count:]
             outcomes = self.trainer.run(list(product(voters, folds)), keep_votes)
             for i, fold in enumerate(folds):
                 on_fold = dict(zip(blocks, outcomes[i::count], strict=True))
@@ -132,7 +141,9 @@ class VoterPool(Pool):
         return done, blocks
 
     def _folds(self, voters: list[Voter]) -> Folds:
-        X, n, purpose = self.trainer.X, len(self.y), "on which voters can vote out of fold"
+        X = self.trainer.X
+        n = len(self.y)
+        purpose = "on which voters can vote out of fold"
         if self.cv is None and n < MIN_ROWS:
             self.why_no_votes = f"there are under {MIN_ROWS} rows {purpose}"
             return []

@@ -40,7 +40,11 @@ class Trainer:
         n_jobs: int | None,
         verbose: bool,
     ) -> None:
-        self.adapter, self.X, self.y, self.params, self.n_jobs = adapter, X, y, params, n_jobs
+        self.adapter = adapter
+        self.X = X
+        self.y = y
+        self.params = params
+        self.n_jobs = n_jobs
         self.memory = check_memory(os.fspath(memory) if isinstance(memory, os.PathLike) else memory)
         self.caches = getattr(self.memory, "location", "") is not None
         self.verbose = verbose

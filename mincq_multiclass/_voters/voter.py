@@ -88,7 +88,8 @@ def check_unique(names: list[str]) -> None:
 
 
 def check_model(voter: Voter) -> None:
-    name, model = voter.name, voter.model
+    name = voter.name
+    model = voter.model
     if isinstance(model, type):
         raise ValueError(f"Voter {name!r} is a class; pass an instance, {model.__name__}().")
     tags = tags_of(model)

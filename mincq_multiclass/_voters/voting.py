@@ -20,7 +20,8 @@ from .voter import Voter
 
 # In `fit`, chunks are small enough that a modest data set spreads over several workers. Later they
 # are larger, as the fixed cost of each call to a voter would show in `predict`.
-FIT_ROWS, PREDICT_ROWS = 2**12, 2**15
+FIT_ROWS = 2**12
+PREDICT_ROWS = 2**15
 # With few classes that cost still shows, so one job predicts on votes of up to this many numbers.
 _SERIAL_CELLS = 2**18
 
@@ -43,12 +44,17 @@ class VoterVotes(VoteSource):
         max_rows: int = PREDICT_ROWS,
     ) -> None:
         super().__init__(len(columns), len(adapter.classes), adapter.multilabel, y, weight)
-        self.adapter, self.columns, self.X, self.rows = adapter, columns, X, rows
-        self.n_jobs, self.max_rows = n_jobs, max_rows
+        self.adapter = adapter
+        self.columns = columns
+        self.X = X
+        self.rows = rows
+        self.n_jobs = n_jobs
+        self.max_rows = max_rows
 
     def map(self, function: Callable[[Chunk], T], width: int, min_rows: int = 1) -> Iterator[T]:
         """Chunks with a truth do not depend on `n_jobs`, so neither do sums over them."""
-        n_rows, predicting = self.max_rows, self.y.size == 0
+        n_rows = self.max_rows
+        predicting = self.y.size == 0
         if predicting and len(self.y) > n_rows and effective_n_jobs(self.n_jobs) == 1:
             n_rows = max(n_rows, _SERIAL_CELLS // self.n_outputs)
         slices = row_chunks(len(self.y), 1, min(n_rows, MAX_CELLS // (width + self.n_outputs)))

@@ -68,7 +68,8 @@ def _hashed_rows(n: int) -> Array:
 
 def _hashes(rows: VoteSource, sample: Array, names: Array | None) -> tuple[Array, Array]:
     """The hashes of the rows with their labels, and of the rounded rows alone."""
-    exact, rounded = [], []
+    exact = []
+    rounded = []
     for part in row_chunks(len(sample), max(rows.y[0].size, 64)):
         X = rows.sample(sample[part])
         exact.append(hash_rows(X, rows.y[sample[part]], names))
@@ -78,7 +79,8 @@ def _hashes(rows: VoteSource, sample: Array, names: Array | None) -> tuple[Array
 
 def _are_fits_rows(model: Any, rows: VoteSource, hashes: Array) -> bool:
     """Flawless hard voters on a sorted y give the same table in any sample, which is no proof."""
-    sample, seen = _hashed_rows(len(hashes)), model._seen
+    sample = _hashed_rows(len(hashes))
+    seen = model._seen
     n_patterns = len(np.unique(hashes[sample])) - len(np.unique(rows.y[sample], axis=0))
     telling = model._trained_a_voter or n_patterns >= 2 or signs.is_irregular(rows.y)
     same = seen is None or np.array_equal(hashes[sample], seen["hashes"])
@@ -139,7 +141,9 @@ class VoterWatch:
     """Watches for voters that do as well on the rows as only their training rows would allow."""
 
     def __init__(self, record: dict[str, Any], voters: list[Voter], weights: Array) -> None:
-        self.record, self.weights, self.names = record, weights, [voter.name for voter in voters]
+        self.record = record
+        self.weights = weights
+        self.names = [voter.name for voter in voters]
         models = [final_step(voter.model) for voter in voters]
         self.members = [
             j for j, m in enumerate(models) if isinstance(m, EnsembleMember) and hasattr(m, "bag_")
@@ -152,7 +156,8 @@ class VoterWatch:
         return Conduct(errors.sum(axis=0), errors[:BAG_ROWS])
 
     def doubt(self, conduct: Conduct, n: int) -> str | None:
-        rates, earlier = conduct.errors / n, self.record["errors"]
+        rates = conduct.errors / n
+        earlier = self.record["errors"]
         weighty = self.weights >= self.weights.mean() / 2
         for j in np.flatnonzero(weighty & (2 * rates < earlier)):
             if signs.far_fewer_errors(rates[j], n, earlier[j], self.record["n_voted"]):

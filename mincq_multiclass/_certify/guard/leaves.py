@@ -20,7 +20,8 @@ _MOST_ROWS = 2.4
 
 def count_refilled(model: Any, take: Callable[[Array], Any], n_rows: int) -> Array:
     """Count the small leaves that the rows fill as full as training did, and all small leaves."""
-    last, trees = final_step(model), []
+    last = final_step(model)
+    trees = []
     for member in members_of(last)[:MOST_TREES] if isinstance(last, ENSEMBLES) else [last]:
         grown = member.estimator if isinstance(member, EnsembleMember) else member
         if isinstance(grown, DecisionTreeClassifier):

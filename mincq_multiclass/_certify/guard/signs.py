@@ -32,7 +32,8 @@ def overlap(known: Array, given: Array) -> bool:
 
 def repeats(known: Array, given: Array) -> bool:
     """Whether the given hashes recur far more than the known ones do."""
-    rng, size = np.random.default_rng(0), min(len(known), len(given))
+    rng = np.random.default_rng(0)
+    size = min(len(known), len(given))
     usual, found = (len(np.unique(rng.choice(h, size, replace=False))) for h in (known, given))
     if found < 0.6 * usual and usual - found > 4 * math.sqrt(usual + found):
         return True
@@ -62,7 +63,9 @@ def right_in_bag(errors: Array, in_bag: Array) -> bool:
 
     Both have shape (rows, members). On a fresh row, those that err are a random draw of members.
     """
-    k, wrong, share = errors.shape[1], errors.sum(axis=1), in_bag.mean(axis=1)
+    k = errors.shape[1]
+    wrong = errors.sum(axis=1)
+    share = in_bag.mean(axis=1)
     variance = (wrong * share * (1 - share) * (k - wrong)).sum() / max(k - 1, 1)
     return bool(wrong @ share - (errors & in_bag).sum() > 5 * math.sqrt(variance) + 1)
 
