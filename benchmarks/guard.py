@@ -15,7 +15,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.parallel import Parallel, delayed
 
 from mincq_multiclass import MinCqMulticlassClassifier, MinCqMultiLabelClassifier, voters_from
-from mincq_multiclass._certify.guard import checks as guard
+from mincq_multiclass._estimators import base
 
 CHEAP = "bayes", "knn", "tree", "forest"
 
@@ -73,13 +73,13 @@ def stored_alarms(X: pd.DataFrame | np.ndarray, y: np.ndarray) -> Iterator[bool]
 def share_of_fit(vote: MinCqMulticlassClassifier, X: object, y: np.ndarray) -> str:
     spent, shares = [], []
 
-    def timed(*arguments: object, record=guard.record) -> object:
+    def timed(*arguments: object, record=base._history) -> object:
         start = time.perf_counter()
         result = record(*arguments)
         spent.append(time.perf_counter() - start)
         return result
 
-    with patch.object(guard, "record", timed):
+    with patch.object(base, "_history", timed):
         for _ in range(5):
             start = time.perf_counter()
             vote.fit(X, y)

@@ -22,7 +22,7 @@ from mincq_multiclass import (
     learn_weights,
 )
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
-from mincq_multiclass._learning import calibration_program
+from mincq_multiclass._learning import calibration_program, calibration_solver
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 calibrations = pytest.mark.parametrize("calibration", ["temperature", "classwise"])
@@ -58,7 +58,7 @@ def test_large_programs_in_float32_reach_the_same_solution(multilabel, soft, hes
     vote, votes, _, y = case(multilabel, soft, 12_000, 8)
     vote.set_params(calibration="classwise")
     if hessians == "diagonal":
-        monkeypatch.setattr(calibration_program, "_MAX_HESSIAN_CELLS", 0)
+        monkeypatch.setattr(calibration_solver, "_MAX_HESSIAN_CELLS", 0)
     rough = vote.fit(votes, y).predict_proba(votes)
     monkeypatch.undo()
     monkeypatch.setattr(calibration_program, "_MANY_CELLS", np.inf)
@@ -67,7 +67,7 @@ def test_large_programs_in_float32_reach_the_same_solution(multilabel, soft, hes
 
 def test_a_warning_if_it_does_not_converge(monkeypatch):
     vote, votes, _, y = case(False, True)
-    monkeypatch.setattr(calibration_program, "_MAX_STEPS", 1)
+    monkeypatch.setattr(calibration_solver, "_MAX_STEPS", 1)
     with pytest.warns(ConvergenceWarning, match="calibration did not converge"):
         vote.set_params(calibration="classwise").fit(votes, y)
 

@@ -65,12 +65,10 @@ def test_gaussian_equals_its_formula(soft):
 def test_gaussian_pays_for_weights_that_overfit(broken, monkeypatch):
     if broken:  # as if the weights had been fixed before the data
 
-        def free(self, losses, n, original=risk_bounds.RiskBound._gaussian):
-            return original(
-                type(self)(**vars(self) | {"prior": self.weights, "pool_size": 1}), losses, n
-            )
+        def free(losses, n, weights, prior, delta, original=risk_bounds.gaussian_bound):
+            return original(losses, n, np.ones(1), np.ones(1), delta)
 
-        monkeypatch.setattr(risk_bounds.RiskBound, "_gaussian", free)
+        monkeypatch.setattr(risk_bounds, "gaussian_bound", free)
     votes, y = oracles.random_votes(0, 4000, 300, 2, skill=np.full(300, 0.01))
     rng, failures, trials = np.random.default_rng(0), 0, 20
     for _ in range(trials):

@@ -5,135 +5,107 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .._learning.rule import DecisionRule
-from .._theory import holdout
 from .._theory.certificates import Certificate
-from .._theory.risk_bounds import RiskBound, row_losses, vote_losses
-from .._theory.sources import Chunk
+from .._theory.chunk import LabelledChunk
+from .._theory.risk_bounds import row_losses, vote_losses
+from .._theory.votes import true_share
 from .._typing import Array
 from .._validation import check_probability
+from .._vote import Vote
 from .._voters.multiclass import check_labels
-from .._voters.rows import as_rows
-from .guard import checks as guard
+from .guard.checks import guarded_map
+from .methods import METHODS, Evidence, Method, Request
 
 # With more voters than this, the Gaussian bound is tighter than the cover bound.
 _LARGE_POOL = 20
 
 
-def certify(
-    model: Any, X: Any, y: Any, method: str, delta: float, loss: str, max_risk: float | None = None
-) -> Certificate:
-    """`model` is either classifier. Its `method` and `loss` are valid names."""
-    delta = check_probability(delta, "delta is the probability that the certificate fails")
-    if max_risk is not None:
-        max_risk = check_probability(max_risk, "max_risk is the error rate to certify")
-    X = as_rows(X)
-    rule = model._rule()
-    called = model._called()
-    method = _method(model, rule, method, loss, max_risk)
-    read = np.flatnonzero(model._prior) if method == "gaussian" else called
-    source = model._votes(X, y, voters=read)
-    among = np.searchsorted(read, called)
-    doubt = guard.check_rows(model, source.select(among), method)
-
-    bound = watch = None
-    if method != "holdout":
-        counts = model._pool_size, model._n_chosen
-        bound = RiskBound(method, loss, delta, model.weights_[read], model._prior[read], *counts)
-    if model._seen is not None:
-        watch = guard.VoterWatch(model._seen, model._voters(called), rule.weights)
-    # The plain vote's certificates count a tie as an error, as its C-bounds do.
-    plain = rule.calibration is None and rule.cuts_at_half
-    ties_err = plain and loss != "balanced" and max_risk is None
-    picked = among if len(read) > len(called) else None
-    examine = partial(_examine, rule, picked, loss, ties_err, bound, watch)
-    width = 2 * source.n_voters * source.n_outputs + rule.width(source.n_outputs)
-    losses = []
-    confidence = []
-    sums = np.zeros(())
-    conduct = None
-    for found in source.map(examine, width):
-        losses.append(found.losses)
-        confidence.append(found.confidence)
-        sums = sums + found.sums
-        conduct = found.conduct if conduct is None else conduct.merged(found.conduct)
-
-    wrong = np.concatenate(losses)
-    n = len(source.y)
-    if bound is not None:
-        risk_bound = bound.bound(sums / n, n)
-        risk = float(wrong.mean())
-        certificate = Certificate(risk_bound, risk, method, delta, n, loss)
-    elif max_risk is not None:
-        certificate = holdout.with_abstention(wrong, np.concatenate(confidence), max_risk, delta)
-    elif loss == "balanced":
-        unknown = np.unique(check_labels(y)[source.y < 0]).tolist()
-        certificate = holdout.by_class(wrong, source.y, model.classes_.tolist(), unknown, delta)
-    else:
-        certificate = holdout.holdout(wrong, loss, delta)
-    if watch and conduct and not doubt:
-        doubt = watch.doubt(conduct, n)
-    if doubt:
-        guard.warn_of(doubt)
-    return replace(certificate, doubt=doubt)
+def certify(vote: Vote, X: Any, y: ArrayLike, method_name: str, request: Request) -> Certificate:
+    """The names of the method and of the loss are valid ones."""
+    check_probability(request.delta, "delta is the probability that the certificate fails")
+    if request.max_risk is not None:
+        check_probability(request.max_risk, "max_risk is the error rate to certify")
+    method = _choose_method(vote, method_name, request)
+    source = vote.read_labelled(X, y, voter_indices=method.voter_indices)
+    parts, doubt = guarded_map(
+        vote.subset(method.voter_indices),
+        source,
+        partial(_examine, method),
+        needs_fresh_rows=method.needs_fresh_rows,
+    )
+    unknown_labels = []
+    if request.loss == "balanced":
+        unknown_labels = np.unique(check_labels(y)[source.y < 0]).tolist()
+    evidence = Evidence(
+        losses=np.concatenate([part.losses for part in parts]),
+        confidence=np.concatenate([part.confidence for part in parts]),
+        means=np.sum([part.sums for part in parts], axis=0) / len(source.y),
+        y=source.y,
+        unknown_labels=unknown_labels,
+    )
+    return replace(method.certificate(evidence), doubt=doubt)
 
 
-def _method(model: Any, rule: DecisionRule, method: str, loss: str, max_risk: float | None) -> str:
+def _choose_method(vote: Vote, name: str, request: Request) -> Method:
     """Resolve "auto", and refuse what has no valid bound."""
-    if max_risk is not None and loss == "balanced":
+    option = _holdout_option(request)
+    overruled_by = vote.rule.overruling_setting
+    has_whole_pool = np.count_nonzero(vote.prior) == vote.history.pool_size
+    if name == "auto":
+        is_large = has_whole_pool and vote.history.pool_size > _LARGE_POOL
+        if vote.history.trained_a_voter or option or overruled_by:
+            name = "holdout"
+        else:
+            name = "gaussian" if is_large and request.loss == "zero-one" else "cover"
+    method = METHODS[name](vote, request)
+    if method.needs_plain_vote and option:
+        raise ValueError(
+            f"method={name!r} has no bound for {option}. Use method='holdout', on fresh rows."
+        )
+    if method.needs_plain_vote and overruled_by:
+        raise ValueError(
+            f"method={name!r} bounds the plain weighted vote, but with {overruled_by} this"
+            " model predicts otherwise. Use method='holdout', on fresh rows."
+        )
+    if method.needs_whole_pool and not has_whole_pool:
+        raise ValueError(
+            f"method={name!r} needs the votes of the whole pool, and prune() or max_voters has"
+            " dropped some, or some had no vote. Use method='cover', or method='holdout' on fresh"
+            " rows."
+        )
+    return method
+
+
+def _holdout_option(request: Request) -> str | None:
+    """The option, if any, that only the holdout method has."""
+    if request.max_risk is None:
+        return "loss='balanced'" if request.loss == "balanced" else None
+    if request.loss == "balanced":
         raise ValueError(
             "max_risk bounds the overall error rate, and cannot be used with loss='balanced'."
             " Use loss='zero-one' with it, or leave it out."
         )
-    option = "max_risk" if max_risk is not None else "loss='balanced'" * (loss == "balanced")
-    whole_pool = np.count_nonzero(model._prior) == model._pool_size
-    if method == "auto":
-        if model._trained_a_voter or option or rule.departure():
-            return "holdout"
-        large = whole_pool and model._pool_size > _LARGE_POOL and loss == "zero-one"
-        return "gaussian" if large else "cover"
-    if method != "holdout" and option:
-        raise ValueError(
-            f"method={method!r} has no bound for {option}. Use method='holdout', on fresh rows."
-        )
-    if method != "holdout" and rule.departure():
-        raise ValueError(
-            f"method={method!r} bounds the plain weighted vote, but with {rule.departure()} this"
-            " model predicts otherwise. Use method='holdout', on fresh rows."
-        )
-    if method == "gaussian" and not whole_pool:
-        raise ValueError(
-            "method='gaussian' needs the votes of the whole pool, and prune() or max_voters has"
-            " dropped some. Use method='cover', or method='holdout' on fresh rows."
-        )
-    return method
+    return "max_risk"
 
 
 class _Findings(NamedTuple):
     losses: Array
     confidence: Array
     sums: Array
-    conduct: Any
 
 
-def _examine(
-    rule: DecisionRule,
-    called: Array | None,
-    loss: str,
-    ties_err: bool,
-    bound: RiskBound | None,
-    watch: guard.VoterWatch | None,
-    chunk: Chunk,
-) -> _Findings:
-    """`called` picks the rule's voters, where the chunk has more."""
-    chunk = replace(chunk, blocks=[chunk.block()])
-    sums = np.zeros(()) if bound is None else bound.sums(chunk)
-    if called is not None:
-        chunk = replace(chunk, blocks=[chunk.block()[:, called]])
-    shares = rule.probabilities(chunk)
-    if ties_err:
-        losses = vote_losses(shares, chunk.y, loss)
+def _examine(method: Method, chunk: LabelledChunk, called: LabelledChunk) -> _Findings:
+    """`chunk` has the votes that the method reads, and `called` those that `predict` does."""
+    rule = method.vote.rule
+    loss = method.request.loss
+    probabilities = rule.probabilities(called)
+    decisions = rule.decide(probabilities)
+    is_plain = rule.calibration is None and rule.cuts_at_half
+    if is_plain and not _holdout_option(method.request):
+        losses = vote_losses(probabilities, chunk.y, loss)  # a tie is an error, as in the C-bounds
     else:
-        losses = row_losses(rule.decide(shares) != chunk.y, loss)
-    return _Findings(losses, shares.max(axis=1), sums, watch and watch.observe(chunk))
+        losses = row_losses(decisions != chunk.y, loss)
+    confidence = np.empty(0) if chunk.multilabel else true_share(probabilities, decisions)
+    return _Findings(losses, confidence, method.sums(chunk))

@@ -1,6 +1,5 @@
 """`fit`, which the two classifiers share."""
 
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, TypeVar
 
@@ -8,14 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Bunch
 
-from .._certify.guard import checks as guard
+from .._certify.guard.digests import fingerprint
+from .._certify.guard.record import record_rows, warn_of_flawless_voters
 from .._docstrings import documented
 from .._frames import in_order_of, warn_if_misaligned
 from .._learning.calibration import CALIBRATIONS
 from .._learning.learner import WeightLearner
-from .._learning.rule_learner import Learned, RuleLearner
+from .._learning.rule_learner import DecisionSettings, Learned, RuleLearner
 from .._stored.containers import Predictions
-from .._stored.votes import StoredPool
+from .._stored.pool import StoredPool
+from .._typing import Array
 from .._validation import (
     check_choice,
     check_distribution,
@@ -23,8 +24,9 @@ from .._validation import (
     check_weights,
     is_integer,
 )
-from .._voters.folds import check_cv
-from .._voters.pool import Pool, VoterPool
+from .._vote import History, called_voters
+from .._voters.folds import Splitting, check_cv
+from .._voters.pool import HeldOut, NoVotes, Pool, VoterPool
 from .._voters.rows import as_rows, check_same_rows, describe_columns
 from .._voters.training import Trainer
 from .._voters.voter import (
@@ -35,9 +37,10 @@ from .._voters.voter import (
     list_voters,
     named_pairs,
 )
-from .._warnings import warn
 from .composition import RESERVED_NAMES, Routed
 from .fitted import FittedVote
+from .record import FitRecord
+from .voter_results import voter_results
 
 Self = TypeVar("Self", bound="BaseMinCq")
 
@@ -76,68 +79,86 @@ class BaseMinCq(FittedVote):
         self : object
             The fitted classifier.
         """
-        # Check.
+        # 1. Check.
         warn_if_misaligned(X, y=y, sample_weight=sample_weight, groups=groups)
         X = Predictions(as_rows(X)) if is_precomputed(self.estimators) else as_rows(X)
-        weight_learner = self._check_params(X)
+        self._check_params()
+        weight_learner = self._weight_learner(X)
         pool = self._pool(X, y, self._route(sample_weight, groups, fit_params))
-        whole_pool = weight_learner
-        weight_learner = _without_silent_voters(weight_learner, pool)
-        learner = RuleLearner(
-            weight_learner, self.max_voters, self.calibration, **self._decision_settings(pool)
-        )
-        # Vote out of fold.
-        votes = None
+        listed = weight_learner.voter_indices
+        learner = self._rule_learner(weight_learner, pool).only(pool.voting(listed))
+
+        # 2. Vote out of fold.
+        held_out: HeldOut | NoVotes = NoVotes(None)
         if learner.needs_rows:
-            votes = pool.held_out_votes(weight_learner.voters, keep_votes=learner.needs_votes)
-        # Learn.
-        learned = learner.learn(votes) if votes else learner.without_votes(pool.why_no_votes)
-        # Refit.
+            held_out = pool.held_out_votes(learner.voter_indices, learner.needs_votes)
+
+        # 3. Learn.
+        if isinstance(held_out, HeldOut):
+            learned = learner.learn(held_out.source)
+        else:
+            learned = learner.without_votes(held_out.reason)
+
+        # 4. Refit.
         voters = pool.refit(learned.kept)
-        # Store.
-        state = self._fitted_state(pool, voters, weight_learner, learned)
-        state["_pool_size"] = len(whole_pool.voters)
-        state["_n_chosen"] = min(len(whole_pool.voters), self.max_voters or len(voters))
-        state["_prior"] = (whole_pool.prior * ~pool.silent)[learned.kept]
-        state["voter_results_"] = _with_silent_voters(state["voter_results_"], pool, whole_pool)
-        state |= describe_columns(X.X if isinstance(X, Predictions) else X)
-        state |= guard.record(pool, weight_learner.voters, learned, state.get("feature_names_in_"))
-        if names := pool.adapter.label_names or pool.adapter.vote_label_names:
-            state["label_names_in_"] = np.fromiter(names, object)
+
+        # 5. Store.
+        state = describe_columns(X.X if isinstance(X, Predictions) else X)
+        state |= self._public_state(pool, voters, learned)
+        state["voter_results_"] = voter_results(pool.voters, listed, learned)
+        feature_names = state.get("feature_names_in_")
+        n_voted = held_out.n_distinct_rows if isinstance(held_out, HeldOut) else len(pool.y)
+        history = _history(pool, learned, len(listed), learner.max_voters, n_voted, feature_names)
+        prior = weight_learner.prior[learned.kept] * learned.has_say
+        state["_record"] = _fit_record(pool, voters, learned, prior, history)
         for stale in "n_features_in_", "feature_names_in_", "label_names_in_":
             self.__dict__.pop(stale, None)
         self.__dict__.update(state)
         return self
 
-    def _check_params(self, X: Any) -> WeightLearner:
-        stored = isinstance(X, Predictions)
-        kept = [True] * len(X.names) if stored else check_names(self.estimators, RESERVED_NAMES)
+    def _check_params(self) -> None:
         check_choice("voting", self.voting, ("hard", "soft"))
         check_choice("calibration", self.calibration, CALIBRATIONS)
+        check_choice("margin", self.margin, self._margins)
         check_cv(self.cv)
-        if (most := self.max_voters) is not None and not (is_integer(most) and most > 0):
-            raise ValueError(f"max_voters must be None or a positive integer; got {most!r}.")
+        budget = self.max_voters
+        if budget is not None and not (is_integer(budget) and budget > 0):
+            raise ValueError(f"max_voters must be None or a positive integer; got {budget!r}.")
         if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
             raise ValueError(f"n_jobs must be None or a non-zero integer; got {self.n_jobs!r}.")
         for name in "flatten_transform", "verbose":
             if not isinstance(getattr(self, name), Integral | np.bool_):
                 raise ValueError(f"{name} must be True or False; got {getattr(self, name)!r}.")
+
+    def _weight_learner(self, X: Any) -> WeightLearner:
+        if isinstance(X, Predictions):
+            names = X.names
+            is_kept = [True] * len(names)
+            unit = "voter"
+        else:
+            is_kept = check_names(self.estimators, RESERVED_NAMES)
+            names = [name for name, _ in named_pairs(self.estimators)]
+            unit = "item of estimators"
         prior = None
         if self.weights is not None:
-            unit = "voter" if stored else "item of estimators"
-            names = X.names if stored else [name for name, _ in named_pairs(self.estimators)]
             given = in_order_of(self.weights, names, "weights")
-            prior = check_weights(given, len(kept), "weights", unit)[kept]
+            prior = check_weights(given, len(names), "weights", unit)[is_kept]
         return WeightLearner.checked(
-            margin=check_choice("margin", self.margin, self._margins),
+            margin=self.margin,
             omega=self.omega,
             alpha=self.alpha,
-            prior=check_distribution(prior, sum(kept), "weights"),
+            prior=check_distribution(prior, sum(is_kept), "weights"),
             max_weight=self.max_weight,
             solver=self.solver,
         )
 
-    def _pool(self, X: Any, y: Any, routed: Routed) -> Pool:
+    def _rule_learner(self, weight_learner: WeightLearner, pool: Pool) -> RuleLearner:
+        budget = self.max_voters
+        if budget is not None and budget >= len(weight_learner.voter_indices):
+            budget = None
+        return RuleLearner(weight_learner, budget, self.calibration, self._decision_settings(pool))
+
+    def _pool(self, X: Any, y: ArrayLike, routed: Routed) -> Pool:
         voters = list_voters(self.estimators, self.cv)
         for voter in voters:
             check_model(voter)
@@ -148,81 +169,69 @@ class BaseMinCq(FittedVote):
         check_same_rows(X, target)
         weight = check_sample_weight(routed.sample_weight, len(target))
         adapter, voters = adapter.with_voters(voters, X, target)
-        running = self.memory, self.n_jobs, self.verbose
-        trainer = Trainer(adapter, X, adapter.encode(target), routed.voters, *running)
-        return VoterPool(voters, trainer, weight, self.cv, (target, routed.splitter))
+        codes = adapter.encode(target)
+        trainer = Trainer(adapter, X, codes, routed.voters, self.memory, self.n_jobs, self.verbose)
+        return VoterPool(voters, trainer, weight, Splitting(self.cv, target, routed.splitter))
 
-    def _decision_settings(self, pool: Pool) -> dict[str, Any]:
-        """Check the parameters that only this classifier has, for `RuleLearner`."""
+    def _decision_settings(self, pool: Pool) -> DecisionSettings:
+        """Check the parameters that only this classifier has."""
         raise NotImplementedError
 
-    def _fitted_state(
-        self, pool: Pool, voters: list[Voter], learner: WeightLearner, learned: Learned
-    ) -> dict[str, Any]:
+    def _public_state(self, pool: Pool, voters: list[Voter], learned: Learned) -> dict[str, object]:
         models = {voter.name: voter.model for voter in voters}
-        result = learned.weights
-        rule = learned.rule
-        names = [name for name, _ in named_pairs(self.estimators)] or [v.name for v in pool.voters]
+        program = learned.program
+        names = [name for name, _ in named_pairs(self.estimators)]
+        names = names or [voter.name for voter in pool.voters]
         return {
             "classes_": pool.adapter.classes,
             "estimators_": list(models.values()),
             "named_estimators_": Bunch(**{name: models.get(name, "drop") for name in names}),
-            "weights_": result.weights,
-            "named_weights_": Bunch(**dict(zip(models, result.weights.tolist(), strict=True))),
-            "voter_results_": _voter_results(pool, learner, learned),
-            "omega_": result.omega,
-            "alpha_": result.alpha,
-            "margin_": result.margin,
-            "objective_": result.objective,
-            "_soft": pool.adapter.soft,
-            "_label_names": pool.adapter.label_names,
-            "_voter_labels": [voter.labels for voter in voters],
-            "_layout": pool.layout and vars(pool.layout),
-            "_calibration": rule.calibration and rule.calibration._asdict(),
-            "_class_weights": rule.class_weights,
-            "_min_labels": rule.min_labels,
-            "_prior": learner.prior[learned.kept],
-            "_pool_size": len(learner.voters),
-            "_n_chosen": min(len(learner.voters), len(voters)),
-            "_trained_a_voter": not all(voter.frozen for voter in pool.voters),
+            "weights_": program.weights,
+            "named_weights_": Bunch(**dict(zip(models, program.weights.tolist(), strict=True))),
+            "omega_": program.omega,
+            "alpha_": program.alpha,
+            "margin_": program.margin,
+            "objective_": program.objective,
         }
 
 
-def _voter_results(pool: Pool, learner: WeightLearner, learned: Learned) -> dict[str, Any]:
-    names = np.array([pool.voters[j].name for j in learner.voters], dtype=object)
-    weights = np.bincount(learned.kept, learned.weights.weights, len(pool.voters))[learner.voters]
-    risks, correlation = np.full((2, len(names)), np.nan)
-    closest = np.full(len(names), -1)
+def _history(
+    pool: Pool,
+    learned: Learned,
+    pool_size: int,
+    max_voters: int | None,
+    n_voted: int,
+    feature_names: Array | None,
+) -> History:
+    weights = learned.program.weights
+    called = learned.kept[called_voters(weights, learned.has_say, learned.rule.classwise)]
+    errors = None
     if summary := learned.summary:
-        usual = "labelwise" if pool.adapter.multilabel else "omega"
-        moments = summary.moments.get(learned.weights.margin, summary.moments[usual])
-        risks = summary.risks
-        (closest, correlation) = moments.closest(np.flatnonzero(weights))
-    return {
-        "name": names,
-        "weight": weights,
-        "risk": risks,
-        "closest": np.where(closest < 0, None, names[closest]),
-        "correlation": correlation,
-    }
+        warn_of_flawless_voters([pool.voters[j] for j in learned.entrants], summary, n_voted)
+        least_errors = np.minimum(summary.row_errors, summary.weighted_row_errors)
+        errors = least_errors[np.searchsorted(learned.entrants, called)]
+    rows = pool.rows(called)
+    called_pool = [pool.voters[j] for j in called]
+    return History(
+        pool_size=pool_size,
+        n_chosen=min(pool_size, max_voters or pool_size),
+        trained_a_voter=not all(voter.frozen for voter in pool.voters),
+        fingerprint=fingerprint(rows.sample, pool.y),
+        seen=record_rows(rows, pool.y, feature_names, called_pool, errors, n_voted),
+    )
 
 
-def _without_silent_voters(learner: WeightLearner, pool: Pool) -> WeightLearner:
-    names = [pool.voters[j].name for j in learner.voters if pool.silent[j]]
-    if not names:
-        return learner
-    if len(names) == len(learner.voters):
-        raise ValueError(f"Voter {names[0]!r} has no valid answer: all votes are missing.")
-    warn(f"The voters {names[:10]} have no vote on any of these rows, and get weight 0.")
-    learner.check_cap(len(learner.voters) - len(names))
-    prior = np.where(pool.silent, 0, learner.prior)
-    return replace(learner, prior=prior / prior.sum())
-
-
-def _with_silent_voters(results: dict[str, Any], pool: Pool, learner: WeightLearner) -> Any:
-    silent = pool.silent[learner.voters]
-    table = {"name": np.array([pool.voters[j].name for j in learner.voters], dtype=object)}
-    for column, blank in ("weight", 0.0), ("risk", 1.0), ("closest", None), ("correlation", np.nan):
-        table[column] = np.full(len(silent), blank)
-        table[column][~silent] = results[column]
-    return table
+def _fit_record(
+    pool: Pool, voters: list[Voter], learned: Learned, prior: Array, history: History
+) -> FitRecord:
+    return FitRecord(
+        soft=pool.adapter.soft,
+        label_names=pool.adapter.label_names,
+        voter_labels=[voter.labels for voter in voters],
+        layout=pool.layout if isinstance(pool, StoredPool) else None,
+        calibration=learned.rule.calibration,
+        class_weights=learned.rule.class_weights,
+        min_labels=learned.rule.min_labels,
+        prior=prior,
+        history=history,
+    )

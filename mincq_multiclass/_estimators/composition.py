@@ -3,9 +3,9 @@
 from copy import copy
 from typing import Any, ClassVar, NamedTuple
 
+from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
-from sklearn.ensemble import VotingClassifier
 from sklearn.utils import Bunch, Tags
 from sklearn.utils.metadata_routing import (
     MetadataRequest,
@@ -15,6 +15,7 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.metaestimators import available_if
 
+from .._voters.adapter import FitParams
 from .._voters.folds import is_splitter
 from .._voters.voter import is_dropped, is_precomputed, is_prefit, list_voters, named_pairs, tags_of
 
@@ -122,7 +123,7 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
             router.add(cv=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
         return router
 
-    def _own_request(self) -> Any:
+    def _own_request(self) -> MetadataRequest:
         # A new request, since scikit-learn's own holds this estimator, and is deep-copied.
         request = MetadataRequest(owner=type(self).__name__)
         own = super().get_metadata_routing()
@@ -155,12 +156,28 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
         return Routed(weight, {name: dict(routed[name]["fit"]) for name in names}, split_params)
 
     @available_if(lambda self: named_pairs(self.estimators))
-    def _sk_visual_block_(self) -> Any:
+    def _sk_visual_block_(self) -> "_SideBySide":
         """A notebook's diagram, with the voters side by side."""
-        return VotingClassifier(named_pairs(self.estimators))._sk_visual_block_()
+        pairs = named_pairs(self.estimators)
+        return _SideBySide([model for _, model in pairs], [name for name, _ in pairs])
+
+
+class _SideBySide:
+    """What scikit-learn's diagrams read of an estimator that draws itself."""
+
+    kind = "parallel"
+    dash_wrapped = True
+
+    def __init__(self, estimators: list[Any], names: list[str]) -> None:
+        self.estimators = estimators
+        self.names = names
+        self.name_details = [None] * len(names)
+
+    def __getattr__(self, option: str) -> None:
+        """Releases differ in their other options, none of which is set."""
 
 
 class Routed(NamedTuple):
-    sample_weight: Any  # for the program
-    voters: dict[str, dict[str, Any]]  # the fit parameters of each unfitted voter
-    splitter: dict[str, Any]
+    sample_weight: ArrayLike | None  # for the program
+    voters: dict[str, FitParams]  # the fit parameters of each unfitted voter
+    splitter: FitParams

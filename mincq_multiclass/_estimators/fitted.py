@@ -2,7 +2,7 @@
 
 from copy import copy, deepcopy
 from dataclasses import replace
-from functools import partial
+from itertools import compress
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -13,22 +13,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._compat import FORMAT, migrate
 from .._docstrings import documented
-from .._frames import in_order_of, warn_if_misaligned
-from .._learning.calibration import Calibration
+from .._frames import in_order_of
 from .._learning.rule import DecisionRule
-from .._stored.containers import Predictions
 from .._stored.layout import Layout
-from .._stored.votes import StoredVotes
-from .._theory.bounds import Bounds, source_bounds
-from .._theory.sources import Chunk, VoteSource
+from .._theory.bounds import Bounds
+from .._theory.chunk import Chunk
 from .._theory.votes import TIE
 from .._typing import Array
-from .._validation import check_sample_weight
+from .._vote import Vote, called_voters
 from .._voters.adapter import VoterAdapter
-from .._voters.rows import as_rows, check_same_rows, count_rows
-from .._voters.voter import Voter, is_dropped, is_prefit, named_pairs
-from .._voters.voting import VoterVotes
+from .._voters.voter import Voter, final_step, is_dropped, is_prefit, named_pairs
 from .composition import PoolEstimator
+from .record import FitRecord
 
 Self = TypeVar("Self", bound="FittedVote")
 
@@ -36,90 +32,74 @@ Self = TypeVar("Self", bound="FittedVote")
 class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
     _adapter_type: ClassVar[type[VoterAdapter]]
 
-    # The state that `fit` leaves, beside the public attributes. Pickles hold it: see `_compat`.
-    _soft: bool
-    _label_names: list[Any] | None
-    _voter_labels: list[Array | None]  # what each voter's codes stand for, if it knows codes
-    _layout: dict[str, Any] | None  # how stored predictions are read
-    _calibration: dict[str, Any] | None
-    _class_weights: Array | None
-    _min_labels: int
-    _prior: Array  # each voter's, in the pool as it was before any were dropped
-    _pool_size: int  # the voters of that pool with a positive prior
-    _n_chosen: int  # how many of them `max_voters` allowed
-    _trained_a_voter: bool
-    _fingerprint: str
-    _seen: dict[str, Any] | None  # the guard's record
+    weights: Any
+    _record: FitRecord
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_format": FORMAT}
+        state = super().__getstate__() | {"_format": FORMAT}
+        if "_record" in state:
+            state |= state.pop("_record").flattened()
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(migrate(state, self._adapter_type.multilabel))
+        state = migrate(state, self._adapter_type.multilabel)
+        if "weights_" in state:
+            state["_record"] = FitRecord.pop_from(state)
+        super().__setstate__(state)
 
-    def _check_fitted(self) -> None:
+    def _vote(self) -> Vote:
+        """Make the vote afresh, so that it follows any change to the public attributes."""
         if "weights_" not in self.__dict__:  # check_is_fitted asks every voter for its tags
             check_is_fitted(self, "weights_")
-        if len(self.estimators_) != len(self.weights_):
-            raise ValueError(
-                f"estimators_ has {len(self.estimators_)} voters, but weights_ has"
-                f" {len(self.weights_)}. To drop voters, use prune(), or fit with max_voters."
-            )
-
-    def _adapter(self) -> VoterAdapter:
-        self._check_fitted()
-        names = self._layout.get("labels") if self._layout else None
-        return self._adapter_type(self.classes_, self._soft, self._label_names, names)
-
-    def _called(self) -> Array:
-        """The voters that `predict` calls."""
-        self._check_fitted()
-        classwise = self._calibration is not None and self._calibration["trust"] is not None
-        return np.flatnonzero(self._prior if classwise else self.weights_)
-
-    def _rule(self) -> DecisionRule:
-        called = self._called()
-        return DecisionRule(
-            np.asarray(self.weights_)[called],
-            None if self._calibration is None else Calibration(**self._calibration),
-            self._class_weights,
-            getattr(self, "thresholds_", None),
-            self._min_labels,
+        record = self._record
+        weights = np.asarray(self.weights_)
+        places = self._voter_places()
+        names = list(self.named_weights_)
+        voters = [
+            Voter(names[place], model, labels=record.voter_labels[place])
+            for place, model in zip(places, self.estimators_, strict=True)
+        ]
+        prior = record.prior[places]
+        classwise = record.calibration is not None and record.calibration.classwise
+        rule = DecisionRule(
+            weights=weights[called_voters(weights, prior, classwise)],
+            calibration=record.calibration,
+            class_weights=record.class_weights,
+            thresholds=getattr(self, "thresholds_", None),
+            min_labels=record.min_labels,
+        )
+        vote_label_names = None if record.layout is None else record.layout.labels
+        adapter = self._adapter_type(
+            self.classes_, record.soft, record.label_names, vote_label_names
+        )
+        return Vote(
+            voters=voters,
+            weights=weights,
+            prior=prior,
+            rule=rule,
+            adapter=adapter,
+            layout=record.layout,
+            feature_names=getattr(self, "feature_names_in_", None),
+            n_jobs=self.n_jobs,
+            history=record.history,
         )
 
-    def _voters(self, voters: Array) -> list[Voter]:
-        names = list(self.named_weights_)
-        models = self.estimators_
-        labels = self._voter_labels
-        return [Voter(names[j], models[j], labels=labels[j]) for j in voters.tolist()]
-
-    def _votes(
-        self, X: Any, *y: Any, sample_weight: Any = None, voters: Array | None = None
-    ) -> VoteSource:
-        """The votes on X of these voters, by default those called; with the truth, if given."""
-        adapter = self._adapter()
-        X = as_rows(X)
-        chosen = self._voters(self._called() if voters is None else voters)
-        truth = adapter.encode(*y) if y else None
-        if y:
-            warn_if_misaligned(X, y=y[0], sample_weight=sample_weight)
-        weight = None if truth is None else check_sample_weight(sample_weight, len(truth))
-        if self._layout is not None:
-            names = [voter.name for voter in chosen]
-            layout = Layout(**self._layout)
-            stored = StoredVotes(Predictions(X), adapter, layout, names, truth, weight)
-            stored.warn_of_strays()
-            return stored
-        if truth is not None:
-            check_same_rows(X, truth)
-        elif not len(truth := np.empty((count_rows(X), 0))):
-            raise ValueError("X has 0 samples; at least one is required.")
-        return VoterVotes(adapter, [*chosen], X, truth, weight, self.n_jobs)
-
-    def _apply(self, step: Any, X: Any) -> Array:
-        """Apply a method of `DecisionRule` to the votes on X."""
-        rule = self._rule()
-        return self._votes(X).gather(partial(step, rule), rule.width(len(self.classes_)))
+    def _voter_places(self) -> list[int]:
+        """Where each of `estimators_` stood after `fit`. Users may have deleted some since."""
+        record = self._record
+        n_voters = len(self.estimators_)
+        if n_voters == len(self.weights_) == len(record.prior):
+            return list(range(n_voters))
+        fitted = [self.named_estimators_[name] for name in self.named_weights_]
+        places = {id(model): place for place, model in enumerate(fitted)}
+        is_known = record.layout is None and all(id(m) in places for m in self.estimators_)
+        classwise = record.calibration is not None and record.calibration.classwise
+        if n_voters == len(self.weights_) and is_known and not classwise:
+            return [places[id(model)] for model in self.estimators_]
+        raise ValueError(
+            f"estimators_ has {n_voters} voters and weights_ has {len(self.weights_)}, but fit"
+            f" left {len(record.prior)}. To drop voters, use prune(), or fit with max_voters."
+        )
 
     @documented
     def predict_proba(self, X: Any) -> Array:
@@ -136,7 +116,7 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         probabilities : ndarray of shape (n_rows, n_classes) or (n_rows, n_labels)
             The probabilities, in the order of `classes_`.
         """
-        return self._apply(DecisionRule.probabilities, X)
+        return self._vote().probabilities(X)
 
     @documented
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -153,10 +133,8 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         score : float
             The accuracy.
         """
-        rule = self._rule()
-        source = self._votes(X, y, sample_weight=sample_weight)
-        right = source.gather(partial(_all_right, rule), 4 * rule.width(source.n_outputs))
-        return float(np.average(right, weights=source.weight))
+        vote = self._vote()
+        return vote.accuracy(vote.read_labelled(X, y, sample_weight))
 
     @documented
     def cbound_score(
@@ -181,14 +159,8 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         bounds : MulticlassBounds or MultiLabelBounds
             The figures, as attributes and through `as_dict()`.
         """
-        rule = self._rule()
-        source = self._votes(X, y, sample_weight=sample_weight)
-        bounds = source_bounds(source, rule.probabilities, rule.width(source.n_outputs), omega)
-        return self._noted(bounds)
-
-    def _noted(self, bounds: Bounds) -> Bounds:
-        note = "these are for the threshold 1/2, and not for predict"
-        return bounds if self._rule().cuts_at_half else replace(bounds, _note=note)
+        vote = self._vote()
+        return vote.bounds(vote.read_labelled(X, y, sample_weight), omega)
 
     @documented
     def transform(self, X: Any) -> Array:
@@ -205,14 +177,15 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
             (n_rows, n_voters). Otherwise shape (n_rows, n_voters * n_outputs), voter by voter.
             Under soft voting with `flatten_transform=False`, shape (n_voters, n_rows, n_outputs).
         """
-        self._check_fitted()
-        source = self._votes(X, voters=np.arange(len(self.weights_)))
-        if not (self._soft or source.multilabel):
+        vote = self._vote()
+        soft = vote.adapter.soft
+        source = vote.read(X, np.arange(len(vote.voters)))
+        if not (soft or source.multilabel):
             return source.gather(_codes, source.n_voters)
         votes = source.gather(Chunk.shares, source.n_voters * source.n_outputs)
-        if self._soft and not self.flatten_transform:
+        if soft and not self.flatten_transform:
             return votes.swapaxes(0, 1).copy()
-        hard = not self._soft and np.array_equal(votes, votes > 0.5)
+        hard = not soft and np.array_equal(votes, votes > 0.5)
         votes = votes if votes.flags.owndata else votes.copy()  # it may be a view of X
         return votes.reshape(len(votes), -1).astype(int if hard else float, copy=False)
 
@@ -229,7 +202,7 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         names : ndarray of str
             `{estimator}_{voter}`, plus `_{index}` where a voter has several columns.
         """
-        adapter = self._adapter()
+        adapter = self._vote().adapter
         if adapter.soft and not self.flatten_transform:
             raise ValueError(
                 "get_feature_names_out is not supported when voting='soft' and"
@@ -261,48 +234,52 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         pruned : object
             The copy, whose `estimators` and `weights` list those voters alone.
         """
-        called = self._called()
-        voters = self._voters(called)
-        models = {voter.name: voter.model for voter in voters}
-        pruned = copy(self)
-        shared = {
-            "estimators",
-            "estimators_",
-            "named_estimators_",
-            "cv",
-            "memory",
-            "_metadata_request",
-        }
+        vote = self._vote().pruned()
+        models = {voter.name: voter.model for voter in vote.voters}
+        shared = {"estimators", "estimators_", "named_estimators_", "cv", "memory"}
+        shared.add("_metadata_request")  # it may refer to this estimator, and so to its voters
         own = {key: value for key, value in self.__dict__.items() if key not in shared}
+        pruned = copy(self)
         pruned.__dict__.update(deepcopy(own))
         pruned.estimators_ = list(models.values())
         pruned.named_estimators_ = Bunch(**models)
-        pruned.weights_ = self.weights_[called]
-        pruned._prior = self._prior[called]
+        pruned.weights_ = vote.weights
         pruned.named_weights_ = Bunch(**{name: self.named_weights_[name] for name in models})
-        pruned._voter_labels = [voter.labels for voter in voters]
-        if pairs := named_pairs(self.estimators):
-            kept = [i for i, (name, m) in enumerate(pairs) if name in models and not is_dropped(m)]
-            twin = (lambda model: model) if is_prefit(self.cv) else clone
-            pruned.estimators = [(pairs[i][0], twin(pairs[i][1])) for i in kept]
-        if self.weights is not None:
-            names = self._layout["names"] if self._layout else [name for name, _ in pairs]
-            prior = np.asarray(in_order_of(self.weights, names, "weights"))
-            if len(prior) == len(names):  # else it is pruned already
-                pruned.weights = prior[np.isin(names, list(models))].tolist()
+        voter_labels = [voter.labels for voter in vote.voters]
+        pruned._record = replace(pruned._record, prior=vote.prior, voter_labels=voter_labels)
+        pruned._keep_in_params(list(models), vote.layout)
         return pruned
+
+    def _keep_in_params(self, kept: list[str], layout: Layout | None) -> None:
+        """Leave only these voters in the parameters `estimators` and `weights`."""
+        pairs = named_pairs(self.estimators)
+        names = [name for name, _ in pairs] if layout is None else layout.names
+        is_kept = np.isin(names, kept)
+        if pairs:
+            is_kept &= [not is_dropped(model) for _, model in pairs]
+            self.estimators = [
+                (name, model if is_prefit(self.cv) else clone(model))
+                for name, model in compress(pairs, is_kept)
+            ]
+        if self.weights is not None and len(self.weights) == len(names):  # else pruned already
+            prior = np.asarray(in_order_of(self.weights, names, "weights"))
+            self.weights = prior[is_kept].tolist()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         multilabel = self._adapter_type.multilabel
         tags.transformer_tags.preserves_dtype = []
-        tags.classifier_tags.multi_label = tags.target_tags.multi_output = multilabel
-        tags.classifier_tags.multi_class = tags.target_tags.single_output = not multilabel
+        tags.classifier_tags.multi_label = multilabel
+        tags.classifier_tags.multi_class = not multilabel
+        tags.target_tags.multi_output = multilabel
+        tags.target_tags.single_output = not multilabel
         return tags
 
 
-def _all_right(rule: DecisionRule, chunk: Chunk) -> Array:
-    return (rule.decisions(chunk) == chunk.y).reshape(len(chunk.y), -1).all(axis=1)
+def vote_of(estimator: object) -> Vote | None:
+    """The vote of either fitted classifier, or of a pipeline or search that ends in one."""
+    last = final_step(estimator)
+    return last._vote() if isinstance(last, FittedVote) else None
 
 
 def _codes(chunk: Chunk) -> Array:

@@ -2,18 +2,18 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.preprocessing import LabelEncoder
 
 from .._certify.certifying import certify
+from .._certify.methods import METHODS, Request
 from .._docstrings import documented
-from .._learning.learner import MULTICLASS_MARGINS, WeightLearner
-from .._learning.rule import DecisionRule
-from .._learning.rule_learner import Learned
+from .._learning.class_weights import check_class_weight
+from .._learning.learner import MULTICLASS_MARGINS
+from .._learning.rule_learner import DecisionSettings, Learned
 from .._theory.certificates import Certificate
 from .._typing import Array
-from .._validation import check_choice, is_keyword, is_number
+from .._validation import check_choice
 from .._voters.multiclass import MulticlassAdapter
 from .._voters.pool import Pool
 from .._voters.voter import Voter
@@ -130,7 +130,7 @@ class MinCqMulticlassClassifier(BaseMinCq):
         y : ndarray of shape (n_rows,)
             Labels from `classes_`.
         """
-        codes = self._apply(DecisionRule.decisions, X)
+        codes = self._vote().decisions(X)
         return self.classes_[codes]
 
     @documented
@@ -146,8 +146,9 @@ class MinCqMulticlassClassifier(BaseMinCq):
         scores : ndarray of shape (n_rows, n_classes) or (n_rows,)
             The probabilities. With two classes, the second's less the first's.
         """
-        shares = self.predict_proba(X)
-        return shares[:, 1] - shares[:, 0] if shares.shape[1] == 2 else shares
+        vote = self._vote()
+        scores = vote.rule.scores(vote.probabilities(X))
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     @documented
     def certify(
@@ -186,36 +187,14 @@ class MinCqMulticlassClassifier(BaseMinCq):
         certificate : Certificate
             The bound is its `risk_bound`. It prints as one sentence.
         """
-        check_choice("method", method, ("auto", "holdout", "cover", "gaussian", "tandem", "cbound"))
+        check_choice("method", method, ("auto", *METHODS))
         check_choice("For multiclass data, loss", loss, ("zero-one", "balanced"))
-        return certify(self, X, y, method, delta, loss, max_risk)
+        return certify(self._vote(), X, y, method, Request(delta, loss, max_risk))
 
-    def _decision_settings(self, pool: Pool) -> dict[str, Any]:
-        given = self.class_weight
+    def _decision_settings(self, pool: Pool) -> DecisionSettings:
         labels = pool.adapter.classes.tolist()
-        if given is None:
-            return {}
-        if is_keyword(given, "balanced"):
-            return {"balanced": True}
-        if not isinstance(given, dict):
-            raise ValueError(
-                f"class_weight must be None, 'balanced' or a dict by label; got {given!r}."
-            )
-        unknown = [label for label in given if label not in labels]
-        unnamed = [labels[code] for code in np.unique(pool.y) if labels[code] not in given]
-        if unknown and unnamed:
-            raise ValueError(
-                f"class_weight names {unknown}, which are not among the classes {labels[:20]}."
-                " For a class that may be absent, name every other class too."
-            )
-        if not all(is_number(cost) and 0 <= cost < np.inf for cost in given.values()):
-            raise ValueError(
-                f"class_weight must hold finite numbers, none negative; got {given!r}."
-            )
-        return {"class_weights": np.array([given.get(label, 1) for label in labels], dtype=float)}
+        return DecisionSettings(class_weights=check_class_weight(self.class_weight, labels, pool.y))
 
-    def _fitted_state(
-        self, pool: Pool, voters: list[Voter], learner: WeightLearner, learned: Learned
-    ) -> dict[str, Any]:
-        encoder = LabelEncoder().fit(pool.adapter.classes)
-        return super()._fitted_state(pool, voters, learner, learned) | {"le_": encoder}
+    def _public_state(self, pool: Pool, voters: list[Voter], learned: Learned) -> dict[str, object]:
+        state = super()._public_state(pool, voters, learned)
+        return state | {"le_": LabelEncoder().fit(pool.adapter.classes)}

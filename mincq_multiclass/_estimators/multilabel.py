@@ -2,13 +2,14 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .._certify.certifying import certify
+from .._certify.methods import Request
 from .._docstrings import documented
-from .._learning.learner import MULTILABEL_MARGINS, WeightLearner
-from .._learning.rule import DecisionRule
-from .._learning.rule_learner import Learned
+from .._learning.learner import MULTILABEL_MARGINS
+from .._learning.rule_learner import DecisionSettings, Learned
 from .._learning.thresholds import check_threshold
 from .._theory.certificates import Certificate
 from .._typing import Array
@@ -136,7 +137,7 @@ class MinCqMultiLabelClassifier(BaseMinCq):
         Y : ndarray of shape (n_rows, n_labels)
             A dense matrix of 0 and 1, with the labels in the order that `fit` saw.
         """
-        return self._apply(DecisionRule.decisions, X).astype(int)
+        return self._vote().decisions(X).astype(int)
 
     @documented
     def decision_function(self, X: Any) -> Array:
@@ -152,7 +153,8 @@ class MinCqMultiLabelClassifier(BaseMinCq):
             Each label's probability, less its threshold. A label that `min_labels` adds has a
             score just above 0.
         """
-        return self._apply(DecisionRule.label_scores, X)
+        vote = self._vote()
+        return vote.rule.scores(vote.probabilities(X))
 
     @documented
     def certify(
@@ -196,9 +198,9 @@ class MinCqMultiLabelClassifier(BaseMinCq):
                 "max_risk is for multiclass data. Leave it out and use loss='hamming' or"
                 " loss='subset', or certify one label with MinCqMulticlassClassifier."
             )
-        return certify(self, X, y, method, delta, loss)
+        return certify(self._vote(), X, y, method, Request(delta, loss, None))
 
-    def _decision_settings(self, pool: Pool) -> dict[str, Any]:
+    def _decision_settings(self, pool: Pool) -> DecisionSettings:
         n_labels = len(pool.adapter.classes)
         if not (is_integer(self.min_labels) and 0 <= self.min_labels <= n_labels):
             raise ValueError(
@@ -209,10 +211,11 @@ class MinCqMultiLabelClassifier(BaseMinCq):
         if hasattr(self.threshold, "iloc"):  # a pandas Series
             names = list(self.threshold.index)  # type: ignore[union-attr,arg-type]
             thresholds = thresholds[pool.adapter.label_order(names, "threshold")]
-        return {"thresholds": thresholds, "f1": f1, "min_labels": int(self.min_labels)}
+        return DecisionSettings(thresholds=thresholds, f1=f1, min_labels=int(self.min_labels))
 
-    def _fitted_state(
-        self, pool: Pool, voters: list[Voter], learner: WeightLearner, learned: Learned
-    ) -> dict[str, Any]:
-        state = super()._fitted_state(pool, voters, learner, learned)
-        return state | {"thresholds_": learned.rule.thresholds}
+    def _public_state(self, pool: Pool, voters: list[Voter], learned: Learned) -> dict[str, object]:
+        state = super()._public_state(pool, voters, learned)
+        state["thresholds_"] = learned.rule.thresholds
+        if names := pool.adapter.label_names or pool.adapter.vote_label_names:
+            state["label_names_in_"] = np.fromiter(names, object)
+        return state

@@ -10,6 +10,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from .._docstrings import documented
 from .._theory.arrays import ArrayVotes
 from .._theory.bounds import Bounds, MultiLabelBounds, source_bounds
+from .._theory.sources import LabelledVotes
 from .._theory.votes import snap_ties
 from .._typing import Array
 from .._validation import check_sample_weight
@@ -17,8 +18,8 @@ from .._voters.adapter import VoterAdapter, target_array
 from .._voters.multiclass import MulticlassAdapter
 from .._voters.multilabel import MultiLabelAdapter
 from .._voters.rows import as_rows, check_same_rows
-from .._voters.voter import Voter, final_step
-from .fitted import FittedVote
+from .._voters.voter import Voter
+from .fitted import vote_of
 
 
 @documented
@@ -54,7 +55,8 @@ def cbound_scorer(
     >>> bool(search.fit(*load_iris(return_X_y=True)).best_score_ > -0.2)
     True
     """
-    bounds = bounds_of(estimator, *shares_and_truth(estimator, X, y), sample_weight)
+    shares, truth = shares_and_truth(estimator, X, y)
+    bounds = bounds_of(estimator, shares, truth, sample_weight)
     return -(bounds.hamming_bound if isinstance(bounds, MultiLabelBounds) else bounds.best)
 
 
@@ -70,14 +72,13 @@ vars(cbound_scorer)["get_metadata_routing"] = _scorer_request
 def shares_and_truth(estimator: Any, X: Any, y: ArrayLike) -> tuple[Array, Array]:
     """Return a classifier's probabilities with their ties exact, and y encoded to match."""
     name = type(estimator).__name__
-    last = final_step(estimator)
     X = as_rows(X)
     if not hasattr(estimator, "predict_proba"):
         raise TypeError(f"C-bounds need predict_proba, which this {name} lacks.")
     if not hasattr(estimator, "classes_"):
         raise NotFittedError(f"This {name} has no classes_. Fit it first.")
-    if isinstance(last, FittedVote):
-        truth = last._adapter().encode(y)
+    if vote := vote_of(estimator):
+        truth = vote.adapter.encode(y)
         shares = estimator.predict_proba(X)
     else:
         adapter = _adapter_for(estimator.classes_, target_array(y).shape)
@@ -87,12 +88,16 @@ def shares_and_truth(estimator: Any, X: Any, y: ArrayLike) -> tuple[Array, Array
     return shares, truth
 
 
-def bounds_of(estimator: Any, shares: Array, truth: Array, sample_weight: Any) -> Bounds:
-    weight = check_sample_weight(sample_weight, len(truth))
-    last = final_step(estimator)
-    source = ArrayVotes(shares[:, None], shares.shape[1], truth, weight)
-    bounds = source_bounds(source, lambda chunk: chunk.block()[:, 0], shares.shape[1], 2)
-    return last._noted(bounds) if isinstance(last, FittedVote) else bounds
+def bounds_of(
+    estimator: Any, shares: Array, truth: Array, sample_weight: ArrayLike | None
+) -> Bounds:
+    """Bound the probabilities as if they were the votes of a single voter."""
+    n_outputs = shares.shape[1]
+    votes = ArrayVotes(shares[:, None], n_outputs, multilabel=truth.ndim == 2)
+    source = LabelledVotes(votes, truth, check_sample_weight(sample_weight, len(truth)))
+    bounds = source_bounds(source, lambda chunk: chunk.block()[:, 0], n_outputs, omega=2)
+    vote = vote_of(estimator)
+    return bounds if vote is None else vote.with_caveat(bounds)
 
 
 def _adapter_for(classes: Array, y_shape: tuple[int, ...]) -> VoterAdapter:

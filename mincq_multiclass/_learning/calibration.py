@@ -6,35 +6,41 @@ and the probabilities are its softmax; multi-label, its logistic function. Tempe
 only the first term. `calibration_program` learns the coefficients.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from .._theory.sources import Chunk
+from .._theory.chunk import Chunk
 from .._typing import Array
 
 CALIBRATIONS = (None, "temperature", "classwise")
 
 
-class Calibration(NamedTuple):
+@dataclass(frozen=True)
+class Calibration:
+    """The coefficients. Pickles hold these fields as a dict."""
+
     t: Array  # (2,)
     trust: Array | None = None  # a + A, of shape (2, k, Q)
     b: Array | None = None  # (Q,)
     M: Array | None = None  # (Q, Q); it is left out with many classes
 
-    def scores(self, chunk: Chunk, weights: Array) -> Array:
-        if self.trust is not None:
-            chunk = chunk.held()
-        vote = chunk.vote(weights)
+    @property
+    def classwise(self) -> bool:
+        return self.trust is not None
+
+    def logits(self, chunk: Chunk, vote: Array) -> Array:
+        """The scores, of shape (n, Q), from the voters' votes and their weighted vote."""
         linear, log = features(vote, chunk.multilabel)
-        scores = self.t[0] * linear + self.t[1] * log
+        logits = self.t[0] * linear + self.t[1] * log
         if self.trust is not None:
-            for feature, trust in zip(
-                features(chunk.shares(), chunk.multilabel), self.trust, strict=True
-            ):
-                scores += np.einsum("ijc,jc->ic", feature, trust)
-            scores += self.b
-        return scores if self.M is None else scores + vote @ self.M
+            own_features = features(chunk.shares(), chunk.multilabel)
+            for feature, trust in zip(own_features, self.trust, strict=True):
+                logits += np.einsum("ijc,jc->ic", feature, trust)
+            logits += self.b
+        if self.M is not None:
+            logits += vote @ self.M
+        return logits
 
     def trust_by_class(self, weights: Array) -> Array:
         """How far class c's score rises as voter j's share for it goes from 0 to 1, shape (k, Q).

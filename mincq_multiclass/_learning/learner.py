@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._theory.sources import VoteSource
+from .._theory.sources import LabelledVotes
 from .._theory.votes import TIE
 from .._typing import Array
 from .._validation import check_omega, is_keyword, is_number
@@ -88,9 +88,9 @@ class WeightLearner:
             raise ValueError(f"max_weight must be None or a number in (0, 1]; got {max_weight!r}.")
         alpha = None if is_keyword(alpha, "auto") else float(alpha)
         learner = cls(margin, omega, alpha, prior, float(cap), check_solver(solver))
-        learner.check_cap(len(learner.voters))
+        learner.check_cap(len(learner.voter_indices))
         if not learner.keeps_prior:
-            check_pool_size(len(learner.voters))
+            check_pool_size(len(learner.voter_indices))
         return learner
 
     def check_cap(self, n_voters: int) -> None:
@@ -101,7 +101,7 @@ class WeightLearner:
             )
 
     @property
-    def voters(self) -> Array:
+    def voter_indices(self) -> Array:
         """The voters in the program: those with a positive prior."""
         return np.flatnonzero(self.prior)
 
@@ -114,9 +114,18 @@ class WeightLearner:
         """Whether the moments are not enough."""
         return self.margin == "strength" and not self.keeps_prior
 
-    def among(self, voters: Array) -> "WeightLearner":
+    def among(self, voter_indices: Array) -> "WeightLearner":
         """The learner for a pool of only these voters."""
-        return replace(self, prior=self.prior[voters] / self.prior[voters].sum())
+        return replace(self, prior=self.prior[voter_indices] / self.prior[voter_indices].sum())
+
+    def only(self, voter_indices: Array) -> "WeightLearner":
+        """The learner for the same pool, in which the other voters have a prior of 0."""
+        if len(voter_indices) == len(self.voter_indices):
+            return self
+        self.check_cap(len(voter_indices))
+        prior = np.zeros_like(self.prior)
+        prior[voter_indices] = self.among(voter_indices).prior
+        return replace(self, prior=prior)
 
     def keep_prior(self, reason: str = "alpha is infinite") -> LearnedWeights:
         if self.prior.max() > self.cap + TIE:
@@ -130,17 +139,17 @@ class WeightLearner:
         """Choose `count` of the program's voters, by the first margin that can be positive."""
         steps = self._steps(n_outputs)
         margin, omega = next((s for s in steps if self._solvable(moments, *s)), steps[-1])
-        return choose_voters(moments[margin], omega, count)
+        return choose_voters(moments[margin], omega, min(count, len(moments[margin].mean)))
 
-    def learn(self, source: VoteSource, moments: dict[str, Moments]) -> LearnedWeights:
+    def learn(self, source: LabelledVotes, moments: dict[str, Moments]) -> LearnedWeights:
         """Solve the program, from the votes and the moments of its voters."""
         if self.keeps_prior:
             return self.keep_prior()
         step = self._first_solvable(moments, self._steps(source.n_outputs))
         if step is None:
             return self.keep_prior("no allowed weights have a positive mean margin")
-        (margin, omega) = step
-        prior = self.prior[self.voters]
+        margin, omega = step
+        prior = self.prior[self.voter_indices]
         solution = solve_linear(moments[margin], omega, prior, self.alpha, self.cap, self.solver)
         if self.margin == "strength":
             solution = solve_strength(source, solution, prior, self.cap, self.solver)
@@ -202,7 +211,7 @@ class WeightLearner:
                 ConvergenceWarning,
             )
         weights = np.zeros(len(self.prior))
-        weights[self.voters] = np.minimum(w / w.sum(), self.cap)
+        weights[self.voter_indices] = np.minimum(w / w.sum(), self.cap)
         return LearnedWeights(weights, float(omega), alpha, margin, float(objective), residual)
 
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._chunks import row_chunks
-from .._theory.sources import Chunk, VoteSource
+from .._theory.chunk import LabelledChunk
+from .._theory.sources import LabelledVotes
 from .._theory.votes import TIE
 from .._typing import Array
 
@@ -23,8 +24,10 @@ class Moments:
     mean: Array
     covariance: Array
 
-    def select(self, voters: Array) -> "Moments":
-        return Moments(self.mean[voters], self.covariance[np.ix_(voters, voters)])
+    def select(self, voter_indices: Array) -> "Moments":
+        return Moments(
+            self.mean[voter_indices], self.covariance[np.ix_(voter_indices, voter_indices)]
+        )
 
     def closest(self, among: Array) -> tuple[Array, Array]:
         """For each voter, the other one in `among` that correlates most, and how much.
@@ -33,12 +36,12 @@ class Moments:
         """
         variance = self.covariance.diagonal()
         deviation = np.sqrt(np.where(variance > TIE**2, variance, np.nan))
-        voters = np.arange(len(variance))
-        closest = np.empty_like(voters)
-        most = np.empty(len(voters))
-        for rows in row_chunks(len(voters), len(among)):
+        voter_indices = np.arange(len(variance))
+        closest = np.empty_like(voter_indices)
+        most = np.empty(len(voter_indices))
+        for rows in row_chunks(len(voter_indices), len(among)):
             table = self.covariance[rows, among] / np.outer(deviation[rows], deviation[among])
-            table[np.isnan(table) | (voters[rows, None] == among)] = -np.inf
+            table[np.isnan(table) | (voter_indices[rows, None] == among)] = -np.inf
             closest[rows] = among[table.argmax(axis=1)]
             most[rows] = table.max(axis=1)
         found = np.isfinite(most)
@@ -50,10 +53,16 @@ class Summary(NamedTuple):
 
     moments: dict[str, Moments]  # by margin: "omega"; or "labelwise", and "joint" if asked for
     risks: Array  # each voter's own error; multi-label, its Hamming loss
-    row_errors: Array  # the share of rows on which it errs at all: unweighted, and weighted
+    row_errors: Array  # the share of rows on which it errs at all
+    weighted_row_errors: Array  # the same, by the rows' weights
+
+    def moments_for(self, margin: str) -> Moments:
+        """The moments of that margin, or of the default one if it has none of its own."""
+        default = "labelwise" if "labelwise" in self.moments else "omega"
+        return self.moments.get(margin, self.moments[default])
 
 
-def summarise(source: VoteSource, joint: bool, with_errors: bool) -> Summary:
+def summarise(source: LabelledVotes, joint: bool, with_errors: bool) -> Summary:
     draws = source.y[0].size
     sums: dict[str, _RunningMoments] = {}
     errors = np.zeros((3, source.n_voters))
@@ -66,9 +75,9 @@ def summarise(source: VoteSource, joint: bool, with_errors: bool) -> Summary:
             name, product = products.popitem()
             sums.setdefault(name, _RunningMoments()).add(product)
             del product
-    total = len(source.y) if source.weight is None else source.weight.sum()
+    total = source.total_weight
     errors /= np.array([[total], [len(source.y)], [total]])
-    return Summary({name: sums[name].result() for name in sums}, errors[0], errors[1:])
+    return Summary({name: sums[name].result() for name in sums}, *errors)
 
 
 class _Products(NamedTuple):
@@ -123,7 +132,7 @@ class _RunningMoments:
 
 
 def _summarise_chunk(
-    joint: bool, with_errors: bool, chunk: Chunk
+    joint: bool, with_errors: bool, chunk: LabelledChunk
 ) -> tuple[dict[str, _Products], Array]:
     weight = chunk.weight
     sums = np.zeros(1)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._theory.sources import Chunk
+from .._theory.chunk import LabelledChunk
 from .._theory.votes import agreement, as_shares, share_totals, true_share
 from .._typing import Array
 
@@ -15,7 +15,7 @@ class Rivals(NamedTuple):
     mass: Array  # (n, columns): the row's weight, times the number of rivals that the column is
 
     @classmethod
-    def of(cls, chunk: Chunk) -> "Rivals":
+    def of(cls, chunk: LabelledChunk) -> "Rivals":
         block = chunk.block()
         y = chunk.y
         n_classes = chunk.n_outputs
@@ -45,7 +45,7 @@ class Rivals(NamedTuple):
         return (self.shares @ signed[..., None]).sum(axis=0)[:, 0]
 
 
-def squared_strengths(chunk: Chunk) -> Array:
+def squared_strengths(chunk: LabelledChunk) -> Array:
     """Each voter's Σ weight · S_c² over all pairs, followed by Σ weight over them.
 
     As a vote's shares sum to 1, Σ_c (v_y − v_c)² = Σ_c (v_c − 1/Q)² + Q (v_y − 1/Q)².

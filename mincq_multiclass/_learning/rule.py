@@ -1,18 +1,19 @@
 """How a fitted vote decides: votes → the weighted vote → probabilities → decisions."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, softmax
 
-from .._theory.sources import Chunk
+from .._theory.chunk import Chunk
 from .._theory.votes import TIE, snap_ties
 from .._typing import Array
 from .calibration import Calibration
 from .thresholds import label_scores
 
 
-class DecisionRule(NamedTuple):
+@dataclass(frozen=True)
+class DecisionRule:
     """The rule, for the voters that it calls."""
 
     weights: Array
@@ -23,14 +24,15 @@ class DecisionRule(NamedTuple):
 
     @property
     def classwise(self) -> bool:
-        return self.calibration is not None and self.calibration.trust is not None
+        return self.calibration is not None and self.calibration.classwise
 
     @property
     def cuts_at_half(self) -> bool:
         return not self.min_labels and (self.thresholds is None or all(self.thresholds == 0.5))
 
-    def departure(self) -> str | None:
-        """The setting, if any, by which the decisions are not those of the weighted vote."""
+    @property
+    def overruling_setting(self) -> str | None:
+        """The setting, if any, by which the decisions are not those of the plain weighted vote."""
         if self.classwise:
             return "calibration='classwise'"
         if self.class_weights is not None:
@@ -46,36 +48,46 @@ class DecisionRule(NamedTuple):
     def probabilities(self, chunk: Chunk) -> Array:
         if self.calibration is None:
             return chunk.vote(self.weights)
-        chunk = chunk.held()
-        scores = self.calibration.scores(chunk, self.weights)
+        if self.classwise:
+            chunk = chunk.held()
+        vote = chunk.vote(self.weights)
+        logits = self.calibration.logits(chunk, vote)
         if self.class_weights is not None:
             with np.errstate(divide="ignore"):
-                scores += np.log(self.class_weights)
-        shares = expit(scores) if chunk.multilabel else softmax(scores, axis=1)
-        shares = snap_ties(shares, chunk.multilabel)
+                logits += np.log(self.class_weights)
+        probabilities = expit(logits) if chunk.multilabel else softmax(logits, axis=1)
+        snap_ties(probabilities, chunk.multilabel)
         if not self.classwise and self.class_weights is None:
-            _keep_winners(shares, chunk.vote(self.weights), chunk.multilabel)
-        return shares
+            _keep_winners(probabilities, vote, chunk.multilabel)
+        return probabilities
 
-    def label_scores(self, chunk: Chunk) -> Array:
-        assert self.thresholds is not None
-        return label_scores(self.probabilities(chunk), self.thresholds, self.min_labels)
+    def scores(self, probabilities: Array) -> Array:
+        """What the decision is made on: the best class has the highest, and a label one above 0."""
+        if self.thresholds is not None:
+            return label_scores(probabilities, self.thresholds, self.min_labels)
+        return probabilities
 
     def decide(self, probabilities: Array) -> Array:
-        """Class codes, the first class winning a tie; or whether each label is present."""
-        if self.thresholds is None:
-            return probabilities.argmax(axis=1)
-        return label_scores(probabilities, self.thresholds, self.min_labels) > 0
+        """Class codes, the first class winning a tie; or whether each label is present.
+
+        Every decision of the package is made here.
+        """
+        scores = self.scores(probabilities)
+        return _first_best(scores) if self.thresholds is None else scores > 0
 
     def decisions(self, chunk: Chunk) -> Array:
-        if self.departure() or chunk.multilabel:
+        if chunk.multilabel or self.overruling_setting:
             return self.decide(self.probabilities(chunk))
-        # The same, without writing the ties back, and without an argmax along a short axis.
-        by_class = np.ascontiguousarray(chunk.weighted_sum(self.weights).T)
-        tied = by_class >= by_class.max(axis=0) - TIE
-        last = len(by_class) - 1
-        ranks = np.arange(last, -1, -1).astype(np.min_scalar_type(last))
-        return last - (tied * ranks[:, None]).max(axis=0).astype(np.intp)
+        return self.decide(chunk.weighted_sum(self.weights))  # the same, and quicker
+
+
+def _first_best(scores: Array) -> Array:
+    """The first column within `TIE` of each row's best. `argmax` is slow along a short axis."""
+    by_class = np.ascontiguousarray(scores.T)
+    is_best = by_class >= by_class.max(axis=0) - TIE
+    last = len(by_class) - 1
+    places_from_end = np.arange(last, -1, -1).astype(np.min_scalar_type(last))
+    return last - (is_best * places_from_end[:, None]).max(axis=0).astype(np.intp)
 
 
 def _keep_winners(probabilities: Array, vote: Array, multilabel: bool) -> None:

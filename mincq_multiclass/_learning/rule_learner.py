@@ -1,11 +1,11 @@
-"""All that `fit` learns from the votes: which voters, their weights, probabilities, thresholds."""
+"""All that `fit` learns from the votes: which voters, their weights, probabilities, decisions."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal
 
 import numpy as np
 
-from .._theory.sources import VoteSource
+from .._theory.sources import LabelledVotes
 from .._typing import Array
 from .._warnings import warn
 from .calibration_program import calibrate
@@ -15,107 +15,143 @@ from .rule import DecisionRule
 from .thresholds import f1_thresholds
 
 
-class Learned(NamedTuple):
-    kept: Array  # the voters of the pool that stay in the model
-    weights: LearnedWeights  # of those
+@dataclass(frozen=True)
+class DecisionSettings:
+    """The checked parameters that only one of the two classifiers has."""
+
+    class_weights: Array | Literal["balanced"] | None = None
+    thresholds: Array | None = None  # multi-label: those given, or else 0.5
+    f1: str | None = None  # the rule that replaces them, if any
+    min_labels: int = 0
+
+
+@dataclass(frozen=True)
+class Learned:
+    entrants: Array  # the indices, in the pool, of the voters that could get weight
+    kept: Array  # the indices of those that stay in the model
+    program: LearnedWeights  # the weights of those, and the program that gave them
     rule: DecisionRule  # for those of them that it calls
-    summary: Summary | None  # of the voters with a positive prior, if their votes were read
+    summary: Summary | None  # of the entrants, if their votes were read
+
+    @property
+    def has_say(self) -> Array:
+        """For each kept voter, whether it is an entrant."""
+        return np.isin(self.kept, self.entrants)
 
 
 @dataclass(frozen=True)
 class RuleLearner:
     """Checked settings."""
 
-    weights: WeightLearner
-    max_voters: int | None
+    weight_learner: WeightLearner
+    max_voters: int | None  # None unless some voter must go
     calibration: str | None
-    class_weights: Array | None = None
-    thresholds: Array | None = None  # multi-label: those given, or else 0.5
-    f1: str | None = None  # the rule that replaces them, if any
-    min_labels: int = 0
-    balanced: bool = False  # whether the class weights come from the rows that voted
+    settings: DecisionSettings
 
     def __post_init__(self) -> None:
         if self.max_voters is not None:
-            self.weights.check_cap(self.max_voters)
+            self.weight_learner.check_cap(self.max_voters)
         if self.needs_rows:
-            check_pool_size(len(self.weights.voters))
+            check_pool_size(len(self.voter_indices))
 
     @property
-    def selects(self) -> bool:
-        return self.max_voters is not None and self.max_voters < len(self.weights.voters)
+    def voter_indices(self) -> Array:
+        """The voters whose votes it learns from."""
+        return self.weight_learner.voter_indices
 
     @property
     def needs_votes(self) -> bool:
         """Whether whole votes are needed, and not only their moments."""
-        return self.weights.needs_votes or bool(self.calibration or self.f1)
+        return self.weight_learner.needs_votes or bool(self.calibration or self.settings.f1)
 
     @property
     def needs_rows(self) -> bool:
         """Whether anything at all is learned from the rows."""
-        return self.needs_votes or self.selects or not self.weights.keeps_prior
+        selects = self.max_voters is not None
+        return self.needs_votes or selects or not self.weight_learner.keeps_prior
 
-    def learn(self, source: VoteSource) -> Learned:
-        """Learn from the votes of the voters with a positive prior."""
-        if self.balanced:
-            totals = np.bincount(source.y, source.weight, source.n_outputs)
-            weights = 1 / np.where(totals > 0, totals, totals.max())
-            return replace(self, class_weights=weights, balanced=False).learn(source)
+    def only(self, voter_indices: Array) -> "RuleLearner":
+        """The learner that gives the other voters no weight."""
+        return replace(self, weight_learner=self.weight_learner.only(voter_indices))
+
+    def summarise(self, source: LabelledVotes) -> Summary:
+        joint = self.weight_learner.margin == "joint"
+        return summarise(self._with_class_weights(source), joint=joint, with_errors=True)
+
+    def learn(self, source: LabelledVotes) -> Learned:
+        """Learn from the votes of the voters in `voter_indices`."""
         if self.needs_votes:
             source = source.in_memory()
-        weighted = self._with_class_weights(source)
-        summary = summarise(weighted, joint=self.weights.margin == "joint", with_errors=True)
+        summary = self.summarise(source)
         moments = summary.moments
-        kept = np.arange(len(self.weights.prior))
-        if self.selects:
-            assert self.max_voters is not None
-            chosen = self.weights.choose(moments, source.n_outputs, self.max_voters)
+        learner = self.weight_learner
+        kept = np.arange(len(learner.prior))
+        if self.max_voters is not None:
+            chosen = learner.choose(moments, source.n_outputs, self.max_voters)
             moments = {name: whole.select(chosen) for name, whole in moments.items()}
             source = source.select(chosen)
-            weighted = weighted.select(chosen)
-            kept = self.weights.voters[chosen]
-        learner = self.weights.among(kept) if self.selects else self.weights
-        learned = learner.learn(weighted, moments)
-        return Learned(kept, learned, self._rule(source, learned.weights[learner.voters]), summary)
+            kept = learner.voter_indices[chosen]
+            learner = learner.among(kept)
+        program = learner.learn(self._with_class_weights(source), moments)
+        rule = self._learn_rule(source, program.weights[learner.voter_indices])
+        return Learned(self.voter_indices, kept, program, rule, summary)
 
     def without_votes(self, reason: str | None) -> Learned:
         """Keep the prior. `reason` says why there are no votes, if any were wanted."""
-        learner = self.weights
-        kept = np.arange(len(self.weights.prior))
-        lost = ["Keeping the prior weights"]
-        if self.selects:
+        learner = self.weight_learner
+        kept = np.arange(len(learner.prior))
+        outcome = "Keeping the prior weights"
+        if self.max_voters is not None:
             kept = np.sort(np.argsort(-learner.prior, kind="stable")[: self.max_voters])
             learner = learner.among(kept)
-            lost.append(f"of the {self.max_voters} voters with the largest prior")
-        lost += ["with the vote uncalibrated"] * bool(self.calibration)
-        lost += ["with thresholds of 0.5"] * bool(self.f1)
-        learned = learner.keep_prior(reason) if reason else learner.keep_prior()
+            outcome += f", of the {self.max_voters} voters with the largest prior"
+        if self.calibration:
+            outcome += ", with the vote uncalibrated"
+        if self.settings.f1:
+            outcome += ", with thresholds of 0.5"
+        program = learner.keep_prior(reason or "alpha is infinite")
         if reason:
-            warn(f"{', '.join(lost)}: {reason}.")
-        rule = self._plain_rule(learned.weights[learned.weights > 0])
-        return Learned(kept, learned, rule, None)
+            warn(f"{outcome}: {reason}.")
+        return Learned(
+            self.voter_indices,
+            kept,
+            program,
+            self._plain_rule(program.weights[program.weights > 0]),
+            None,
+        )
 
-    def _with_class_weights(self, source: VoteSource) -> VoteSource:
-        if self.class_weights is None:
+    def _class_weights(self, source: LabelledVotes) -> Array | None:
+        if not isinstance(self.settings.class_weights, str):
+            return self.settings.class_weights
+        totals = np.bincount(source.y, source.weight, source.n_outputs)
+        return 1 / np.where(totals > 0, totals, totals.max())
+
+    def _with_class_weights(self, source: LabelledVotes) -> LabelledVotes:
+        class_weights = self._class_weights(source)
+        if class_weights is None:
             return source
-        weight = self.class_weights[source.y] * (1 if source.weight is None else source.weight)
+        weight = class_weights[source.y]
+        if source.weight is not None:
+            weight *= source.weight
         if not weight.any():
             raise ValueError("class_weight is zero for the class of every row that has weight.")
-        return source.reweighted(weight / weight.max())
+        return replace(source, weight=weight / weight.max())
 
     def _plain_rule(self, weights: Array) -> DecisionRule:
-        return DecisionRule(weights, thresholds=self.thresholds, min_labels=self.min_labels)
+        settings = self.settings
+        return DecisionRule(weights, thresholds=settings.thresholds, min_labels=settings.min_labels)
 
-    def _rule(self, source: VoteSource, weights: Array) -> DecisionRule:
-        if self.calibration != "classwise":
+    def _learn_rule(self, source: LabelledVotes, weights: Array) -> DecisionRule:
+        classwise = self.calibration == "classwise"
+        if not classwise:
             source = source.select(np.flatnonzero(weights))
             weights = weights[weights > 0]
         rule = self._plain_rule(weights)
         if self.calibration:
-            calibration = calibrate(source, weights, self.calibration == "classwise")
-            rule = rule._replace(calibration=calibration, class_weights=self.class_weights)
-        if self.f1 is None:
-            return rule
-        probabilities = source.gather(rule.probabilities, rule.width(source.n_outputs))
-        thresholds = f1_thresholds(probabilities, source.y, source.weight, self.f1, rule.classwise)
-        return rule._replace(thresholds=thresholds)
+            calibration = calibrate(source, weights, classwise)
+            rule = replace(rule, calibration=calibration, class_weights=self._class_weights(source))
+        if f1 := self.settings.f1:
+            probabilities = source.gather(rule.probabilities, rule.width(source.n_outputs))
+            thresholds = f1_thresholds(probabilities, source.y, source.weight, f1, classwise)
+            rule = replace(rule, thresholds=thresholds)
+        return rule

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from .._theory.sources import T, VoteSource
+from .._theory.sources import LabelledVotes, T
 from .._theory.votes import TIE
 from .._typing import Array
 from .omega import Solution, add_penalty
@@ -32,7 +32,7 @@ _FEW_VOTERS = 32
 
 
 def solve_strength(
-    source: VoteSource, start: Solution, prior: Array, cap: float, solver: str
+    source: LabelledVotes, start: Solution, prior: Array, cap: float, solver: str
 ) -> Solution:
     """Solve the program with the α of `start`, which solves the ω-margin program at ω = Q."""
     sums = source.total(squared_strengths, source.n_voters)
@@ -43,10 +43,12 @@ def solve_strength(
     while True:
         if active.mean() > 0.5:  # picking out the voters would then cost more than it saves
             active[:] = True
-        voters = np.flatnonzero(active)
-        ridge = add_penalty(np.zeros((len(voters), len(voters))), alpha, scale, prior[voters])
-        w[voters], objective, residual = _newton(
-            source.select(voters), w[voters], ridge, cap, solver
+        voter_indices = np.flatnonzero(active)
+        ridge = add_penalty(
+            np.zeros((len(voter_indices), len(voter_indices))), alpha, scale, prior[voter_indices]
+        )
+        w[voter_indices], objective, residual = _newton(
+            source.select(voter_indices), w[voter_indices], ridge, cap, solver
         )
         if active.all():
             break
@@ -55,12 +57,12 @@ def solve_strength(
         if slope.max() <= _FLAT:
             break
         n_added = max(np.count_nonzero(slope > 0) * 2, _FEW_VOTERS)
-        active[np.argsort(-slope)[: min(n_added, max(len(voters), _FEW_VOTERS))]] = True
+        active[np.argsort(-slope)[: min(n_added, max(len(voter_indices), _FEW_VOTERS))]] = True
     return Solution(w, alpha, objective, residual)
 
 
 def _newton(
-    source: VoteSource, w: Array, ridge: Array, cap: float, solver: str
+    source: LabelledVotes, w: Array, ridge: Array, cap: float, solver: str
 ) -> tuple[Array, float, float]:
     """Return the optimal w, the objective and the KKT residual."""
     H, b, loss, wrong = _mean(source, partial(_local_loss, None, w))
@@ -94,15 +96,15 @@ def _newton(
     return w, max(float(objective), 0.0), Quadratic(H + ridge, b, cap).kkt_residual(w)
 
 
-def _map(source: VoteSource, function: Callable[[Rivals], T]) -> Iterator[T]:
+def _map(source: LabelledVotes, function: Callable[[Rivals], T]) -> Iterator[T]:
     width = source.n_voters * min(source.n_outputs, source.n_voters + 1)
     return source.map(lambda chunk: function(Rivals.of(chunk)), width)
 
 
-def _mean(source: VoteSource, function: Callable[[Rivals], Sequence[Any]]) -> list[Any]:
+def _mean(source: LabelledVotes, function: Callable[[Rivals], Sequence[Any]]) -> list[Any]:
     """Average over the rows each of the sums that the function gives."""
     sums = reduce(lambda a, b: list(map(np.add, a, b)), _map(source, function))
-    total = len(source.y) if source.weight is None else source.weight.sum()
+    total = source.total_weight
     return [value / total for value in sums]
 
 

@@ -4,7 +4,7 @@ from numpy.typing import ArrayLike
 
 from .._docstrings import documented
 from .._frames import column_names, in_order_of
-from .._theory.arrays import ArrayVotes
+from .._theory.arrays import checked_votes
 from .._validation import check_choice, check_distribution
 from .learner import MULTICLASS_MARGINS, MULTILABEL_MARGINS, LearnedWeights, WeightLearner
 from .moments import summarise
@@ -64,7 +64,7 @@ def learn_weights(
     >>> learn_weights(votes, [0, 1, 2, 0, 1, 2]).weights.round(2)
     array([0.5, 0.5, 0. ])
     """
-    source = ArrayVotes.checked(votes, y, sample_weight, n_classes)
+    source = checked_votes(votes, y, sample_weight, n_classes)
     prior = in_order_of(prior, column_names(votes), "prior")
     margins = MULTILABEL_MARGINS if source.multilabel else MULTICLASS_MARGINS
     learner = WeightLearner.checked(
@@ -75,10 +75,10 @@ def learn_weights(
         max_weight=max_weight,
         solver=solver,
     )
-    if learner.keeps_prior or len(learner.voters) < source.n_voters:
-        source.check()  # also the votes that the program does not read
+    if learner.keeps_prior or len(learner.voter_indices) < source.n_voters:
+        source.votes.check()  # also the votes that the program does not read
     if learner.keeps_prior:
         return learner.keep_prior()
-    source = source.select(learner.voters)
+    source = source.select(learner.voter_indices)
     summary = summarise(source, joint=learner.margin == "joint", with_errors=False)
     return learner.learn(source, summary.moments)

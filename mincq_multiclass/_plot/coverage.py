@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._certify.certifying import certify
+from .._certify.methods import Request
 from .._docstrings import documented
-from .._estimators.multiclass import MinCqMulticlassClassifier
-from .._estimators.scorer import shares_and_truth
+from .._estimators.fitted import vote_of
 from .._theory.certificates import Certificate
 from .._theory.margins import snap_to_zero
+from .._theory.votes import true_share
 from .._voters.rows import as_rows
 from .._voters.voter import final_input, final_step
 from .axes import axes_or_new
@@ -88,24 +90,26 @@ class CoverageDisplay:
         display : CoverageDisplay
             The display, drawn.
         """
-        vote = final_step(estimator)
-        if not isinstance(vote, MinCqMulticlassClassifier):
+        vote = vote_of(estimator)
+        if vote is None or vote.adapter.multilabel:
             raise TypeError(
                 "CoverageDisplay takes a MinCqMulticlassClassifier, or a pipeline that ends in one;"
-                f" got {type(vote).__name__}."
+                f" got {type(final_step(estimator)).__name__}."
             )
         X = final_input(estimator, as_rows(X))
-        certificate = (
-            None if max_risk is None else vote.certify(X, y, max_risk=max_risk, delta=delta)
-        )
-        shares, truth = shares_and_truth(vote, X, y)
-        confidence = shares.max(axis=1)
+        certificate = None
+        if max_risk is not None:
+            certificate = certify(vote, X, y, "holdout", Request(delta, "zero-one", max_risk))
+        source = vote.read_labelled(X, y)
+        probabilities = source.gather(vote.rule.probabilities, vote.width)
+        decisions = vote.rule.decide(probabilities)
+        confidence = true_share(probabilities, decisions)
         order = np.argsort(-confidence)
-        errors = np.cumsum((shares.argmax(axis=1) != truth)[order])
+        errors = np.cumsum((decisions != source.y)[order])
         # No threshold parts rows that are equally sure.
         counts = np.flatnonzero(np.r_[snap_to_zero(np.diff(confidence[order])), 1]) + 1
         risk = errors[counts - 1] / counts
-        return cls(coverage=counts / len(truth), risk=risk, certificate=certificate).plot(ax)
+        return cls(coverage=counts / len(source.y), risk=risk, certificate=certificate).plot(ax)
 
     def plot(self, ax: Any = None) -> "CoverageDisplay":
         """Draw on `ax`, or on a new figure, and return the display."""

@@ -1,5 +1,6 @@
 """A plot of the learned weights."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._docstrings import documented
-from .._estimators.fitted import FittedVote
+from .._estimators.fitted import vote_of
+from .._names import Names
 from .._typing import Array
 from .._voters.voter import final_step
 from .axes import axes_or_new
@@ -61,7 +63,7 @@ class WeightsDisplay:
 
     # For displays that were saved without them.
     trust: ArrayLike | None = None
-    classes: ArrayLike | None = None
+    classes: ArrayLike | Names | None = None
 
     def __init__(
         self,
@@ -70,7 +72,7 @@ class WeightsDisplay:
         weights: ArrayLike,
         prior: ArrayLike,
         trust: ArrayLike | None = None,
-        classes: ArrayLike | None = None,
+        classes: ArrayLike | Names | None = None,
     ) -> None:
         self.names = names
         self.weights = weights
@@ -99,25 +101,27 @@ class WeightsDisplay:
         display : WeightsDisplay
             The display, drawn.
         """
-        vote = final_step(estimator)
-        if not isinstance(vote, FittedVote):
+        vote = vote_of(estimator)
+        if vote is None:
             raise TypeError(
                 "WeightsDisplay takes a MinCqMulticlassClassifier or MinCqMultiLabelClassifier,"
-                f" or a pipeline that ends in one; got {type(vote).__name__}."
+                f" or a pipeline that ends in one; got {type(final_step(estimator)).__name__}."
             )
-        rule = vote._rule()
+        rule = vote.rule
         trust = None
         if by_class:
             if rule.calibration is None or not rule.classwise:
                 raise ValueError("by_class=True needs a model fitted with calibration='classwise'.")
-            trust = np.zeros((len(vote.weights_), len(vote.classes_)))
-            trust[vote._called()] = rule.calibration.trust_by_class(rule.weights)
+            trust = np.zeros((len(vote.voters), len(vote.classes)))
+            trust[vote.called] = rule.calibration.trust_by_class(rule.weights)
         return cls(
-            names=list(vote.named_weights_),
-            weights=vote.weights_.copy(),
-            prior=vote._prior / vote._prior.sum(),
+            names=vote.names,
+            weights=vote.weights.copy(),
+            prior=vote.prior / vote.prior.sum(),
             trust=trust,
-            classes=vote._label_names or vote.classes_.tolist(),
+            classes=vote.adapter.label_names
+            or vote.adapter.vote_label_names
+            or vote.classes.tolist(),
         ).plot(ax)
 
     def plot(self, ax: Any = None) -> "WeightsDisplay":
@@ -154,7 +158,7 @@ class WeightsDisplay:
         places = np.arange(trust.shape[1])
         self.image_ = ax.imshow(trust, cmap="RdBu", vmin=-most, vmax=most, aspect="auto")
         ax.figure.colorbar(self.image_, ax=ax, label="Trust (log-odds)")
-        step = -(-len(places) // _MAX_BARS)
+        step = math.ceil(len(places) / _MAX_BARS)
         classes = places if self.classes is None else np.asarray(self.classes, object)
         names = list(map(str, classes[::step]))
         slant = {"rotation": 45, "ha": "right"} if sum(map(len, names)) > 50 else {}

@@ -54,6 +54,14 @@ class Predictions:
         self.names = [f"x{j}" for j in self._places] if names is None else list(map(str, names))
         check_unique(self.names)
 
+    def check_same_rows(self, n_rows: int, y: Array) -> None:
+        if n_rows != len(y):
+            hint = " Rows come first in X, and voters second." if len(self.names) == len(y) else ""
+            raise ValueError(
+                f"X and y have inconsistent numbers of samples: voter {self.names[0]!r} has"
+                f" {n_rows} rows, and y has {len(y)}.{hint}"
+            )
+
     def outputs(self, places: Sequence[int]) -> list[Output]:
         """The outputs of the voters at these positions, which must be for the same rows."""
         outputs = []

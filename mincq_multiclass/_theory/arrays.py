@@ -1,9 +1,10 @@
 """Votes that are held in one array: the input of `learn_weights` and `cbounds`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from .._chunks import row_chunks
@@ -11,8 +12,8 @@ from .._frames import warn_if_misaligned
 from .._typing import Array
 from .._validation import as_numbers, check_indicators, check_sample_weight, is_dict, is_integer
 from .._warnings import warn
-from .sources import Chunk, T, VoteSource, take_voters
-from .votes import checked_label_votes, normalise
+from .sources import LabelledVotes, T, Task, VoteSource
+from .votes import checked_label_votes, normalise, take_voters
 
 # Every class takes memory in every row, so one stray code could otherwise exhaust it.
 MAX_CLASSES = 1_000_000
@@ -26,34 +27,39 @@ _STORED = (
 class ArrayVotes(VoteSource):
     """An array of votes that need no check."""
 
-    def __init__(self, votes: Array, n_outputs: int, y: Array, weight: Array | None) -> None:
-        super().__init__(votes.shape[1], n_outputs, y.ndim == 2, y, weight)
+    def __init__(self, votes: Array, n_outputs: int, multilabel: bool) -> None:
+        super().__init__(len(votes), votes.shape[1], n_outputs, multilabel)
         self.votes = votes
-
-    @staticmethod
-    def checked(votes: Any, y: Any, sample_weight: Any, n_classes: Any) -> "ArrayVotes":
-        """Check the arguments that `learn_weights` and `cbounds` share."""
-        if is_dict(votes):
-            raise ValueError(f"votes must be an array, not a {type(votes).__name__}.{_STORED}")
-        warn_if_misaligned(votes, y=y, sample_weight=sample_weight)
-        hint = " Encode labels as class codes 0, 1, ..., for instance with LabelEncoder." + _STORED
-        votes = as_numbers(votes, "votes", hint)
-        y = y if issparse(y) else as_numbers(y, "y", hint)
-        _check_shapes(votes.shape, y.shape, n_classes)
-        weight = check_sample_weight(sample_weight, len(votes))
-        if y.ndim == 2:
-            return _UserVotes(votes, y.shape[1], check_indicators(y, "y"), weight)
-        n_classes = votes.shape[2] if votes.ndim == 3 else n_classes
-        codes = _checked_truth(y, n_classes)
-        source = _UserVotes(votes, int(n_classes or max(codes.max() + 1, 2)), codes, weight)
-        source.counted = source.fixed = n_classes is not None
-        return source
 
     def _row_cells(self) -> int:
         return self.n_voters * self.votes[0, 0].size
 
     def _blocks(self, rows: slice) -> Iterator[Array]:
         return (take_voters(self.votes[rows], group) for group in self._voter_groups(rows))
+
+
+def checked_votes(
+    votes: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, n_classes: int | None
+) -> LabelledVotes:
+    """Check the arguments that `learn_weights` and `cbounds` share."""
+    if is_dict(votes):
+        raise ValueError(f"votes must be an array, not a {type(votes).__name__}.{_STORED}")
+    warn_if_misaligned(votes, y=y, sample_weight=sample_weight)
+    hint = " Encode labels as class codes 0, 1, ..., for instance with LabelEncoder." + _STORED
+    array = as_numbers(votes, "votes", hint)
+    target: Any = y if issparse(y) else as_numbers(y, "y", hint)
+    _check_shapes(array.shape, target.shape, n_classes)
+    weight = check_sample_weight(sample_weight, len(array))
+    if target.ndim == 2:
+        source = _UserVotes(array, target.shape[1], multilabel=True)
+        return LabelledVotes(source, check_indicators(target, "y"), weight)
+    if array.ndim == 3:
+        n_classes = array.shape[2]
+    codes = _checked_truth(target, n_classes)
+    source = _UserVotes(array, int(n_classes or max(codes.max() + 1, 2)), multilabel=False)
+    source.fixed = n_classes is not None
+    source.counted = source.fixed
+    return LabelledVotes(source, codes, weight)
 
 
 class _UserVotes(ArrayVotes):
@@ -69,9 +75,9 @@ class _UserVotes(ArrayVotes):
             self.check()
         return self._n_outputs
 
-    def map(self, function: Callable[[Chunk], T], width: int, min_rows: int = 1) -> Iterator[T]:
+    def run(self, tasks: list[Task[T]]) -> Iterator[T]:
         self._converted = False
-        yield from super().map(function, width, min_rows)
+        yield from super().run(tasks)
         self.counted = True
         self.clean = not self._converted
 
@@ -98,8 +104,9 @@ class _UserVotes(ArrayVotes):
         self._n_outputs = max(self._n_outputs, largest + 1)
 
 
-def _check_shapes(votes: tuple[int, ...], y: tuple[int, ...], n_classes: Any) -> None:
-    if y[1:] == (1,) and (len(votes) == 2 or votes[2:] > (1,)):
+def _check_shapes(votes: tuple[int, ...], y: tuple[int, ...], n_classes: int | None) -> None:
+    has_one_label = len(votes) == 3 and votes[2] <= 1
+    if y[1:] == (1,) and len(votes) > 1 and not has_one_label:
         raise ValueError(
             f"y has one column, shape {y}, which would be a single label. For one class per row,"
             " pass y.ravel()." + _STORED
@@ -136,7 +143,9 @@ def _checked_truth(y: Array, n_classes: int | None) -> Array:
         f" 0..{'' if n_classes is None else n_classes - 1}. No voter can vote for it, so these"
         " rows count as errors."
     )
-    return np.where(stray, 0, y).astype(np.intp) - stray
+    codes = np.where(stray, 0, y).astype(np.intp)  # an unsigned y cannot hold -1
+    codes[stray] = -1
+    return codes
 
 
 def _check_limit(code: int, name: str) -> None:
@@ -155,9 +164,10 @@ def _check_whole(codes: Array, name: str) -> None:
         if not np.isfinite(chunk).all():
             raise ValueError(f"{name} contains NaN or infinity.")
         if (chunk != np.floor(chunk)).any():
+            hint = _STORED if codes.ndim == 2 else ""
             raise ValueError(
                 f"{name} of {codes.ndim} dimension(s) must hold class codes, which are whole"
-                " numbers; got continuous values." + _STORED * (codes.ndim == 2)
+                f" numbers; got continuous values.{hint}"
             )
 
 

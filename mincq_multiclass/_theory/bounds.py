@@ -10,9 +10,10 @@ from .._docstrings import documented
 from .._frames import column_names, in_order_of
 from .._typing import Array
 from .._validation import check_distribution, check_omega
-from .arrays import ArrayVotes
+from .arrays import checked_votes
+from .chunk import Chunk, LabelledChunk, Probabilities
 from .margins import label_margins, margin, omega_margin, strengths
-from .sources import Chunk, Probabilities, VoteSource
+from .sources import LabelledVotes
 
 
 @dataclass(frozen=True, repr=False)
@@ -136,14 +137,14 @@ def cbounds(
     >>> bounds.risk, round(bounds.margin_bound, 2)
     (0.25, 0.55)
     """
-    source = ArrayVotes.checked(votes, y, sample_weight, n_classes)
+    source = checked_votes(votes, y, sample_weight, n_classes)
     weights = in_order_of(weights, column_names(votes), "weights")
     rho = check_distribution(weights, source.n_voters, "weights")
     return source_bounds(source, partial(Chunk.vote, weights=rho), source.n_outputs, omega)
 
 
 def source_bounds(
-    source: VoteSource, probabilities: Probabilities, width: int, omega: float
+    source: LabelledVotes, probabilities: Probabilities, width: int, omega: float
 ) -> Bounds:
     """Bound the shares that `probabilities` makes of each chunk, with `width` numbers a row."""
     omega = check_omega(omega)
@@ -162,7 +163,7 @@ def source_bounds(
     return MulticlassBounds(*shared, min(best, strength_bound), strength_bound)
 
 
-def _margin_sums(probabilities: Probabilities, omega: float, chunk: Chunk) -> Array:
+def _margin_sums(probabilities: Probabilities, omega: float, chunk: LabelledChunk) -> Array:
     shares = probabilities(chunk)
     y = chunk.y
     z = np.column_stack(

@@ -16,12 +16,19 @@ def kl_upper(p: float, budget: float) -> float:
     """The largest q with kl(p‖q) ≤ budget, by a bisection that never errs below it."""
     low = p
     high = 1.0
-    while low < (q := (low + high) / 2) < high:
+    q = (low + high) / 2
+    while low < q < high:
         if kl(p, q) <= budget:
             low = q
         else:
             high = q
+        q = (low + high) / 2
     return high
+
+
+def kl_lower(p: float, budget: float) -> float:
+    """The least q with kl(p‖q) ≤ budget."""
+    return 1 - kl_upper(1 - p, budget)
 
 
 def clopper_pearson(errors: ArrayLike, n: ArrayLike, delta: float) -> Array:

@@ -4,103 +4,99 @@ Each holds with probability 1 − δ. The proofs are in docs/theory.md.
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import gammaln, ndtr, rel_entr
 
 from .._typing import Array
-from .limits import kl_upper
+from .chunk import LabelledChunk
+from .limits import kl_lower, kl_upper
 from .margins import label_margins, margin
-from .sources import Chunk
 from .votes import TIE, true_share
 
 # The cover bound tries weights in multiples of 1/N for each of these N.
 _GRIDS = 2 ** np.arange(2, 17)
-# The Gaussian bound tries every combination of these.
+# The Gaussian bound tries every combination of these. The letters are those of its proof.
 _S = 2.0 ** -np.arange(1, 13)
 _Z = np.array([1.3, 1.8, 2.3])
 _R = np.array([1, 1.1, 1.25, 1.5, 2, 4, 8, 16, 32, 64])
 _C = 0.05 * 2.0 ** np.arange(6)
 
 
-@dataclass(frozen=True)
-class RiskBound:
-    """A bound in two steps: sums over each chunk of rows, and the bound from their means."""
+def cover_losses(chunk: LabelledChunk, weights: Array, n_chosen: int, loss: str) -> Array:
+    """For each grid, the summed loss of the nearest weights on it. The chunk must be held."""
+    sums = []
+    for size in _GRIDS.tolist():
+        shares = chunk.weighted_sum(round_to_grid(weights, size))
+        slack = n_chosen / (2 * size) + 2 * TIE
+        sums.append(vote_losses(shares, chunk.y, loss, slack).sum())
+    return np.array(sums)
 
-    method: str
-    loss: str
-    delta: float
-    weights: Array  # of the voters that are read, which for "gaussian" are the whole pool
-    prior: Array  # their prior in the whole pool
-    pool_size: int  # the voters with a positive prior, also those that were dropped
-    n_chosen: int  # how many of them were allowed weight
 
-    def sums(self, chunk: Chunk) -> Array:
-        """The chunk must be held."""
-        if self.method == "gaussian":
-            return self._gaussian_losses(chunk)
-        if self.method == "cover":
-            grids = (chunk.weighted_sum(round_to_grid(self.weights, int(N))) for N in _GRIDS)
-            slacks = self.n_chosen / (2 * _GRIDS) + 2 * TIE
-            losses = (
-                vote_losses(v, chunk.y, self.loss, s) for v, s in zip(grids, slacks, strict=True)
-            )
-            return np.array([loss.sum() for loss in losses])
-        missed = 1 - true_share(chunk.vote(self.weights), chunk.y)
-        return np.array([missed.sum(), missed @ missed])
+def cover_bound(losses: Array, n: int, pool_size: int, n_chosen: int, delta: float) -> float:
+    """The bound, from the means of `cover_losses`."""
+    log_subsets = _log_choose(pool_size, n_chosen)
+    log_points = log_subsets + _log_choose(_GRIDS + n_chosen - 1, n_chosen - 1)
+    budgets = (log_points + math.log(len(_GRIDS)) - math.log(delta)) / n
+    return min(map(kl_upper, losses, budgets))
 
-    def bound(self, means: Array, n: int) -> float:
-        if self.method == "gaussian":
-            bound = self._gaussian(means, n)
-        elif self.method == "cover":
-            bound = self._cover(means, n)
-        else:
-            bound = self._pac_bayes(means[0], means[1], n)
-        return min(float(bound), 1.0)
 
-    def _cover(self, losses: Array, n: int) -> float:
-        m = self.n_chosen
-        log_points = _log_choose(self.pool_size, m) + _log_choose(_GRIDS + m - 1, m - 1)
-        budgets = (log_points + math.log(len(_GRIDS)) - math.log(self.delta)) / n
-        return min(map(kl_upper, losses, budgets))
+def gaussian_losses(chunk: LabelledChunk, weights: Array) -> Array:
+    """For each s and z, sum a bound on the chance of a loss under weights drawn around ρ."""
+    shares = chunk.shares()
+    strengths = true_share(shares, chunk.y)[..., None] - shares
+    lead = weights @ strengths - TIE
+    strengths -= strengths.mean(axis=1, keepdims=True)
+    spread = np.sqrt(np.einsum("ijc,ijc->ic", strengths, strengths))
+    ratio = np.divide(lead, spread, out=np.where(lead > 0, np.inf, -np.inf), where=spread > 0)
+    ratio[np.arange(chunk.n_outputs) == chunk.y[:, None]] = np.inf  # the truth is no rival
+    return np.array(
+        [[np.minimum(ndtr(z - ratio / s).sum(axis=1), 1).sum() for z in _Z] for s in _S]
+    )
 
-    def _gaussian_losses(self, chunk: Chunk) -> Array:
-        """For each s and z, bound the chance of a loss under weights drawn around ρ."""
-        shares = chunk.shares()
-        strengths = true_share(shares, chunk.y)[..., None] - shares
-        lead = self.weights @ strengths - TIE
-        strengths -= strengths.mean(axis=1, keepdims=True)
-        spread = np.sqrt(np.einsum("ijc,ijc->ic", strengths, strengths))
-        ratio = np.divide(lead, spread, out=np.where(lead > 0, np.inf, -np.inf), where=spread > 0)
-        ratio[np.arange(chunk.n_outputs) == chunk.y[:, None]] = np.inf
-        return np.array(
-            [[np.minimum(ndtr(z - ratio / s).sum(axis=1), 1).sum() for z in _Z] for s in _S]
-        )
 
-    def _gaussian(self, losses: Array, n: int) -> float:
-        s, z, r, c = np.ix_(_S, _Z, _R, _C)
-        divergence = (self.pool_size - 1) * (np.log(r) - 0.5 + 0.5 / r**2)
-        divergence = divergence + np.square(self.weights - self.prior).sum() / (2 * (r * s) ** 2)
-        confidence = math.log(s.size * z.size * r.size * c.size) - math.log(self.delta)
-        exponent = c * losses[..., None, None] + (divergence + confidence) / n
-        return (np.expm1(-exponent) / (np.expm1(-c) * ndtr(z))).min()
+def gaussian_bound(losses: Array, n: int, weights: Array, prior: Array, delta: float) -> float:
+    """The bound, from the means of `gaussian_losses` of the whole pool."""
+    s, z, r, c = np.ix_(_S, _Z, _R, _C)
+    for_the_width = (len(weights) - 1) * (np.log(r) - 0.5 + 0.5 / r**2)
+    for_the_distance = np.square(weights - prior).sum() / (2 * (r * s) ** 2)
+    divergence = for_the_width + for_the_distance
+    confidence = math.log(s.size * z.size * r.size * c.size) - math.log(delta)
+    exponent = c * losses[..., None, None] + (divergence + confidence) / n
+    return float((np.expm1(-exponent) / (np.expm1(-c) * ndtr(z))).min())
 
-    def _pac_bayes(self, gibbs: float, tandem: float, n: int) -> float:
-        divergence = max(float(rel_entr(self.weights, self.prior).sum()), 0.0)
-        confidence = math.log(2 * math.sqrt(n)) - math.log(self.delta)
-        if self.method == "tandem":
-            return 4 * kl_upper(tandem, (2 * divergence + confidence) / n)
-        confidence += math.log(2)  # δ is shared between the two moments
-        second = kl_upper(tandem, (2 * divergence + confidence) / n)
-        budget = (divergence + confidence) / n
-        bound = 1.0
-        for first, side in (1 - kl_upper(1 - gibbs, budget), max), (kl_upper(gibbs, budget), min):
-            if first < 0.5:
-                # The ratio has one minimum in μ. Each limit of g serves one side of μ = 0.
-                mu = side((first / 2 - second) / (0.5 - first), 0.0)
-                bound = min(bound, (second - 2 * mu * first + mu**2) / (0.5 - mu) ** 2)
-        return bound
+
+def gibbs_losses(chunk: LabelledChunk, weights: Array) -> Array:
+    """The sums of 1 − V_y and of its square: the Gibbs loss and the tandem loss."""
+    missed = 1 - true_share(chunk.vote(weights), chunk.y)
+    return np.array([missed.sum(), missed @ missed])
+
+
+def tandem_bound(losses: Array, n: int, weights: Array, prior: Array, delta: float) -> float:
+    """The bound, from the means of `gibbs_losses`."""
+    _, tandem = losses
+    confidence = math.log(2 * math.sqrt(n)) - math.log(delta)
+    return 4 * kl_upper(tandem, (2 * _divergence(weights, prior) + confidence) / n)
+
+
+def pac_bayes_cbound(losses: Array, n: int, weights: Array, prior: Array, delta: float) -> float:
+    """The bound, from the means of `gibbs_losses`."""
+    gibbs, tandem = losses
+    divergence = _divergence(weights, prior)
+    confidence = math.log(4 * math.sqrt(n)) - math.log(delta)  # the two moments share δ
+    second = kl_upper(tandem, (2 * divergence + confidence) / n)
+    budget = (divergence + confidence) / n
+    bound = 1.0
+    # The ratio has one minimum in μ. Each limit of the Gibbs loss serves one side of μ = 0.
+    for first, clip in (kl_lower(gibbs, budget), max), (kl_upper(gibbs, budget), min):
+        if first < 0.5:
+            mu = clip((first / 2 - second) / (0.5 - first), 0.0)
+            bound = min(bound, (second - 2 * mu * first + mu**2) / (0.5 - mu) ** 2)
+    return bound
+
+
+def _divergence(weights: Array, prior: Array) -> float:
+    return max(float(rel_entr(weights, prior).sum()), 0.0)
 
 
 def vote_losses(shares: Array, y: Array, loss: str, slack: float = 0) -> Array:

@@ -137,3 +137,10 @@ def snap_ties(shares: Array, multilabel: bool) -> Array:
     if np.count_nonzero(near) > len(shares):
         np.copyto(shares.T, top, where=near)
     return shares
+
+
+def take_voters(votes: Array, voter_indices: Array) -> Array:
+    """Take columns, without a copy if they are neighbours in order."""
+    if (np.diff(voter_indices) == 1).all():
+        return votes[:, voter_indices[0] : voter_indices[-1] + 1]
+    return votes.take(voter_indices, axis=1)

@@ -22,6 +22,9 @@ TAGS_HINT = " If y holds lists of tags, make it an indicator matrix with MultiLa
 _REFUSAL = re.compile(r"unexpected keyword|does(n't| not) (accept|support)|only supported if")
 
 
+FitParams = dict[str, Any]  # metadata for a voter's `fit`, or for a splitter
+
+
 class SampleWeightError(TypeError):
     """A voter takes no sample weights."""
 
@@ -52,7 +55,7 @@ class VoterAdapter(ABC):
         """Check a y, and turn it into the y of the theory: class codes, or booleans."""
 
     @abstractmethod
-    def train(self, voter: Voter, X: Any, y: Array, params: dict[str, Any], all_y: Array) -> Voter:
+    def train(self, voter: Voter, X: Any, y: Array, params: FitParams, all_y: Array) -> Voter:
         """Fit a copy of the voter on the encoded y, which may be one fold of `all_y`."""
 
     @abstractmethod
@@ -98,7 +101,7 @@ def target_array(y: Any) -> Any:
     return target
 
 
-def fit_model(model: Any, X: Any, y: Array, params: dict[str, Any]) -> Any:
+def fit_model(model: Any, X: Any, y: Array, params: FitParams) -> Any:
     """Fit the model, and tell a refusal of sample weights from its other errors."""
     try:
         model.fit(X, y, **params)

@@ -2,19 +2,28 @@
 
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
+from dataclasses import dataclass
 from inspect import Parameter, signature
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 from warnings import catch_warnings, filterwarnings
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
 from .._typing import Array
+from .adapter import FitParams
 from .rows import for_splitter
 from .voter import is_prefit
 
-Folds = list[tuple[Array, Array]]
+
+class Fold(NamedTuple):
+    train: Array
+    test: Array
+
+
+Folds = list[Fold]
 
 DEFAULT_FOLDS = 5
 # With fewer rows than this, the default folds say too little about the voters.
@@ -26,6 +35,22 @@ _ENOUGH_OF_EACH = 200
 _RUNS = 100
 # With fewer groups than this, one fold is no fair sample of the rows.
 _ENOUGH_GROUPS = 25
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """How the user wants the rows split."""
+
+    cv: Any
+    target: Array  # y as the user gave it
+    params: FitParams
+
+    @property
+    def groups(self) -> ArrayLike | None:
+        return self.params.get("groups")
+
+    def folds(self, X: Any) -> Folds:
+        return make_folds(self.cv, X, self.target, self.params)
 
 
 def is_splitter(cv: Any) -> bool:
@@ -45,7 +70,7 @@ def check_cv(cv: Any) -> None:
         )
 
 
-def make_folds(cv: Any, X: Any, target: Array, split_params: dict[str, Any]) -> Folds:
+def make_folds(cv: Any, X: Any, target: Array, split_params: FitParams) -> Folds:
     """Return (train, test) row numbers, or an empty list if the rows cannot be split."""
     if cv is None or isinstance(cv, Integral):
         pairs = _stratified(int(cv or DEFAULT_FOLDS), target, split_params.get("groups"))
@@ -55,13 +80,15 @@ def make_folds(cv: Any, X: Any, target: Array, split_params: dict[str, Any]) -> 
             split_params = {"groups": None} | split_params
         # Splitting advances a RandomState, and the user's splitter must not change.
         pairs = deepcopy(cv).split(for_splitter(X), target, **split_params)
-    elif not (pairs := list(cv)) and isinstance(cv, Iterator):
-        raise ValueError(
-            "cv is a generator that an earlier fit has used up. Pass list(...) of it, or the"
-            " splitter itself."
-        )
+    else:
+        pairs = list(cv)
+        if not pairs and isinstance(cv, Iterator):
+            raise ValueError(
+                "cv is a generator that an earlier fit has used up. Pass list(...) of it, or the"
+                " splitter itself."
+            )
     rows = np.arange(len(target))
-    folds = []
+    folds: Folds = []
     for pair in pairs:
         try:
             train, test = (rows[np.asarray(side)] if len(side) else rows[:0] for side in pair)
@@ -70,11 +97,11 @@ def make_folds(cv: Any, X: Any, target: Array, split_params: dict[str, Any]) -> 
                 f"cv must give (train, test) pairs of indices into the {len(rows)} rows: {error}"
             ) from error
         if len(train) and len(test):
-            folds.append((train, test))
+            folds.append(Fold(train, test))
     return folds
 
 
-def fair_folds(y: Array, weight: Array | None, groups: Any) -> Folds:
+def fair_folds(y: Array, weight: Array | None, groups: ArrayLike | None) -> Folds:
     """Folds that are each a fair sample of all the rows, in whatever order those come.
 
     Each class is cut into runs of neighbours, or of whole groups, which are dealt out in turn.
@@ -99,7 +126,7 @@ def fair_folds(y: Array, weight: Array | None, groups: Any) -> Folds:
     return _folds_from(unit_folds[units])
 
 
-def early_stopping_folds(y: Array, weight: Array | None, groups: Any) -> Folds:
+def early_stopping_folds(y: Array, weight: Array | None, groups: ArrayLike | None) -> Folds:
     """The fair folds, if fewer than all of them can be enough; otherwise none."""
     if len(y) < _ENOUGH_ROWS:
         return []
@@ -131,7 +158,7 @@ def _effective_number(weight: Array) -> float:
     return round(weight.sum() ** 2 / np.square(weight).sum(), 6)
 
 
-def _group_codes(groups: Any, n_rows: int) -> Array:
+def _group_codes(groups: ArrayLike, n_rows: int) -> Array:
     if np.shape(groups) != (n_rows,):
         raise ValueError(f"groups must have shape ({n_rows},); got {np.shape(groups)}.")
     return np.unique(np.asarray(groups), return_inverse=True)[1]
@@ -139,16 +166,20 @@ def _group_codes(groups: Any, n_rows: int) -> Array:
 
 def _folds_from(fold_of_row: Array) -> Folds:
     tests = [fold_of_row == fold for fold in np.unique(fold_of_row)]
-    return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests if not test.all()]
+    return [Fold(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests if not test.all()]
 
 
-def _stratified(n_folds: int, target: Array, groups: Any) -> Iterable[tuple[Array, Array]]:
+def _stratified(
+    n_folds: int, target: Array, groups: ArrayLike | None
+) -> Iterable[tuple[Array, Array]]:
     """Up to `n_folds` folds that spread each class, or label set, and keep groups whole."""
     n_rows = len(target)
     multilabel = target.ndim == 2
-    if groups is not None:
+    if groups is None:
+        n_folds = min(n_folds, n_rows)
+    else:
         groups = _group_codes(groups, n_rows)
-    n_folds = min(n_folds, n_rows if groups is None else groups.max() + 1)
+        n_folds = min(n_folds, groups.max() + 1)
     if n_folds < 2:
         return []
     codes = None if multilabel else np.unique(target, return_inverse=True)[1]

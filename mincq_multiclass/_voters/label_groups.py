@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.metaestimators import available_if
 
 from .._typing import Array
-from .adapter import SampleWeightError, fit_model, nested_params
+from .adapter import FitParams, SampleWeightError, fit_model, nested_params
 from .label_votes import label_votes
 from .rows import count_rows
 
@@ -60,7 +60,7 @@ class LabelGroups(ClassifierMixin, BaseEstimator):
             f"Fitting once per label failed too: {errors[1]}"
         ) from errors[0]
 
-    def _fit_one(self, X: Any, Y: Array, columns: Any, params: dict[str, Any]) -> Any:
+    def _fit_one(self, X: Any, Y: Array, columns: Any, params: FitParams) -> Any:
         model = clone(self.estimator)
         if np.ndim(columns) == 1 and len(columns) < Y.shape[1]:
             # A chain's order names columns of Y, so it must skip those that are left out.

@@ -16,6 +16,7 @@ from .._typing import Array
 from .._validation import as_numbers
 from .adapter import (
     TAGS_HINT,
+    FitParams,
     SampleWeightError,
     VoterAdapter,
     fit_model,
@@ -81,7 +82,7 @@ class MulticlassAdapter(VoterAdapter):
             )
         return find_codes(self.classes, target)
 
-    def train(self, voter: Voter, X: Any, y: Array, params: dict[str, Any], all_y: Array) -> Voter:
+    def train(self, voter: Voter, X: Any, y: Array, params: FitParams, all_y: Array) -> Voter:
         present, codes = np.unique(y, return_inverse=True)
         labels = self.classes[present]
         if len(present) == 1:
@@ -174,7 +175,7 @@ def _with_classes(model: Any, labels: Array) -> Any:
 
 
 def _fit_on_codes(
-    template: Any, X: Any, codes: Array, params: dict[str, Any], labels: Array, first: Exception
+    template: Any, X: Any, codes: Array, params: FitParams, labels: Array, first: Exception
 ) -> Any:
     """Train a voter that failed on labels. Some, such as XGBoost, take only 0..K−1."""
     if name := param_naming_labels(template, params, labels):

@@ -8,7 +8,7 @@ from .._frames import all_column_names, column_names
 from .._typing import Array
 from .._validation import check_indicators
 from .._warnings import warn
-from .adapter import TAGS_HINT, VoterAdapter, target_array
+from .adapter import TAGS_HINT, FitParams, VoterAdapter, target_array
 from .label_groups import LabelGroups
 from .label_votes import label_votes
 from .rows import take
@@ -48,7 +48,7 @@ class MultiLabelAdapter(VoterAdapter):
             return target
         return target[:, self.label_order(names, "y")]
 
-    def train(self, voter: Voter, X: Any, y: Array, params: dict[str, Any], all_y: Array) -> Voter:
+    def train(self, voter: Voter, X: Any, y: Array, params: FitParams, all_y: Array) -> Voter:
         model = LabelGroups(voter.model).fit(X, y, **params)
         whole = len(model.groups_) == 1 and not model.is_constant_.any()
         return Voter(voter.name, model.estimators_[0] if whole else model)

@@ -32,10 +32,10 @@ def count_rows(X: Any) -> int:
             )
         return counts.popitem()[1]
     shape = getattr(X, "shape", None)
+    if shape is None and hasattr(X, "__len__") and not isinstance(X, str):
+        return len(X)
     if shape is None:
-        shape = (
-            (len(X),) if hasattr(X, "__len__") and not isinstance(X, str) else np.asarray(X).shape
-        )
+        shape = np.asarray(X).shape
     if len(shape) == 0:
         raise ValueError(f"X must be a collection of rows; got the {type(X).__name__} {X!r}.")
     if not isinstance(shape[0], Integral):
@@ -55,8 +55,9 @@ def check_same_rows(X: Any, y: Array) -> None:
 
 
 def several_inputs_hint(X: Any) -> str:
-    several = isinstance(X, list | tuple) and all(hasattr(item, "shape") for item in X)
-    return f" Each item of a {type(X).__name__} is one row; put several inputs in a dict." * several
+    if isinstance(X, list | tuple) and all(hasattr(item, "shape") for item in X):
+        return f" Each item of a {type(X).__name__} is one row; put several inputs in a dict."
+    return ""
 
 
 def sliceable(X: Any) -> Any:

@@ -1,7 +1,6 @@
-"""Voters as a source of votes: they are asked chunk by chunk, and one at a time."""
+"""Live voters as a source of votes: they are asked chunk by chunk, and one at a time."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,12 +9,13 @@ from joblib import effective_n_jobs
 
 from .._chunks import MAX_CELLS, row_chunks
 from .._theory.arrays import ArrayVotes
-from .._theory.sources import Chunk, T, VoteSource
+from .._theory.chunk import Block, Chunk
+from .._theory.sources import T, Task, VoteSource
 from .._theory.votes import Grades
 from .._typing import Array
 from .adapter import VoterAdapter
 from .parallel import run_jobs
-from .rows import sliceable, take
+from .rows import count_rows, sliceable, take
 from .voter import Voter
 
 # In `fit`, chunks are small enough that a modest data set spreads over several workers. Later they
@@ -25,60 +25,73 @@ PREDICT_ROWS = 2**15
 # With few classes that cost still shows, so one job predicts on votes of up to this many numbers.
 _SERIAL_CELLS = 2**18
 
-# A voter to ask; or the block of one voter that has voted already, or only its grades.
-Column = Voter | Array | Grades
+# A voter to ask; or the block of one voter that has voted already.
+Column = Voter | Block
 
 
 class VoterVotes(VoteSource):
-    """The votes on `rows` of X (None for all), to which y and the weights belong."""
+    """The votes on `rows` of X, or on all of them, in chunks of at most `max_rows`."""
 
     def __init__(
         self,
         adapter: VoterAdapter,
-        columns: list[Column],
+        columns: Sequence[Column],
         X: Any,
-        y: Array,
-        weight: Array | None,
         n_jobs: int | None,
         rows: Array | None = None,
         max_rows: int = PREDICT_ROWS,
     ) -> None:
-        super().__init__(len(columns), len(adapter.classes), adapter.multilabel, y, weight)
+        n_rows = count_rows(X) if rows is None else len(rows)
+        if n_rows == 0:
+            raise ValueError("X has 0 samples; at least one is required.")
+        super().__init__(n_rows, len(columns), len(adapter.classes), adapter.multilabel)
         self.adapter = adapter
         self.columns = columns
         self.X = X
-        self.rows = rows
         self.n_jobs = n_jobs
+        self.rows = rows
         self.max_rows = max_rows
 
-    def map(self, function: Callable[[Chunk], T], width: int, min_rows: int = 1) -> Iterator[T]:
-        """Chunks with a truth do not depend on `n_jobs`, so neither do sums over them."""
-        n_rows = self.max_rows
-        predicting = self.y.size == 0
-        if predicting and len(self.y) > n_rows and effective_n_jobs(self.n_jobs) == 1:
-            n_rows = max(n_rows, _SERIAL_CELLS // self.n_outputs)
-        slices = row_chunks(len(self.y), 1, min(n_rows, MAX_CELLS // (width + self.n_outputs)))
-        chunks = (self._chunk(self._blocks(rows), rows) for rows in slices)
-        if not any(isinstance(self.columns[j], Voter) for j in self.voters):
-            return map(function, chunks)
-        if len(slices) == 1 and self.rows is None:
-            return iter([_ask(function, self.adapter, next(chunks), self.X)])
+    def for_predicting(self) -> "VoterVotes":
+        """Let the chunks depend on `n_jobs`, which would change the rounding of sums over rows."""
+        if self.n_rows > self.max_rows and effective_n_jobs(self.n_jobs) == 1:
+            self.max_rows = max(self.max_rows, _SERIAL_CELLS // self.n_outputs)
+        return self
+
+    def slices(self, width: int, min_rows: int = 1) -> list[slice]:
+        max_rows = min(self.max_rows, MAX_CELLS // (width + self.n_outputs))
+        return row_chunks(self.n_rows, 1, max_rows)
+
+    def run(self, tasks: list[Task[T]]) -> Iterator[T]:
+        if not any(isinstance(self.columns[j], Voter) for j in self.voter_indices.tolist()):
+            return super().run(tasks)
+        if len(tasks) == 1 and self.rows is None:
+            rows, function = tasks[0]
+            return iter([_ask(self.adapter, function, self._columns(rows), self.X)])
         X = sliceable(self.X)
-        inputs = (take(X, rows if self.rows is None else self.rows[rows]) for rows in slices)
-        jobs = zip(chunks, inputs, strict=True)
+        jobs = (
+            (function, self._columns(rows), take(X, rows if self.rows is None else self.rows[rows]))
+            for rows, function in tasks
+        )
+        n_jobs = self.n_jobs if len(tasks) > 1 else 1
         # Threads share the fitted voters, which processes would have to copy for every chunk.
-        n_jobs = self.n_jobs if len(slices) > 1 else 1
-        return run_jobs(partial(_ask, function, self.adapter), jobs, n_jobs, prefer="threads")
+        return run_jobs(partial(_ask, self.adapter), jobs, n_jobs, prefer="threads")
 
     def in_memory(self) -> VoteSource:
-        width = self.n_voters * (self.n_outputs if self.adapter.soft or self.multilabel else 1)
-        return ArrayVotes(self.gather(_compact_block, width), self.n_outputs, self.y, self.weight)
+        width = self.n_voters
+        if self.adapter.soft or self.multilabel:
+            width *= self.n_outputs
+        return ArrayVotes(self.gather(_compact_block, width), self.n_outputs, self.multilabel)
 
     def sample(self, rows: Array) -> Any:
         return take(self.X, rows)
 
-    def _blocks(self, rows: slice) -> list[Any]:
-        return [_cut(self.columns[j], rows) for j in self.voters]
+    def _columns(self, rows: slice) -> list[Column]:
+        return [_cut(self.columns[j], rows) for j in self.voter_indices.tolist()]
+
+    def _blocks(self, rows: slice) -> list[Block]:
+        """The blocks, where every voter has voted already."""
+        return [column for column in self._columns(rows) if not isinstance(column, Voter)]
 
 
 def _cut(column: Column, rows: slice) -> Column:
@@ -87,9 +100,12 @@ def _cut(column: Column, rows: slice) -> Column:
     return column if isinstance(column, Voter) else column[rows]
 
 
-def _ask(function: Callable[[Chunk], T], adapter: VoterAdapter, chunk: Chunk, X: Any) -> T:
-    blocks = (adapter.vote(c, X)[:, None] if isinstance(c, Voter) else c for c in chunk.blocks)
-    return function(replace(chunk, blocks=blocks))
+def _ask(adapter: VoterAdapter, function: Callable[[Chunk], T], columns: list[Column], X: Any) -> T:
+    blocks = (
+        adapter.vote(column, X)[:, None] if isinstance(column, Voter) else column
+        for column in columns
+    )
+    return function(Chunk(blocks, count_rows(X), len(adapter.classes), adapter.multilabel))
 
 
 def _compact_block(chunk: Chunk) -> Array:

@@ -7,31 +7,54 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from ..._chunks import row_chunks
+from ..._theory.sources import VoteSource
 from ..._typing import Array
 from ..._voters.ensembles import ENSEMBLES, EnsembleMember, members_of
-from ..._voters.voter import final_input, final_step
+from ..._voters.voter import Voter, final_input, final_step
+from .signs import refills_leaves
 
-MOST_TREES = 30
+_MOST_TREES = 30
 # Rows fill larger leaves whether or not the tree has seen them.
 _SMALL_LEAF = 3
 # They fill small ones too, if there are more of them than this for each row that grew the tree.
 _MOST_ROWS = 2.4
+# With a smaller share of distinct rows, data is so discrete that fresh rows fill every leaf too.
+_DISTINCT = 0.6
 
 
-def count_refilled(model: Any, take: Callable[[Array], Any], n_rows: int) -> Array:
+def doubt_from_leaves(fitted: list[Voter], rows: VoteSource, hashes: Array) -> str | None:
+    """The members of ensembles are judged together, and any other voter on its own."""
+    if len(np.unique(hashes)) < _DISTINCT * len(hashes):
+        return None
+    members = [voter for voter in fitted if _is_member(voter)][:_MOST_TREES]
+    groups = [members, *([voter] for voter in fitted if not _is_member(voter))]
+    for group in filter(None, groups):
+        counts = [count_refilled(voter.model, rows.sample, rows.n_rows) for voter in group]
+        if refills_leaves(*np.sum(counts, axis=0)):
+            return f"the leaves of voter {group[0].name!r} show that it was trained on these rows"
+    return None
+
+
+def count_refilled(model: Any, take: Callable[[Array], Any], n_rows: int) -> tuple[int, int]:
     """Count the small leaves that the rows fill as full as training did, and all small leaves."""
     last = final_step(model)
     trees = []
-    for member in members_of(last)[:MOST_TREES] if isinstance(last, ENSEMBLES) else [last]:
+    for member in members_of(last)[:_MOST_TREES] if isinstance(last, ENSEMBLES) else [last]:
         grown = member.estimator if isinstance(member, EnsembleMember) else member
         if isinstance(grown, DecisionTreeClassifier):
             sizes = grown.tree_.n_node_samples
-            small = (grown.tree_.children_left < 0) & (sizes <= _SMALL_LEAF)
+            is_small = (grown.tree_.children_left < 0) & (sizes <= _SMALL_LEAF)
             if n_rows <= _MOST_ROWS * sizes[0]:
-                trees.append((member, small, sizes.copy()))
-    for rows in row_chunks(n_rows, 1, 2**15) if trees else []:
+                trees.append((member, is_small, sizes.copy()))
+    if not trees:
+        return 0, 0
+    for rows in row_chunks(n_rows, 1, 2**15):
         X = final_input(model, take(np.arange(rows.start, rows.stop)))
         for member, _, room in trees:
             room -= np.bincount(member.apply(X), minlength=len(room))
-    left = np.concatenate([room[small] for _, small, room in trees] or [np.empty(0)])
-    return np.array([np.count_nonzero(left <= 0), len(left)])
+    room_left = np.concatenate([room[is_small] for _, is_small, room in trees])
+    return int((room_left <= 0).sum()), len(room_left)
+
+
+def _is_member(voter: Voter) -> bool:
+    return isinstance(final_step(voter.model), EnsembleMember)

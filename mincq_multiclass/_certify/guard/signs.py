@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..._theory.limits import kl, kl_upper
+from ..._theory.limits import kl, kl_lower, kl_upper
 from ..._typing import Array
 
 # A sign counts if fresh rows would give it less often than this.
@@ -47,7 +47,7 @@ def repeats(known: Array, given: Array) -> bool:
 def far_fewer_errors(rate: float, n: int, earlier: float, n_earlier: int) -> bool:
     """Whether an error rate is surely under half of an earlier one."""
     budget = -math.log(_CHANCE) / 2
-    return 2 * kl_upper(rate, budget / n) < 1 - kl_upper(1 - earlier, budget / n_earlier)
+    return 2 * kl_upper(rate, budget / n) < kl_lower(earlier, budget / n_earlier)
 
 
 def flawless_voters(n_errors: Array, n: int, suspects: Array, weights: Array) -> Array:

@@ -1,0 +1,69 @@
+"""What `fit` keeps for the guard: a record of constant size, which holds no row."""
+
+from zlib import crc32
+
+import numpy as np
+
+from ..._chunks import row_chunks
+from ..._learning.moments import Summary
+from ..._theory.sources import VoteSource
+from ..._typing import Array
+from ..._vote import SeenRows
+from ..._voters.voter import Voter
+from ..._warnings import warn
+from .digests import hash_rows
+from .signs import SUSPICIOUS_ROWS
+
+_HASHED_ROWS = 2048
+# Files round numbers, so rows are also recognised to this many decimals.
+_DECIMALS = 2
+
+
+def record_rows(
+    rows: VoteSource,
+    y: Array,
+    feature_names: Array | None,
+    called: list[Voter],
+    errors: Array | None,
+    n_voted: int,
+) -> SeenRows:
+    """`errors` are those of the called voters on the `n_voted` rows, if any were learned from."""
+    hashes, rounded = row_hashes(rows, y, hashed_rows(len(y)), feature_names)
+    return SeenRows(
+        hashes=hashes,
+        came_fitted=np.array([voter.frozen for voter in called]),
+        errors=np.full(len(called), np.nan) if errors is None else errors,
+        n_voted=n_voted,
+        learned=errors is not None,
+        rounded=rounded,
+        label_digest=label_digest(y),
+    )
+
+
+def hashed_rows(n_rows: int) -> Array:
+    return np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, _HASHED_ROWS), False))
+
+
+def row_hashes(rows: VoteSource, y: Array, sample: Array, names: Array | None) -> Array:
+    """Two hashes for each row of the sample: with its label, and rounded without it."""
+    parts = []
+    for part in row_chunks(len(sample), max(y[0].size, 64)):
+        X = rows.sample(sample[part])
+        parts.append([hash_rows(X, y[sample[part]], names), hash_rows(X, None, names, _DECIMALS)])
+    return np.hstack(parts)
+
+
+def label_digest(y: Array) -> int:
+    return crc32(np.ascontiguousarray(y, "?" if y.ndim == 2 else "<i8").data)
+
+
+def warn_of_flawless_voters(voters: list[Voter], summary: Summary, n_voted: int) -> None:
+    """Warn if the weights seem to come from the voters' training rows."""
+    erred = summary.row_errors > 0
+    flawless = [voters[j].name for j in np.flatnonzero(~erred) if voters[j].frozen]
+    if flawless and erred.any() and n_voted >= SUSPICIOUS_ROWS:
+        warn(
+            f"The fitted voters {flawless[:10]} make no error on these {n_voted} rows,"
+            " while others do. These are probably their training rows, and the weights then reward"
+            " memorising: fit on rows that the voters have not seen."
+        )

@@ -1,0 +1,71 @@
+"""The private part of a fitted classifier's state, and its form in pickles."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+from .._learning.calibration import Calibration
+from .._stored.layout import Layout
+from .._typing import Array
+from .._vote import History, SeenRows
+
+
+@dataclass(frozen=True)
+class FitRecord:
+    """What the public attributes do not say. With them, it makes the `Vote`."""
+
+    soft: bool
+    label_names: list[Hashable] | None
+    voter_labels: list[Array | None]  # what each voter's codes stand for, if it knows codes
+    layout: Layout | None
+    calibration: Calibration | None
+    class_weights: Array | None
+    min_labels: int
+    prior: Array
+    history: History
+
+    def flattened(self) -> dict[str, Any]:
+        """The record as plain data, so that saved files hold none of these classes."""
+        return {
+            "_soft": self.soft,
+            "_label_names": self.label_names,
+            "_voter_labels": self.voter_labels,
+            "_layout": _fields(self.layout),
+            "_calibration": _fields(self.calibration),
+            "_class_weights": self.class_weights,
+            "_min_labels": self.min_labels,
+            "_prior": self.prior,
+            "_pool_size": self.history.pool_size,
+            "_n_chosen": self.history.n_chosen,
+            "_trained_a_voter": self.history.trained_a_voter,
+            "_fingerprint": self.history.fingerprint,
+            "_seen": _fields(self.history.seen),
+        }
+
+    @classmethod
+    def pop_from(cls, state: dict[str, Any]) -> "FitRecord":
+        """Take what `flattened` gave out of a saved state."""
+        layout = state.pop("_layout")
+        calibration = state.pop("_calibration")
+        seen = state.pop("_seen")
+        return cls(
+            soft=state.pop("_soft"),
+            label_names=state.pop("_label_names"),
+            voter_labels=state.pop("_voter_labels"),
+            layout=None if layout is None else Layout(**layout),
+            calibration=None if calibration is None else Calibration(**calibration),
+            class_weights=state.pop("_class_weights"),
+            min_labels=state.pop("_min_labels"),
+            prior=state.pop("_prior"),
+            history=History(
+                pool_size=state.pop("_pool_size"),
+                n_chosen=state.pop("_n_chosen"),
+                trained_a_voter=state.pop("_trained_a_voter"),
+                fingerprint=state.pop("_fingerprint"),
+                seen=None if seen is None else SeenRows(**seen),
+            ),
+        )
+
+
+def _fields(record: Layout | Calibration | SeenRows | None) -> dict[str, Any] | None:
+    return None if record is None else dict(vars(record))

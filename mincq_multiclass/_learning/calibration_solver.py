@@ -1,0 +1,154 @@
+"""The solver of the calibration's program: L-BFGS on a loss plus a penalty.
+
+Voters are much alike, which would take L-BFGS thousands of steps. It therefore works in
+coordinates in which each class's Hessian starts as the identity.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from sklearn.exceptions import ConvergenceWarning
+
+from .._typing import Array
+from .._warnings import warn
+from .calibration_loss import Evaluation, Loss
+
+_T_PENALTY = 0.01
+# With t = 0 every class would tie.
+_LEAST_FIRST_T = 1e-4
+# A warning comes if more than both of these is left to gain: per row, and in all.
+_UNCONVERGED_PER_ROW = 1e-5
+_UNCONVERGED = 0.1
+_FIRST_STEPS = 15
+_MAX_STEPS = 2000
+# Hessians with more numbers than this are cut down to their diagonals.
+_MAX_HESSIAN_CELLS = 2**23
+
+
+class Solution(NamedTuple):
+    t: Array
+    u: Array
+    gap: float  # about how much of the objective is left to gain
+
+
+@dataclass(frozen=True)
+class _Penalty:
+    """0.01‖t‖² + κ‖a‖² + 2κ‖A‖² + ‖b‖² + ‖M‖², with the best a for the a + A that u holds."""
+
+    kappa: float
+    n_own: int
+    n_shared: int
+
+    @property
+    def ridge(self) -> Array:
+        return np.r_[np.full(self.n_own, 2 * self.kappa), np.ones(self.n_shared)]
+
+    def evaluate(self, t: Array, u: Array) -> Evaluation:
+        a = np.maximum(2 * u[:, : self.n_own].sum(axis=0) / (1 + 2 * len(u)), 0)
+        free = u.copy()  # A, b and M
+        free[:, : self.n_own] -= a
+        value = _T_PENALTY * t @ t + self.kappa * a @ a + (self.ridge * free**2).sum()
+        return Evaluation(float(value), 2 * _T_PENALTY * t, 2 * self.ridge * free)
+
+
+@dataclass(frozen=True)
+class _Coordinates:
+    """A factor of the inverse Hessian, which takes each class's score on its own."""
+
+    factor: Array  # for u: (Q, F, F), or only its diagonal
+    shift: Array  # how u makes up for a move of t: (Q, F, T)
+    t_unit: Array  # (T,)
+
+    @classmethod
+    def at(cls, loss: Loss, ridge: Array, t: Array, u: Array) -> "_Coordinates":
+        size = len(ridge)
+        whole = loss.n_outputs * size**2 <= _MAX_HESSIAN_CELLS
+        hessians = loss.hessians(t, u, whole)
+        if not whole:
+            factor = (hessians[:, :size] + 2 * ridge) ** -0.5
+            t_unit = (hessians[:, size:].sum(axis=0) + 2 * _T_PENALTY) ** -0.5
+            return cls(factor, np.zeros((*u.shape, len(t))), t_unit)
+        in_u = hessians[:, :size, :size]
+        in_both = hessians[:, :size, size:]
+        in_t = hessians[:, size:, size:]
+        # The last term covers the rounding of float32, which could make a Hessian indefinite.
+        in_u[:, range(size), range(size)] += 2 * ridge + 1e-5 * in_u.diagonal(0, 1, 2)
+        factor = np.linalg.inv(np.linalg.cholesky(in_u))
+        half = factor @ in_both
+        unexplained = in_t.diagonal(0, 1, 2).sum(axis=0) - (half**2).sum(axis=(0, 1))
+        t_unit = (np.maximum(unexplained, 0) + 2 * _T_PENALTY) ** -0.5
+        return cls(factor, factor.transpose(0, 2, 1) @ half, t_unit)
+
+    def move(self, x: Array) -> tuple[Array, Array]:
+        """The moves of t and of u that the point x stands for."""
+        n_t = len(self.t_unit)
+        t_move = x[:n_t] * self.t_unit
+        z = x[n_t:].reshape(self.shift.shape[:2])
+        u_move = z * self.factor if self.factor.ndim == 2 else (z[:, None] @ self.factor)[:, 0]
+        return t_move, u_move - self.shift @ t_move
+
+    def gradient(self, t_gradient: Array, u_gradient: Array) -> Array:
+        """The gradient in x."""
+        in_t = (t_gradient - np.tensordot(u_gradient, self.shift, 2)) * self.t_unit
+        if self.factor.ndim == 2:
+            return np.r_[in_t, (u_gradient * self.factor).ravel()]
+        return np.r_[in_t, (self.factor @ u_gradient[..., None]).ravel()]
+
+
+def solve(loss: Loss, kappa: float, t: Array, tolerance: float) -> Solution:
+    """Minimise from t and u = 0, until about `tolerance` is left to gain."""
+    penalty = _Penalty(kappa, loss.n_own, loss.n_shared)
+    solution = Solution(t, np.zeros((loss.n_outputs, len(penalty.ridge))), np.inf)
+    # 1. Take a few steps, since the Hessian at the start is far from that at the optimum.
+    # 2. Measure it again, and finish.
+    for n_steps in min(_FIRST_STEPS, _MAX_STEPS), _MAX_STEPS:
+        solution = _descend(loss, penalty, solution, n_steps, tolerance)
+        if solution.gap <= tolerance:
+            break
+    if not solution.gap <= max(_UNCONVERGED_PER_ROW * loss.total_weight, _UNCONVERGED):
+        warn(
+            "The calibration did not converge, so its probabilities may be less good than"
+            " they could be. Try max_voters, or calibration='temperature'.",
+            ConvergenceWarning,
+        )
+    return solution
+
+
+def _descend(
+    loss: Loss, penalty: _Penalty, start: Solution, n_steps: int, tolerance: float
+) -> Solution:
+    coordinates = _Coordinates.at(loss, penalty.ridge, start.t, start.u)
+    least_t = np.zeros_like(start.t)
+    least_t[0] = _LEAST_FIRST_T
+    lower = np.r_[(least_t - start.t) / coordinates.t_unit, np.full(start.u.size, -np.inf)]
+    gap = np.inf
+
+    def objective(x: Array) -> tuple[float, Array]:
+        nonlocal gap
+        t_move, u_move = coordinates.move(x)
+        fit = loss.evaluate(start.t + t_move, start.u + u_move)
+        ridge = penalty.evaluate(start.t + t_move, start.u + u_move)
+        gradient = coordinates.gradient(
+            fit.t_gradient + ridge.t_gradient, fit.u_gradient + ridge.u_gradient
+        )
+        # With the identity as Hessian, a step to the optimum would gain this much.
+        gap = float(np.square(np.minimum(gradient, x - lower)).sum()) / 2
+        return fit.value + ridge.value, gradient
+
+    def stop_if_close(_: Array) -> None:
+        if gap <= tolerance:
+            raise StopIteration
+
+    result = minimize(
+        objective,
+        np.zeros(len(lower)),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=np.column_stack([lower, np.full(len(lower), np.inf)]),
+        callback=stop_if_close,
+        options={"maxiter": n_steps, "maxcor": 20, "ftol": 0, "gtol": 0, "maxls": 10},
+    )
+    t_move, u_move = coordinates.move(result.x)
+    return Solution(np.maximum(start.t + t_move, least_t), start.u + u_move, gap)

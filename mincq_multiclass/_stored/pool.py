@@ -1,0 +1,97 @@
+"""Stored predictions during `fit`: a pool whose voters are all fitted."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._theory.sources import LabelledVotes, VoteSource
+from .._typing import Array
+from .._voters.adapter import VoterAdapter
+from .._voters.labels import type_of
+from .._voters.pool import HeldOut
+from .._voters.voter import Voter, blame
+from .._warnings import warn
+from .containers import Predictions
+from .layout import learn_layout, sums_to_one
+from .matching import Matched, check_direction
+from .votes import StoredVotes
+
+
+class StoredPool:
+    def __init__(
+        self, predictions: Predictions, adapter: VoterAdapter, target: Array, weight: Array | None
+    ) -> None:
+        names = predictions.names
+        outputs = predictions.outputs(range(len(names)))
+        predictions.check_same_rows(len(outputs[0].values), target)
+        adapter, self.layout = learn_layout(predictions, outputs, adapter)
+        self.y = adapter.encode(target)
+        self.weight = weight
+        self.votes = StoredVotes(predictions, adapter, self.layout, names, outputs)
+        for name, output, matched in zip(names, outputs, self.votes.matched, strict=True):
+            if name in self.layout.probabilities:
+                with blame(name):
+                    check_direction(name, output, matched, adapter.classes, self.y)
+        self._silent = _silent_voters(self.votes, adapter.classes)
+        _warn_of_rescaling(self.votes)
+        self.votes.warn_of_strays()
+        soft = any(_gives_probabilities(matched, adapter) for matched in self.votes.matched)
+        self.adapter = replace(adapter, soft=adapter.soft or soft)
+        self.voters = [Voter(name, "precomputed", frozen=True) for name in names]
+        self._unread = np.arange(len(names))
+
+    def voting(self, voter_indices: Array) -> Array:
+        names = [self.voters[j].name for j in voter_indices if self._silent[j]]
+        if len(names) == len(voter_indices):
+            raise ValueError(f"Voter {names[0]!r} has no valid answer: all votes are missing.")
+        if names:
+            warn(f"The voters {names[:10]} have no vote on any of these rows, and get weight 0.")
+        return voter_indices[~self._silent[voter_indices]]
+
+    def held_out_votes(self, voter_indices: Array, keep_votes: bool) -> HeldOut:
+        self._unread = np.setdiff1d(self._unread, voter_indices)
+        source = LabelledVotes(self.votes.select(voter_indices), self.y, self.weight)
+        return HeldOut(source, len(self.y))
+
+    def refit(self, voter_indices: Array) -> list[Voter]:
+        if len(self._unread):  # votes that nothing is learned from must be valid too
+            self.votes.select(self._unread).check()
+        return [self.voters[j] for j in voter_indices]
+
+    def rows(self, voter_indices: Array) -> VoteSource:
+        return self.votes.select(voter_indices)
+
+
+def _silent_voters(votes: StoredVotes, classes: Array) -> Array:
+    """Whether each voter has no vote at all. One whose answers are all strays is an error."""
+    silent = np.array([not matched.has_answer for matched in votes.matched])
+    for j in np.flatnonzero(silent):
+        if strays := votes.matched[j].strays:
+            expected = "probabilities must be numbers"
+            if votes.matched[j].targets is None:
+                expected = f"the labels of y are {type_of(classes)} such as {classes[:3].tolist()}"
+            raise ValueError(
+                f"Voter {votes.names[j]!r} has no valid answer: it gives"
+                f" {type_of(np.array(strays[:1]))} such as {strays[:3]}, and {expected}."
+            )
+    return silent
+
+
+def _warn_of_rescaling(votes: StoredVotes) -> None:
+    unscaled = [
+        name
+        for name, matched in zip(votes.names, votes.matched, strict=True)
+        if matched.values.ndim == 2 and not votes.multilabel and not sums_to_one(matched.values)
+    ]
+    if unscaled:
+        votes.check()  # a value out of range is an error, which comes first
+        warn(
+            f"The probabilities of the voters {unscaled[:10]} do not sum to 1 over the classes,"
+            " and are rescaled. In an array, the axes must be (rows, voters, classes)."
+        )
+
+
+def _gives_probabilities(matched: Matched, adapter: VoterAdapter) -> bool:
+    if adapter.multilabel:
+        return matched.values.dtype.kind not in "biu"
+    return matched.targets is not None

@@ -1,0 +1,158 @@
+"""The fitted vote as one object: its voters, how to read them, its rule and its history.
+
+The estimators make it afresh from their attributes. Prediction, pruning, certificates, plots and
+export all work on it, and never on an estimator's private state.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._frames import warn_if_misaligned
+from ._learning.rule import DecisionRule
+from ._stored.containers import Predictions
+from ._stored.layout import Layout
+from ._stored.votes import StoredVotes
+from ._theory.bounds import Bounds, source_bounds
+from ._theory.chunk import LabelledChunk
+from ._theory.sources import LabelledVotes, VoteSource
+from ._typing import Array
+from ._validation import check_sample_weight
+from ._voters.adapter import VoterAdapter
+from ._voters.rows import as_rows, check_same_rows
+from ._voters.voter import Voter
+from ._voters.voting import VoterVotes
+
+
+@dataclass(frozen=True)
+class SeenRows:
+    """The guard's record of the rows of `fit`. Pickles hold these fields as a dict."""
+
+    hashes: Array  # of a sample of the rows, with their labels
+    came_fitted: Array  # for each called voter
+    errors: Array  # each called voter's error rate, on rows that it had not seen
+    n_voted: int  # the number of those rows
+    learned: bool  # whether anything was learned from them
+    # Models of release 0.2.0 lack the rest.
+    rounded: Array | None = None  # hashes of the same sample, rounded and without labels
+    label_digest: int | None = None
+
+
+@dataclass(frozen=True)
+class History:
+    """What a certificate must know about `fit`."""
+
+    pool_size: int  # the voters with a positive prior, also those that were dropped
+    n_chosen: int  # how many of them `max_voters` allowed
+    trained_a_voter: bool
+    fingerprint: str
+    seen: SeenRows | None  # None in models of release 0.1.0
+
+
+@dataclass(frozen=True)
+class Vote:
+    voters: list[Voter]
+    weights: Array  # (n_voters,)
+    prior: Array  # (n_voters,): each voter's in the pool as it was before any were dropped
+    rule: DecisionRule  # for the voters that are called
+    adapter: VoterAdapter
+    layout: Layout | None  # how to read X, if it holds stored predictions
+    feature_names: Array | None
+    n_jobs: int | None
+    history: History
+
+    @property
+    def classes(self) -> Array:
+        return self.adapter.classes
+
+    @property
+    def names(self) -> list[str]:
+        return [voter.name for voter in self.voters]
+
+    @property
+    def called(self) -> Array:
+        """The indices of the voters that `predict` calls."""
+        return called_voters(self.weights, self.prior, self.rule.classwise)
+
+    @property
+    def width(self) -> int:
+        """How many numbers a row needs on its way to probabilities."""
+        return self.rule.width(len(self.classes))
+
+    def subset(self, voter_indices: Array) -> "Vote":
+        """The same vote with only these voters, among which are all that it calls."""
+        return replace(
+            self,
+            voters=[self.voters[j] for j in voter_indices.tolist()],
+            weights=self.weights[voter_indices],
+            prior=self.prior[voter_indices],
+        )
+
+    def pruned(self) -> "Vote":
+        return self.subset(self.called)
+
+    def read(self, X: Any, voter_indices: Array | None = None) -> VoteSource:
+        """The votes on X of these voters, by default of those that are called."""
+        source = self._source(as_rows(X), voter_indices, None)
+        return source.for_predicting() if isinstance(source, VoterVotes) else source
+
+    def read_labelled(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        voter_indices: Array | None = None,
+    ) -> LabelledVotes:
+        warn_if_misaligned(X, y=y, sample_weight=sample_weight)
+        truth = self.adapter.encode(y)
+        weight = check_sample_weight(sample_weight, len(truth))
+        return LabelledVotes(self._source(as_rows(X), voter_indices, truth), truth, weight)
+
+    def probabilities(self, X: Any) -> Array:
+        return self.read(X).gather(self.rule.probabilities, self.width)
+
+    def decisions(self, X: Any) -> Array:
+        """Class codes, or whether each label is present."""
+        return self.read(X).gather(self.rule.decisions, self.width)
+
+    def accuracy(self, source: LabelledVotes) -> float:
+        right = source.gather(partial(_all_right, self.rule), 4 * self.width)
+        return float(np.average(right, weights=source.weight))
+
+    def bounds(self, source: LabelledVotes, omega: float) -> Bounds:
+        return self.with_caveat(source_bounds(source, self.rule.probabilities, self.width, omega))
+
+    def with_caveat(self, bounds: Bounds) -> Bounds:
+        """Have bounds on the probabilities say so, where `predict` decides otherwise."""
+        if self.rule.cuts_at_half:
+            return bounds
+        return replace(bounds, _note="these are for the threshold 1/2, and not for predict")
+
+    def _source(self, X: Any, voter_indices: Array | None, truth: Array | None) -> VoteSource:
+        if voter_indices is None:
+            voter_indices = self.called
+        voters = [self.voters[j] for j in voter_indices.tolist()]
+        if self.layout is None:
+            if truth is not None:
+                check_same_rows(X, truth)
+            return VoterVotes(self.adapter, voters, X, self.n_jobs)
+        predictions = Predictions(X)
+        names = [voter.name for voter in voters]
+        source = StoredVotes(predictions, self.adapter, self.layout, names)
+        if truth is not None:
+            predictions.check_same_rows(source.n_rows, truth)
+        source.warn_of_strays()
+        return source
+
+
+def called_voters(weights: Array, prior: Array, classwise: bool) -> Array:
+    """Under classwise calibration a voter of weight zero still has a say."""
+    return np.flatnonzero(prior if classwise else weights)
+
+
+def _all_right(rule: DecisionRule, chunk: LabelledChunk) -> Array:
+    right = rule.decisions(chunk) == chunk.y
+    return right.all(axis=1) if chunk.multilabel else right
