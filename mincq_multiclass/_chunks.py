@@ -1,5 +1,7 @@
 """Row chunks, which keep temporary arrays small whatever the number of rows."""
 
+import math
+
 from ._typing import Array
 
 # 1 MB of float64, so that several passes over a chunk run in the processor's cache.
@@ -10,7 +12,8 @@ MAX_CELLS = 2**21
 
 def row_chunks(n_rows: int, width: int, cells: int = CACHE_CELLS) -> list[slice]:
     """Cut rows of `width` numbers into even slices of at most `cells` numbers, or of one row."""
-    n_chunks = max(1, -(-n_rows // max(1, cells // max(1, width))))
+    max_rows = max(1, cells // max(1, width))
+    n_chunks = max(1, math.ceil(n_rows / max_rows))
     return [slice(i * n_rows // n_chunks, (i + 1) * n_rows // n_chunks) for i in range(n_chunks)]
 
 

@@ -2,44 +2,47 @@
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from ._chunks import row_chunks
 from ._frames import to_array
 from ._typing import Array
 
+Choice = TypeVar("Choice")
+
 _MAX_COUNT = 1000
 _MAX_MEAN_WEIGHT = 4
 
 
-def is_number(value: Any) -> bool:
+def is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
-def is_integer(value: Any) -> bool:
+def is_integer(value: object) -> TypeGuard[int]:
     return is_number(value) and isinstance(value, Integral)
 
 
-def is_keyword(value: Any, keyword: str) -> bool:
+def is_keyword(value: object, keyword: str) -> bool:
     """Compare with a string a parameter that may also be an array."""
     return isinstance(value, str) and value == keyword
 
 
-def is_dict(value: Any) -> bool:
+def is_dict(value: object) -> bool:
     """A sparse matrix in the DOK format is a mapping too."""
     return isinstance(value, Mapping) and not issparse(value)
 
 
-def check_choice(name: str, value: Any, choices: Sequence[str | None]) -> Any:
+def check_choice(name: str, value: Choice, choices: Sequence[str | None]) -> Choice:
     if not isinstance(value, str | None) or value not in choices:
         raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}; got {value!r}.")
     return value
 
 
-def check_omega(omega: Any) -> float:
+def check_omega(omega: object) -> float:
     if is_number(omega) and 1 <= omega < np.inf:
         return float(omega)
     message = f"omega must be a finite number, at least 1; got {omega!r}."
@@ -51,13 +54,13 @@ def check_omega(omega: Any) -> float:
     raise ValueError(message)
 
 
-def check_probability(value: Any, meaning: str) -> float:
+def check_probability(value: object, meaning: str) -> float:
     if not (is_number(value) and 0 < value < 1):
         raise ValueError(f"{meaning}, and must lie strictly between 0 and 1; got {value!r}.")
     return float(value)
 
 
-def check_unmasked(values: Any, name: str) -> None:
+def check_unmasked(values: object, name: str) -> None:
     """NumPy's conversions drop a mask, and with it the fact that values are missing."""
     listed = values if isinstance(values, list | tuple) else []
     if np.ma.is_masked(values) or any(map(np.ma.is_masked, listed)):
@@ -82,7 +85,7 @@ def as_numbers(values: Any, name: str, hint: str = "") -> Array:
     return array
 
 
-def check_weights(values: Any, size: int, name: str, unit: str) -> Array:
+def check_weights(values: ArrayLike, size: int, name: str, unit: str) -> Array:
     """Check one finite, non-negative weight per `unit`, not all of them zero."""
     weights = as_numbers(values, name).astype(np.float64)
     if weights.shape != (size,):
@@ -98,7 +101,7 @@ def check_weights(values: Any, size: int, name: str, unit: str) -> Array:
     return weights
 
 
-def check_sample_weight(values: Any, n_rows: int) -> Array | None:
+def check_sample_weight(values: ArrayLike | None, n_rows: int) -> Array | None:
     """Check sample weights, and scale them so that they can be read as numbers of rows.
 
     Only calibration, which has a penalty, feels their scale. Whole numbers that include a 1 are
@@ -117,10 +120,11 @@ def check_sample_weight(values: Any, n_rows: int) -> Array | None:
     return weights * (np.clip(mean * largest, 1, _MAX_MEAN_WEIGHT) / mean)
 
 
-def check_distribution(values: Any, n_voters: int, name: str) -> Array:
+def check_distribution(values: ArrayLike | None, n_voters: int, name: str) -> Array:
     """Normalise the voters' weights to sum to 1. None is equal weights."""
-    weights = np.ones(n_voters) if values is None else values
-    weights = check_weights(weights, n_voters, name, "voter")
+    weights = check_weights(
+        np.ones(n_voters) if values is None else values, n_voters, name, "voter"
+    )
     weights /= weights.max()
     return weights / weights.sum()
 
@@ -129,19 +133,20 @@ def check_indicators(values: Any, name: str, hint: str = "") -> Array:
     """Turn a matrix of 0 and 1, of booleans, or of -1 and 1 into booleans, at a byte a cell."""
     matrix = values.tocsr() if issparse(values) else as_numbers(values, name, hint)
     present = np.empty(matrix.shape, bool)
-    has_zero = False
-    has_minus = False
+    absent_codes: set[int] = set()  # which of 0 and -1 have occurred
     for rows in row_chunks(len(present), present[:1].size):
         chunk = as_numbers(matrix[rows], name, hint)
         present[rows] = chunk == 1
-        zero = chunk == 0
-        minus = chunk == -1
-        has_zero = has_zero or bool(zero.any())
-        has_minus = has_minus or bool(minus.any())
-        if (has_zero and has_minus) or not (present[rows] | zero | minus).all():
+        is_valid = present[rows].copy()
+        for code in 0, -1:
+            is_absent = chunk == code
+            is_valid |= is_absent
+            if is_absent.any():
+                absent_codes.add(code)
+        if len(absent_codes) > 1 or not is_valid.all():
             if not np.isfinite(chunk).all():
                 raise ValueError(f"{name} contains NaN or infinity.")
-            found = np.unique(np.r_[chunk.ravel(), [0] * has_zero, [-1] * has_minus])
+            found = np.unique(np.r_[chunk.ravel(), list(absent_codes)])
             raise ValueError(
                 f"{name} must hold only 0 and 1, or only -1 and 1; got {found[:5]}.{hint}"
             )

@@ -38,7 +38,7 @@ class SeenRows:
     learned: bool  # whether anything was learned from them
     # Models of release 0.2.0 lack the rest.
     rounded: Array | None = None  # hashes of the same sample, rounded and without labels
-    label_digest: int | None = None
+    label_digest: str | None = None
 
 
 @dataclass(frozen=True)

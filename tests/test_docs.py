@@ -18,6 +18,14 @@ import mincq_multiclass as package
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 MODULES = [module.name for module in pkgutil.walk_packages(package.__path__, "mincq_multiclass.")]
+SOURCES = sorted(Path(package.__file__).parent.rglob("*.py"))
+OWN_NAMES = {
+    name
+    for path in SOURCES
+    for name in re.findall(
+        r"(?:def |^ +(?:self\.)?)(_\w+)(?=: | = |\(self|\(cls|\(\n)", path.read_text("utf-8"), re.M
+    )
+}
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
@@ -88,8 +96,32 @@ def test_links_lead_to_files(path):
 
 
 @pytest.mark.parametrize("module", MODULES)
-def test_nothing_private_is_imported(module):
-    for node in ast.walk(ast.parse(inspect.getsource(importlib.import_module(module)))):
+def test_nothing_private_of_another_package_is_imported_or_used(module):
+    assert foreign_private_names(inspect.getsource(importlib.import_module(module))) == set()
+
+
+def foreign_private_names(source):
+    """Private names that are imported from outside, or read from an object other than `self`."""
+    found = set()
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.ImportFrom) and not node.level:
-            parts = {*node.module.split("."), *(alias.name for alias in node.names)}
-            assert {part for part in parts if part.startswith("_")} <= {"_safe_indexing"}
+            found |= {*node.module.split("."), *(alias.name for alias in node.names)}
+        elif isinstance(node, ast.Import):
+            found |= {part for alias in node.names for part in alias.name.split(".")}
+        elif isinstance(node, ast.Attribute):
+            is_own = ast.unparse(node.value) in ("self", "cls", "super()", "pruned", "last")
+            if not (is_own and node.attr in OWN_NAMES):
+                found.add(node.attr)
+    allowed = {"_safe_indexing", "_replace", "_getframe", "_note"}
+    return {name for name in found if re.fullmatch(r"_[^_].*", name)} - allowed
+
+
+def test_a_private_call_would_be_caught():
+    source = "VotingClassifier([])._sk_visual_block_(); self._validate_params(); import a._b"
+    assert foreign_private_names(source) == {"_sk_visual_block_", "_validate_params", "_b"}
+
+
+def test_only_the_estimators_read_their_private_state():
+    outside = [path for path in SOURCES if "_estimators" not in path.parts]
+    pattern = re.compile(r"\._(record|vote)\b(?! import)")
+    assert [path.name for path in outside if pattern.search(path.read_text("utf-8"))] == []

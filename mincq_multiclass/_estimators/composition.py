@@ -47,7 +47,9 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
         Under `cv="prefit"` the voters' own parameters are hidden.
         """
         params = super().get_params(deep=deep)
-        for name, model in named_pairs(self.estimators) if deep else []:
+        if not deep:
+            return params
+        for name, model in named_pairs(self.estimators):
             params.setdefault(name, model)
             if hasattr(model, "get_params") and not (is_prefit(self.cv) or isinstance(model, type)):
                 params.update({f"{name}__{key}": v for key, v in model.get_params().items()})
@@ -99,17 +101,21 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         voters = list_voters(self.estimators, self.cv)
-        inputs = [(t.input_tags, voter.frozen) for voter in voters if (t := tags_of(voter.model))]
-        if is_precomputed(self.estimators):
-            accepted = tags.input_tags
-            accepted.allow_nan = accepted.three_d_array = True
-            accepted.string = accepted.categorical = True
+        inputs = []
+        for voter in voters:
+            if voter_tags := tags_of(voter.model):
+                inputs.append(voter_tags.input_tags)
+                # A fitted voter's kernel has fixed columns, which an outer split must not cut.
+                tags.input_tags.pairwise |= voter_tags.input_tags.pairwise and not voter.frozen
         if inputs:
-            tags.input_tags.allow_nan = all(t.allow_nan for t, _ in inputs)
-            tags.input_tags.sparse = all(t.sparse for t, _ in inputs)
-            tags.input_tags.positive_only = any(t.positive_only for t, _ in inputs)
-            # A fitted voter's kernel has fixed columns, which an outer split must not cut.
-            tags.input_tags.pairwise = any(t.pairwise and not frozen for t, frozen in inputs)
+            tags.input_tags.allow_nan = all(own.allow_nan for own in inputs)
+            tags.input_tags.sparse = all(own.sparse for own in inputs)
+            tags.input_tags.positive_only = any(own.positive_only for own in inputs)
+        if is_precomputed(self.estimators):
+            tags.input_tags.allow_nan = True
+            tags.input_tags.three_d_array = True
+            tags.input_tags.string = True
+            tags.input_tags.categorical = True
         return tags
 
     def get_metadata_routing(self) -> MetadataRouter:
@@ -137,7 +143,9 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
     def _cv_routes(self) -> bool:
         return is_splitter(self.cv) and hasattr(self.cv, "get_metadata_routing")
 
-    def _route(self, sample_weight: Any, groups: Any, fit_params: dict[str, Any]) -> "Routed":
+    def _route(
+        self, sample_weight: ArrayLike | None, groups: ArrayLike | None, fit_params: FitParams
+    ) -> "Routed":
         names = [voter.name for voter in list_voters(self.estimators, self.cv) if not voter.frozen]
         weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
         grouped = {} if groups is None else {"groups": groups}

@@ -1,7 +1,6 @@
 """From votes to weights: which program to solve, and what to do if it has no solution."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -78,16 +77,23 @@ class WeightLearner:
 
     @classmethod
     def checked(
-        cls, *, margin: str, omega: Any, alpha: Any, prior: Array, max_weight: Any, solver: Any
+        cls,
+        *,
+        margin: str,
+        omega: float | str,
+        alpha: float | str,
+        prior: Array,
+        max_weight: float | None,
+        solver: str,
     ) -> "WeightLearner":
-        omega = None if is_keyword(omega, "auto") else check_omega(omega)
+        checked_omega = None if is_keyword(omega, "auto") else check_omega(omega)
         if not (is_keyword(alpha, "auto") or (is_number(alpha) and alpha >= 0)):
             raise ValueError(f"alpha must be 'auto' or a number from 0 to np.inf; got {alpha!r}.")
         cap = 1.0 if max_weight is None else max_weight
         if not (is_number(cap) and 0 < cap <= 1):
             raise ValueError(f"max_weight must be None or a number in (0, 1]; got {max_weight!r}.")
-        alpha = None if is_keyword(alpha, "auto") else float(alpha)
-        learner = cls(margin, omega, alpha, prior, float(cap), check_solver(solver))
+        checked_alpha = None if is_keyword(alpha, "auto") else float(alpha)
+        learner = cls(margin, checked_omega, checked_alpha, prior, float(cap), check_solver(solver))
         learner.check_cap(len(learner.voter_indices))
         if not learner.keeps_prior:
             check_pool_size(len(learner.voter_indices))
@@ -138,7 +144,8 @@ class WeightLearner:
     def choose(self, moments: dict[str, Moments], n_outputs: int, count: int) -> Array:
         """Choose `count` of the program's voters, by the first margin that can be positive."""
         steps = self._steps(n_outputs)
-        margin, omega = next((s for s in steps if self._solvable(moments, *s)), steps[-1])
+        solvable = [step for step in steps if self._solvable(moments, *step)]
+        margin, omega = solvable[0] if solvable else steps[-1]
         return choose_voters(moments[margin], omega, min(count, len(moments[margin].mean)))
 
     def learn(self, source: LabelledVotes, moments: dict[str, Moments]) -> LearnedWeights:

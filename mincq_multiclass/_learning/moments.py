@@ -71,13 +71,18 @@ def summarise(source: LabelledVotes, joint: bool, with_errors: bool) -> Summary:
     function = partial(_summarise_chunk, joint, with_errors)
     for products, chunk_errors in source.map(function, source.n_voters * draws, min_rows):
         errors += chunk_errors
-        while products:
+        while products:  # each k × k matrix is freed as soon as it is added
             name, product = products.popitem()
             sums.setdefault(name, _RunningMoments()).add(product)
             del product
     total = source.total_weight
-    errors /= np.array([[total], [len(source.y)], [total]])
-    return Summary({name: sums[name].result() for name in sums}, *errors)
+    risks, row_errors, weighted_row_errors = errors
+    return Summary(
+        moments={name: running.result() for name, running in sums.items()},
+        risks=risks / total,
+        row_errors=row_errors / len(source.y),
+        weighted_row_errors=weighted_row_errors / total,
+    )
 
 
 class _Products(NamedTuple):
@@ -116,7 +121,7 @@ class _RunningMoments:
             self.matrix += products.matrix
         else:
             self.matrix = products.matrix.astype(np.float64, copy=False)
-        self.chunks.append(products[:3])
+        self.chunks.append((products.total, products.mean, products.centre))
 
     def result(self) -> Moments:
         totals, means, centres = map(np.array, zip(*self.chunks, strict=True))
@@ -139,10 +144,10 @@ def _summarise_chunk(
     if with_errors:
         agreed, errors = chunk.grades()
         wrong = errors.astype(bool, copy=False)
-        each = chunk.row_weights()
+        row_weights = chunk.row_weights()
         counts = np.count_nonzero(wrong, axis=0)
-        weighted = counts if weight is None else each @ wrong
-        sums = np.array([each @ errors if chunk.multilabel else weighted, counts, weighted])
+        weighted = counts if weight is None else row_weights @ wrong
+        sums = np.array([row_weights @ errors if chunk.multilabel else weighted, counts, weighted])
     else:
         agreed = chunk.agreement()
     if not chunk.multilabel:

@@ -40,28 +40,31 @@ def _best_addition(
     """The voter whose addition gives the least C-bound, and that bound; −1 if none is below `beat`.
 
     Let w solve the program for the chosen voters. One more can lower the bound by at most its
-    slope squared, over the part of its G_jj that the chosen do not explain. So voters are tried
+    gradient squared, over the part of its G_jj that the chosen do not explain. So voters are tried
     in that order, and few need to be.
     """
     G = covariance[chosen] + np.outer(m[chosen], m)
     bound, w = _least_bound(m, covariance, chosen)
     explained = np.einsum("ij,ij->j", G, np.linalg.pinv(G[:, chosen], hermitian=True) @ G)
-    left = np.maximum(covariance.diagonal() + m**2 - explained, TIE**2)
-    slope = m - w @ G
-    hopes = bound - np.where(slope > TIE, slope**2 / left, 0)
-    hopes[chosen] = np.inf
+    unexplained = np.maximum(covariance.diagonal() + m**2 - explained, TIE**2)
+    gradient = m - w @ G
+    best_cases = bound - np.where(gradient > TIE, gradient**2 / unexplained, 0)
+    best_cases[chosen] = np.inf
     best = -1
-    for voter in np.lexsort([-m, hopes]).tolist():  # among the useless, the most accurate first
-        if hopes[voter] >= beat - _GAIN * (best >= 0):
+    # Among the useless, the most accurate come first.
+    for candidate in np.lexsort([-m, best_cases]).tolist():
+        needed = beat if best < 0 else beat - _GAIN
+        if best_cases[candidate] >= needed:
             break
-        if (lower := _least_bound(m, covariance, [*chosen, voter])[0]) < beat:
-            best = voter
+        lower, _ = _least_bound(m, covariance, [*chosen, candidate])
+        if lower < beat:
+            best = candidate
             beat = lower
     return best, beat
 
 
-def _least_bound(m: Array, covariance: Array, voters: list[int]) -> tuple[float, Array]:
-    b = m[voters]
-    program = Quadratic(covariance[np.ix_(voters, voters)] + np.outer(b, b), b, 1)
+def _least_bound(m: Array, covariance: Array, indices: list[int]) -> tuple[float, Array]:
+    b = m[indices]
+    program = Quadratic(covariance[np.ix_(indices, indices)] + np.outer(b, b), b, 1)
     w = program.solve("auto")
     return 1 + program.value(w), w

@@ -6,7 +6,6 @@ minimise wᵀHw − 2 bᵀw   over w ≥ 0, with w_j ≤ cap · Σw if there is 
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -25,14 +24,14 @@ _MAX_EXCHANGES = 20
 _MANY_TO_COPY = 1000
 # Iterative solvers never reach zero; a weight this small beside the largest stands for it.
 _NEGLIGIBLE = 1e-7
-_CVXPY_OPTIONS: dict[str, dict[str, Any]] = {
+_CVXPY_OPTIONS: dict[str, dict[str, float]] = {
     "CLARABEL": {"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-10},
     "OSQP": {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iter": 100_000},
     "SCS": {"eps_abs": 1e-9, "eps_rel": 1e-9},
 }
 
 
-def check_solver(solver: Any) -> str:
+def check_solver(solver: object) -> str:
     if isinstance(solver, str) and solver == "auto":
         return solver
     import cvxpy
@@ -66,10 +65,10 @@ class Quadratic:
 
     def kkt_residual(self, w: Array) -> float:
         """The steepest slope still open to w, by rescaling or by adding allowed weights."""
-        slope = self.b - self.H @ w
+        descent = self.b - self.H @ w  # minus half the gradient
         units = self._units()
-        direction = best_allowed(slope if self.cap < 1 else slope / units, self.cap)
-        return float(max(abs(slope @ w), slope @ direction / (units @ direction)))
+        direction = best_allowed(descent if self.cap < 1 else descent / units, self.cap)
+        return float(max(abs(descent @ w), descent @ direction / (units @ direction)))
 
     def solve(self, solver: str) -> Array:
         """Return the optimal w. It is zero only if no allowed ρ has b·ρ > 0."""
@@ -175,11 +174,11 @@ def _exchange(H: Array, b: Array, scale: Array) -> Array:
     return np.maximum(w, 0)
 
 
-def _cholesky(H: Array, voters: Array) -> Array:
-    if len(voters) > _MANY_TO_COPY:
-        return cholesky(H[np.ix_(voters, voters)].T, True, overwrite_a=True, check_finite=False)
+def _cholesky(H: Array, indices: Array) -> Array:
+    if len(indices) > _MANY_TO_COPY:
+        return cholesky(H[np.ix_(indices, indices)].T, True, overwrite_a=True, check_finite=False)
     # SciPy's works in place, but on a second pool of BLAS threads that fights NumPy's.
-    return np.linalg.cholesky(H[voters].take(voters, axis=1))
+    return np.linalg.cholesky(H[indices].take(indices, axis=1))
 
 
 def _within_cap(w: Array, cap: float) -> Array:

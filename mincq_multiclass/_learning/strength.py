@@ -8,9 +8,9 @@ starts from the ω-margin's solution, and works on the voters that are near to g
 the first round, the quadratic changes only by the few pairs that have crossed 1.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial, reduce
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,9 @@ def solve_strength(
     sums = source.total(squared_strengths, source.n_voters)
     alpha = start.alpha
     scale = float(prior @ sums[:-1] / sums[-1])
-    w = start.w * _best_multiple(*next(_map(source, lambda r: (r.leads(start.w), r.mass))))
+    first_chunk = next(_map(source, lambda rivals: rivals))
+    w = start.w * _best_multiple(first_chunk.leads(start.w), first_chunk.mass)
+    del first_chunk
     active = (w > 0) | (len(w) <= _FEW_VOTERS or cap < 1)  # a cap ties all the voters together
     while True:
         if active.mean() > 0.5:  # picking out the voters would then cost more than it saves
@@ -52,12 +54,14 @@ def solve_strength(
         )
         if active.all():
             break
-        slope = _mean(source, partial(_slope, w))[0] + alpha * scale * (w.sum() - w / prior)
-        slope[active] = -np.inf
-        if slope.max() <= _FLAT:
+        descent = sum(_map(source, partial(_descent, w))) / source.total_weight
+        descent = descent + alpha * scale * (w.sum() - w / prior)
+        descent[active] = -np.inf
+        if descent.max() <= _FLAT:
             break
-        n_added = max(np.count_nonzero(slope > 0) * 2, _FEW_VOTERS)
-        active[np.argsort(-slope)[: min(n_added, max(len(voter_indices), _FEW_VOTERS))]] = True
+        n_wanted = max(2 * np.count_nonzero(descent > 0), _FEW_VOTERS)
+        n_allowed = max(len(voter_indices), _FEW_VOTERS)
+        active[np.argsort(-descent)[: min(n_wanted, n_allowed)]] = True
     return Solution(w, alpha, objective, residual)
 
 
@@ -65,7 +69,7 @@ def _newton(
     source: LabelledVotes, w: Array, ridge: Array, cap: float, solver: str
 ) -> tuple[Array, float, float]:
     """Return the optimal w, the objective and the KKT residual."""
-    H, b, loss, wrong = _mean(source, partial(_local_loss, None, w))
+    H, b, loss, wrong = _mean_loss(source, None, w)
     objective = loss + w @ ridge @ w
     peak = H.diagonal().copy()
     for _ in range(_MAX_ROUNDS):
@@ -77,7 +81,7 @@ def _newton(
         step = 1.0
         while gain > _TOLERANCE and step >= _SMALLEST_STEP:
             trial = w + step * direction
-            H_change, b_change, loss, wrong = _mean(source, partial(_local_loss, w, trial))
+            H_change, b_change, loss, wrong = _mean_loss(source, w, trial)
             excess = loss + trial @ ridge @ trial - objective
             if excess <= -1e-4 * step * gain:
                 break
@@ -91,7 +95,7 @@ def _newton(
         b = b + b_change
         peak = np.maximum(peak, H.diagonal())
         if (H.diagonal() < 1e-6 * peak).any():  # little is left but the rounding of differences
-            H, b, *_ = _mean(source, partial(_local_loss, None, w))
+            H, b, *_ = _mean_loss(source, None, w)
             peak = H.diagonal().copy()
     return w, max(float(objective), 0.0), Quadratic(H + ridge, b, cap).kkt_residual(w)
 
@@ -101,11 +105,27 @@ def _map(source: LabelledVotes, function: Callable[[Rivals], T]) -> Iterator[T]:
     return source.map(lambda chunk: function(Rivals.of(chunk)), width)
 
 
-def _mean(source: LabelledVotes, function: Callable[[Rivals], Sequence[Any]]) -> list[Any]:
-    """Average over the rows each of the sums that the function gives."""
-    sums = reduce(lambda a, b: list(map(np.add, a, b)), _map(source, function))
+class _LocalLoss(NamedTuple):
+    """The loss near some w, as wᵀHw − 2 bᵀw + c; or how H and b differ from an earlier one's."""
+
+    H: Array
+    b: Array
+    value: float  # at w
+    wrong: float  # the mass of the pairs that w gets wrong
+
+
+def _mean_loss(source: LabelledVotes, before: Array | None, w: Array) -> _LocalLoss:
+    H = np.zeros((len(w), len(w)))
+    b = np.zeros(len(w))
+    value = 0.0
+    wrong = 0.0
+    for part in _map(source, partial(_local_loss, before, w)):
+        H += part.H
+        b += part.b
+        value += part.value
+        wrong += part.wrong
     total = source.total_weight
-    return [value / total for value in sums]
+    return _LocalLoss(H / total, b / total, value / total, wrong / total)
 
 
 def _least_lead(w: Array, rivals: Rivals) -> float:
@@ -118,15 +138,13 @@ def _best_multiple(leads: Array, mass: Array) -> float:
     return min(multiples, key=lambda t: (mass * np.maximum(1 - t * leads, 0) ** 2).sum())
 
 
-def _slope(w: Array, rivals: Rivals) -> tuple[Array]:
-    return (rivals.weighted_strengths(rivals.mass * np.maximum(1 - rivals.leads(w), 0)),)
+def _descent(w: Array, rivals: Rivals) -> Array:
+    """Minus half the gradient of the loss."""
+    return rivals.weighted_strengths(rivals.mass * np.maximum(1 - rivals.leads(w), 0))
 
 
-def _local_loss(before: Array | None, w: Array, rivals: Rivals) -> tuple[Any, ...]:
-    """How H and b of the loss wᵀHw − 2 bᵀw + c differ near w from near `before`.
-
-    Also return the loss at w, and the mass of the pairs that w gets wrong.
-    """
+def _local_loss(before: Array | None, w: Array, rivals: Rivals) -> _LocalLoss:
+    """The loss of one chunk near w, with H and b as changes from `before` if that is given."""
     leads = rivals.leads(np.array([w] if before is None else [w, before]))
     lead = leads[:, 0]
     short = (leads < 1) * rivals.mass[:, None]
@@ -142,4 +160,4 @@ def _local_loss(before: Array | None, w: Array, rivals: Rivals) -> tuple[Any, ..
         H += sign * (pairs.T @ pairs)
         b += sign * (root @ pairs)
     loss = (rivals.mass * np.maximum(1 - lead, 0) ** 2).sum()
-    return H, b, loss, (rivals.mass * (lead <= TIE)).sum()
+    return _LocalLoss(H, b, loss, (rivals.mass * (lead <= TIE)).sum())

@@ -1,6 +1,6 @@
 """Thresholds on the probabilities of labels."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from .._validation import as_numbers
 _RULES = ("f1_macro", "f1_micro")
 
 
-def check_threshold(threshold: Any, n_labels: int) -> tuple[Array, str | None]:
+def check_threshold(threshold: object, n_labels: int) -> tuple[Array, str | None]:
     """Return a threshold for each label, and the name of the rule that is to replace them."""
     if isinstance(threshold, str) and threshold in _RULES:
         return np.full(n_labels, 0.5), threshold

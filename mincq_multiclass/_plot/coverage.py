@@ -1,6 +1,6 @@
 """A plot of the error rate against the share of rows on which the vote decides."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,9 @@ from .._theory.votes import true_share
 from .._voters.rows import as_rows
 from .._voters.voter import final_input, final_step
 from .axes import axes_or_new
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @documented
@@ -69,7 +72,7 @@ class CoverageDisplay:
         *,
         max_risk: float | None = None,
         delta: float = 0.05,
-        ax: Any = None,
+        ax: "Axes | None" = None,
     ) -> "CoverageDisplay":
         """Draw the curve of a fitted classifier on fresh rows.
 
@@ -111,7 +114,7 @@ class CoverageDisplay:
         risk = errors[counts - 1] / counts
         return cls(coverage=counts / len(source.y), risk=risk, certificate=certificate).plot(ax)
 
-    def plot(self, ax: Any = None) -> "CoverageDisplay":
+    def plot(self, ax: "Axes | None" = None) -> "CoverageDisplay":
         """Draw on `ax`, or on a new figure, and return the display."""
         ax = axes_or_new(ax, height=4.2)
         found = self.certificate

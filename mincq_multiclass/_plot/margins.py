@@ -1,6 +1,6 @@
 """A plot of the distribution of the margins."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,9 @@ from .._theory.bounds import Bounds, MultiLabelBounds
 from .._theory.margins import label_margins, margin
 from .._validation import check_sample_weight
 from .axes import axes_or_new
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @documented
@@ -71,7 +74,7 @@ class MarginDisplay:
         y: ArrayLike,
         *,
         sample_weight: ArrayLike | None = None,
-        ax: Any = None,
+        ax: "Axes | None" = None,
     ) -> "MarginDisplay":
         """Draw the margins of a fitted classifier on the rows given, with the bounds at ω = 2.
 
@@ -96,7 +99,7 @@ class MarginDisplay:
             sample_weight=sample_weight,
         ).plot(ax)
 
-    def plot(self, ax: Any = None) -> "MarginDisplay":
+    def plot(self, ax: "Axes | None" = None) -> "MarginDisplay":
         """Draw on `ax`, or on a new figure, and return the display."""
         ax = axes_or_new(ax, height=4.2)
         bounds = self.bounds
@@ -124,7 +127,7 @@ class MarginDisplay:
         return self
 
     def _curve(
-        self, ax: Any, margins: ArrayLike, unit: str, risk_name: str, risk: float, color: str
+        self, ax: "Axes", margins: ArrayLike, unit: str, risk_name: str, risk: float, color: str
     ) -> Any:
         margins = np.asarray(margins)
         weights = check_sample_weight(self.sample_weight, len(margins))

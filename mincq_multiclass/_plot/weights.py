@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,10 +14,13 @@ from .._typing import Array
 from .._voters.voter import final_step
 from .axes import axes_or_new
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 # More bars than this, and their names could not be read.
 _MAX_BARS = 25
 # Users' text is drawn as it is, and never as maths.
-_AS_TEXT = {"parse_math": False, "usetex": False, "fontsize": "small"}
+_AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": "small"}
 
 
 @documented
@@ -83,7 +86,7 @@ class WeightsDisplay:
     @classmethod
     @documented
     def from_estimator(
-        cls, estimator: Any, *, by_class: bool = False, ax: Any = None
+        cls, estimator: Any, *, by_class: bool = False, ax: "Axes | None" = None
     ) -> "WeightsDisplay":
         """Draw the weights of a fitted classifier.
 
@@ -124,7 +127,7 @@ class WeightsDisplay:
             or vote.classes.tolist(),
         ).plot(ax)
 
-    def plot(self, ax: Any = None) -> "WeightsDisplay":
+    def plot(self, ax: "Axes | None" = None) -> "WeightsDisplay":
         """Draw on `ax`, or on a new figure, and return the display."""
         rank = np.asarray(self.weights) if self.trust is None else np.asarray(self.trust).mean(1)
         shown, rest = np.split(np.argsort(-rank, kind="stable"), [_MAX_BARS])
@@ -142,7 +145,7 @@ class WeightsDisplay:
         self.figure_ = ax.figure
         return self
 
-    def _bars(self, ax: Any, shown: Array) -> str:
+    def _bars(self, ax: "Axes", shown: Array) -> str:
         weights = np.asarray(self.weights)
         prior = np.asarray(self.prior)
         places = np.arange(len(shown))
@@ -152,7 +155,7 @@ class WeightsDisplay:
         ax.legend(handles=[self.bars_, marks], loc="best")
         return "Weight"
 
-    def _table(self, ax: Any, shown: Array) -> str:
+    def _table(self, ax: "Axes", shown: Array) -> str:
         trust = np.asarray(self.trust)[shown]
         most = np.abs(trust).max() or 1
         places = np.arange(trust.shape[1])
@@ -161,6 +164,8 @@ class WeightsDisplay:
         step = math.ceil(len(places) / _MAX_BARS)
         classes = places if self.classes is None else np.asarray(self.classes, object)
         names = list(map(str, classes[::step]))
-        slant = {"rotation": 45, "ha": "right"} if sum(map(len, names)) > 50 else {}
+        slant: dict[str, Any] = {}
+        if sum(map(len, names)) > 50:
+            slant = {"rotation": 45, "ha": "right"}
         ax.set_xticks(places[::step], names, **_AS_TEXT, **slant)
         return "Class or label"

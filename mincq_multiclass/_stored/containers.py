@@ -175,7 +175,7 @@ def _without_objects(values: Array) -> Array:
         )
     if not all(isinstance(example, Real | np.bool_) or is_missing(example) for example in examples):
         return values
-    missing = np.frompyfunc(is_missing, 1, 1)(values).astype(bool)
+    missing = np.vectorize(is_missing, otypes=[bool])(values)
     return np.where(missing, np.nan, values).astype(np.float64)
 
 

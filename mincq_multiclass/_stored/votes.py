@@ -91,7 +91,8 @@ class StoredVotes(VoteSource):
         most = block.max()
         if np.isnan(most):
             missing = np.isnan(block)
-            if not self.multilabel and (partly := missing != missing[..., :1]).any():
+            partly = missing != missing[..., :1]
+            if not self.multilabel and partly.any():
                 name = self.names[voter_indices[np.nonzero(partly)[1][0]]]
                 raise ValueError(
                     f"Voter {name!r} has a row in which only some probabilities are missing."

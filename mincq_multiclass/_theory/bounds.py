@@ -36,8 +36,12 @@ class _Bounds:
 
     def __repr__(self) -> str:
         figures = ", ".join(f"{name}={value:.4g}" for name, value in self.as_dict().items())
-        note = "; omega_bound is no bound on the risk, as omega > 2" if self.omega > 2 else ""
-        return f"{type(self).__name__}({figures}{note}{self._note and '; '}{self._note})"
+        parts = [figures]
+        if self.omega > 2:
+            parts.append("omega_bound is no bound on the risk, as omega > 2")
+        if self._note:
+            parts.append(self._note)
+        return f"{type(self).__name__}({'; '.join(parts)})"
 
 
 @dataclass(frozen=True, repr=False)
@@ -151,19 +155,34 @@ def source_bounds(
     sums = source.total(
         partial(_margin_sums, probabilities, omega), max(width, 8 * source.n_outputs)
     )
-    means = sums[:3] / (sums[2] + sums[3])
-    risk, omega_loss = map(float, means[2, :2])
-    margin_bound, omega_bound, bound_at_2 = map(float, _cbound(*means[:, :3]))
-    shared = risk, margin_bound, omega_bound, omega, omega_loss
+    first, second, lost, won = sums
+    total = lost + won
+    losses = lost / total
+    bounds = _cbound(first / total, second / total, losses)
+    margin_bound, omega_bound, bound_at_2 = bounds[:3].tolist()
+    figures = {
+        "risk": float(losses[0]),
+        "margin_bound": margin_bound,
+        "omega_bound": omega_bound,
+        "omega": omega,
+        "omega_loss": float(losses[1]),
+    }
     best = min(margin_bound, bound_at_2)
     if source.multilabel:
-        pairs = means[:, 3:].mean(axis=1)
-        return MultiLabelBounds(*shared, best, float(pairs[2]), float(_cbound(*pairs)))
-    strength_bound = max(float(_cbound(*means[:, 3:]).sum()) - 1, risk)
-    return MulticlassBounds(*shared, min(best, strength_bound), strength_bound)
+        # Each (row, label) pair is one draw.
+        mean, mean_square, loss = (sums[:3, 3:] / total[3:]).mean(axis=1)
+        hamming_bound = float(_cbound(mean, mean_square, loss))
+        return MultiLabelBounds(
+            **figures, best=best, hamming_risk=float(loss), hamming_bound=hamming_bound
+        )
+    strength_bound = max(float(bounds[3:].sum()) - 1, figures["risk"])
+    return MulticlassBounds(
+        **figures, best=min(best, strength_bound), strength_bound=strength_bound
+    )
 
 
 def _margin_sums(probabilities: Probabilities, omega: float, chunk: LabelledChunk) -> Array:
+    """Σz, Σz², and the weight lost and won, for each kind of margin z: shape (4, 3 + n_outputs)."""
     shares = probabilities(chunk)
     y = chunk.y
     z = np.column_stack(

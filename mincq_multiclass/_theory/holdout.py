@@ -1,7 +1,8 @@
 """Certificates from rows that played no part in the model. They hold for any predictor."""
 
 import math
-from typing import Any
+from collections.abc import Hashable
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def holdout(losses: Array, loss: str, delta: float) -> Certificate:
 
 
 def by_class(
-    errors: Array, y: Array, classes: list[Any], unknown: list[Any], delta: float
+    errors: Array, y: Array, classes: list[Hashable], unknown: list[Hashable], delta: float
 ) -> Certificate:
     """Bound each class's error rate. Labels in `unknown` are no class, and are always missed."""
     known = y >= 0
@@ -45,15 +46,23 @@ def with_abstention(errors: Array, confidence: Array, max_risk: float, delta: fl
     n = len(errors)
     order = np.argsort(-confidence)
     ranked = np.r_[confidence[order], -np.inf]
+    wanted_counts = np.ceil(np.arange(1, CANDIDATES + 1) * n / CANDIDATES).astype(int)
     # The allowance keeps rows that tie with a candidate below it, however they are rounded later.
-    candidates = ranked[-(-np.arange(1, CANDIDATES + 1) * n // CANDIDATES)] + TIE
+    candidates = ranked[wanted_counts] + TIE
     counts = np.searchsorted(-ranked, -candidates)
     wrong = np.r_[0, np.cumsum(errors[order])][counts]
     limits = clopper_pearson(wrong, counts, delta / CANDIDATES)
-    shared = "holdout", delta, n, "zero-one", max_risk
-    if not (limits <= max_risk).any():
-        return Certificate(1.0, math.nan, *shared, math.inf, 0.0)
-    i = np.flatnonzero(limits <= max_risk)[-1]
-    risk = float(wrong[i] / counts[i])
-    coverage = float(counts[i] / n)
-    return Certificate(float(limits[i]), risk, *shared, float(candidates[i]), coverage)
+    nothing = Certificate(
+        1.0, math.nan, "holdout", delta, n, "zero-one", max_risk, threshold=math.inf, coverage=0.0
+    )
+    passing = np.flatnonzero(limits <= max_risk)
+    if len(passing) == 0:
+        return nothing
+    lowest = passing[-1]
+    return replace(
+        nothing,
+        risk_bound=float(limits[lowest]),
+        empirical_risk=float(wrong[lowest] / counts[lowest]),
+        threshold=float(candidates[lowest]),
+        coverage=float(counts[lowest] / n),
+    )

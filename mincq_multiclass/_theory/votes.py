@@ -17,7 +17,8 @@ TIE = 1e-12
 
 def share_totals(scores: Array) -> Array:
     """The sum over the last axis, which is kept. `sum` is several times slower on a short axis."""
-    if (width := scores.shape[-1]) >= 16:  # BLAS would wake threads that then slow the voters'
+    width = scores.shape[-1]
+    if width >= 16:  # BLAS would wake threads that then slow the voters'
         return np.einsum("...c->...", scores)[..., None]
     return (scores.reshape(-1, width) @ np.ones(width)).reshape(*scores.shape[:-1], 1)
 
@@ -45,7 +46,8 @@ def normalise(scores: Array, slack: float = np.inf) -> Array:
     if off > slack + TIE:
         worst = totals.flat[np.abs(totals - 1).argmax()]
         raise ValueError(f"The shares of each vote must sum to 1; one sums to {worst:g}.")
-    if (empty := totals <= 0).any():
+    empty = totals <= 0
+    if empty.any():
         return np.where(empty, 1 / n_classes, shares / np.where(empty, 1, totals))
     return np.divide(shares, totals, out=None if np.may_share_memory(shares, scores) else shares)
 
@@ -107,9 +109,9 @@ def grade(block: Array, y: Array) -> Grades:
         return Grades(agreed, ~agreed)
     # More than half always wins and 1/Q never does, which spares most votes the slow argmax.
     errors = agreed <= 1 / block.shape[2] + TIE
-    open_ = np.flatnonzero(~errors & (agreed <= 0.5))
-    choices = block.reshape(-1, block.shape[2]).take(open_, axis=0).argmax(axis=1)
-    np.put(errors, open_, choices != y.repeat(block.shape[1]).take(open_))
+    undecided = np.flatnonzero(~errors & (agreed <= 0.5))
+    choices = block.reshape(-1, block.shape[2]).take(undecided, axis=0).argmax(axis=1)
+    np.put(errors, undecided, choices != y.repeat(block.shape[1]).take(undecided))
     return Grades(agreed, errors)
 
 

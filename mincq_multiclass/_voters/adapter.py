@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from .._frames import to_array
@@ -41,7 +42,7 @@ class VoterAdapter(ABC):
 
     @classmethod
     @abstractmethod
-    def for_target(cls, y: Any, soft: bool) -> tuple["VoterAdapter", Array]:
+    def for_target(cls, y: ArrayLike, soft: bool) -> tuple["VoterAdapter", Array]:
         """Check the y given to `fit`. Return its adapter, and y as an array."""
 
     @abstractmethod
@@ -51,7 +52,7 @@ class VoterAdapter(ABC):
         """Check that the voters suit the target, and match the fitted ones to its classes."""
 
     @abstractmethod
-    def encode(self, y: Any) -> Array:
+    def encode(self, y: ArrayLike) -> Array:
         """Check a y, and turn it into the y of the theory: class codes, or booleans."""
 
     @abstractmethod

@@ -1,6 +1,6 @@
 """Class labels of any type, matched by value."""
 
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from .._typing import Array
 from .._warnings import warn
 
 
-def is_missing(value: Any) -> bool:
+def is_missing(value: object) -> bool:
     """None, and what is unequal to itself: NaN, pandas' NA and NaT, and NumPy's masked."""
     if value is None or value is np.ma.masked:
         return True
@@ -57,11 +57,11 @@ def are_codes_for(own: Array, labels: Array, name: str) -> bool:
     return not known.all()
 
 
-def with_extra_labels(classes: Array, extras: list[Any]) -> Array:
+def with_extra_labels(classes: Array, extras: list[Hashable]) -> Array:
     """The sorted union, in the type of `classes` if that can hold it."""
     if not extras:
         return classes
-    union = np.unique(np.concatenate([classes, extras]))
+    union = np.unique(np.concatenate([classes, np.array(extras)]))
     same_type = union.astype(classes.dtype)
     return same_type if np.array_equal(same_type, union) else union
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
@@ -36,7 +37,7 @@ class MulticlassAdapter(VoterAdapter):
     multilabel = False
 
     @classmethod
-    def for_target(cls, y: Any, soft: bool) -> tuple[VoterAdapter, Array]:
+    def for_target(cls, y: ArrayLike, soft: bool) -> tuple[VoterAdapter, Array]:
         target = check_labels(y)
         classes = np.unique(target)
         if len(classes) < 2:
@@ -57,22 +58,25 @@ class MulticlassAdapter(VoterAdapter):
         matched = []
         extras = []
         for voter in voters:
-            own = _own_classes(voter) if voter.frozen else self.classes[:0]
-            if voter.frozen and are_codes_for(own, self.classes, voter.name):
-                voter = voter._replace(labels=self.classes)
-            elif voter.frozen:
-                new = find_codes(self.classes, own) < 0
-                if new.all():
-                    raise ValueError(
-                        f"Voter {voter.name!r} shares no label with y: its classes are {own[:5]}"
-                        f" ({type_of(own)}), and those of y are {self.classes[:5]}"
-                        f" ({type_of(self.classes)})."
-                    )
-                extras += own[new].tolist()
+            if not voter.frozen:
+                matched.append(voter)
+                continue
+            own = _own_classes(voter)
+            if are_codes_for(own, self.classes, voter.name):
+                matched.append(voter._replace(labels=self.classes))
+                continue
+            is_new = find_codes(self.classes, own) < 0
+            if is_new.all():
+                raise ValueError(
+                    f"Voter {voter.name!r} shares no label with y: its classes are {own[:5]}"
+                    f" ({type_of(own)}), and those of y are {self.classes[:5]}"
+                    f" ({type_of(self.classes)})."
+                )
+            extras += own[is_new].tolist()
             matched.append(voter)
         return replace(self, classes=with_extra_labels(self.classes, extras)), matched
 
-    def encode(self, y: Any) -> Array:
+    def encode(self, y: ArrayLike) -> Array:
         target = check_labels(y)
         if type_of(target) != type_of(self.classes):
             raise ValueError(
@@ -133,7 +137,7 @@ class MulticlassAdapter(VoterAdapter):
         return codes if voter.labels is None else find_codes(self.classes, voter.labels)[codes]
 
 
-def check_labels(y: Any) -> Array:
+def check_labels(y: ArrayLike) -> Array:
     target = target_array(y)
     if target.ndim > 1 and target.shape[1:] != (1,):
         raise ValueError(

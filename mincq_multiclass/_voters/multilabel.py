@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._frames import all_column_names, column_names
 from .._typing import Array
@@ -19,7 +20,7 @@ class MultiLabelAdapter(VoterAdapter):
     multilabel = True
 
     @classmethod
-    def for_target(cls, y: Any, soft: bool) -> tuple[VoterAdapter, Array]:
+    def for_target(cls, y: ArrayLike, soft: bool) -> tuple[VoterAdapter, Array]:
         matrix = target_array(y)
         target = _indicators(matrix)
         if (matrix.tocsr() if hasattr(matrix, "tocsr") else matrix).min() < 0:
@@ -39,7 +40,7 @@ class MultiLabelAdapter(VoterAdapter):
                     label_votes(voter.model, take(X, slice(0, 2)), len(self.classes), soft=False)
         return self, voters
 
-    def encode(self, y: Any) -> Array:
+    def encode(self, y: ArrayLike) -> Array:
         target = _indicators(target_array(y))
         names = all_column_names(y)
         if target.shape[1] != len(self.classes):

@@ -41,7 +41,8 @@ def run_jobs(
 ) -> Iterator[T]:
     """Yield `function(*job)`, or `function(*job, shared value)`, for each job in order."""
     if effective_n_jobs(n_jobs) == 1:
-        shared = shared and shared.result()
+        if shared is not None:
+            shared = shared.result()
         return (_unpack((function, job, shared)) for job in jobs)
     try:
         parallel = Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")

@@ -30,19 +30,19 @@ class Voter(NamedTuple):
     labels: Array | None = None  # what its classes stand for, if it was trained on codes
 
 
-def is_dropped(model: Any) -> bool:
+def is_dropped(model: object) -> bool:
     return is_keyword(model, "drop")
 
 
-def is_prefit(cv: Any) -> bool:
+def is_prefit(cv: object) -> bool:
     return is_keyword(cv, "prefit")
 
 
-def is_precomputed(estimators: Any) -> bool:
+def is_precomputed(estimators: object) -> bool:
     return is_keyword(estimators, "precomputed")
 
 
-def named_pairs(estimators: Any) -> list[tuple[str, Any]]:
+def named_pairs(estimators: object) -> list[tuple[str, Any]]:
     """The (name, model) pairs; none if the list is malformed, which only `fit` may refuse."""
     if isinstance(estimators, Mapping):  # such as another model's named_estimators_
         estimators = list(estimators.items())
@@ -54,7 +54,7 @@ def named_pairs(estimators: Any) -> list[tuple[str, Any]]:
     return []
 
 
-def list_voters(estimators: Any, cv: Any) -> list[Voter]:
+def list_voters(estimators: object, cv: object) -> list[Voter]:
     """The voters that are not dropped."""
     return [
         Voter(name, model, is_prefit(cv) or isinstance(model, FrozenEstimator))
@@ -63,7 +63,7 @@ def list_voters(estimators: Any, cv: Any) -> list[Voter]:
     ]
 
 
-def check_names(estimators: Any, reserved: Collection[str]) -> list[bool]:
+def check_names(estimators: object, reserved: Collection[str]) -> list[bool]:
     """Check the list, and return whether each of its items is kept."""
     names = [name for name, _ in named_pairs(estimators)]
     if not names:

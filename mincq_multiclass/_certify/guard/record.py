@@ -1,6 +1,6 @@
 """What `fit` keeps for the guard: a record of constant size, which holds no row."""
 
-from zlib import crc32
+from hashlib import sha256
 
 import numpy as np
 
@@ -53,8 +53,8 @@ def row_hashes(rows: VoteSource, y: Array, sample: Array, names: Array | None) -
     return np.hstack(parts)
 
 
-def label_digest(y: Array) -> int:
-    return crc32(np.ascontiguousarray(y, "?" if y.ndim == 2 else "<i8").data)
+def label_digest(y: Array) -> str:
+    return sha256(np.ascontiguousarray(y, "?" if y.ndim == 2 else "<i8").data).hexdigest()
 
 
 def warn_of_flawless_voters(voters: list[Voter], summary: Summary, n_voted: int) -> None:
