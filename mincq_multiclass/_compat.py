@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-# The format of a classifier's state: 1 is release 0.1.0, and 2 is release 0.2.0.
-FORMAT = 2
+# The format of a classifier's state: release 0.1.0 has 1, 0.2.0 has 2, and 0.3.0 has 3.
+FORMAT = 3
 
 # Pickles name the module of each class and function. These are the names that have moved.
 _MOVED = {
@@ -43,8 +43,21 @@ def migrate(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
         )
     if saved == 1:
         state = _from_format_1(state, multilabel)
-    if names := state.get("_label_names") or (state.get("_layout") or {}).get("labels"):
-        state.setdefault("label_names_in_", np.fromiter(names, object))
+    if saved <= 2:
+        state = _from_format_2(state, multilabel)
+    return state
+
+
+def _from_format_2(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
+    if "weights_" not in state:
+        return state
+    layout = state["_layout"] or {}
+    if names := state["_label_names"] or layout.get("labels"):
+        state["label_names_in_"] = np.fromiter(names, object)
+    if calibration := state["_calibration"]:
+        state["_calibration"] = calibration | {"t": np.append(calibration["t"], 0)}
+    unknown = np.full(len(state["voter_results_"]["name"]), np.nan)
+    state["voter_results_"] = state["voter_results_"] | {"coverage": unknown}
     return state
 
 

@@ -143,16 +143,17 @@ def direct_strength_program(votes, y, q, alpha, prior=None, cap=None, weight=Non
 def calibrated(shares, y, rho, classwise, weight=None):
     """The probabilities that solve the calibration program, in cvxpy."""
 
-    def log(p):
-        return np.log(1 + 1000 * p) / np.log(1001)
+    def log(p, scale=1000):
+        return np.log(1 + scale * p) / np.log(1 + scale)
 
     def f(p):
         return (p - 0.5, (log(p) - log(1 - p)) / 2) if y.ndim == 2 else (p, log(p))
 
     (n, k, q), V = shares.shape, weighted_vote(shares, rho)
     weight = np.ones(n) if weight is None else weight / weight.mean()
-    t = cp.Variable(2, nonneg=True)
-    scores, penalty = t[0] * f(V)[0] + t[1] * f(V)[1], 0.01 * cp.sum_squares(t)
+    t = cp.Variable(3, nonneg=True)
+    deep = (log(V, 1e12) - log(1 - V.clip(0, 1), 1e12)) / 2 if y.ndim == 2 else log(V, 1e12)
+    scores, penalty = t[0] * f(V)[0] + t[1] * f(V)[1] + t[2] * deep, 0.01 * cp.sum_squares(t)
     if classwise:
         kappa, ones = max(1, k / 8) ** 2, np.ones((n, 1))
         b, M = cp.Variable((1, q)), cp.Variable((q, q))

@@ -105,7 +105,7 @@ class BaseMinCq(FittedVote):
         # 5. Store.
         state = describe_columns(X.X if isinstance(X, Predictions) else X)
         state |= self._public_state(pool, voters, learned)
-        state["voter_results_"] = voter_results(pool.voters, listed, learned)
+        state["voter_results_"] = voter_results(pool, listed, learned)
         feature_names = state.get("feature_names_in_")
         n_voted = held_out.n_distinct_rows if isinstance(held_out, HeldOut) else len(pool.y)
         history = _history(pool, learned, len(listed), learner.max_voters, n_voted, feature_names)
@@ -163,6 +163,8 @@ class BaseMinCq(FittedVote):
         for voter in voters:
             check_model(voter)
         adapter, target = self._adapter_type.for_target(y, self.voting == "soft")
+        if self.calibration or not all(voter.frozen for voter in voters):
+            adapter.check_learnable(target)
         if isinstance(X, Predictions):
             weight = check_sample_weight(routed.sample_weight, len(target))
             return StoredPool(X, adapter, target, weight)

@@ -7,16 +7,22 @@ Given a + A, the best a has a closed form, so each class is left with one free v
 of a + A, its b, and its column of M.
 """
 
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
+from numpy.typing import DTypeLike
+from threadpoolctl import ThreadpoolController
 
+from .._theory.chunk import LabelledChunk
 from .._theory.sources import LabelledVotes
 from .._theory.votes import is_hard
 from .._typing import Array
+from .absences import can_be_down, class_frequencies, with_stand_ins
 from .calibration import Calibration
-from .calibration_loss import HARD_FEATURE, Features, LogLoss
+from .calibration_loss import HARD_FEATURE, Features, LogLoss, Loss
 from .calibration_solver import Solution, solve
+from .sparse_loss import SparseLogLoss
 
 _MAX_CLASSES_WITH_M = 200
 # From this many votes the passes are in float32, and end when about `_ROUGH` of the summed log
@@ -26,27 +32,85 @@ _ROUGH = 1e-3
 _EXACT = 1e-14
 
 
-def calibrate(source: LabelledVotes, weights: Array, classwise: bool) -> Calibration:
-    n_voters = source.n_voters
-    n_outputs = source.n_outputs
-    rough = len(source.y) * n_voters * n_outputs >= _MANY_CELLS
-    dtype = np.float32 if rough else np.float64
-    tolerance = _ROUGH if rough else _EXACT
-    if not classwise:
-        build = partial(Features.for_temperature, weights=weights, dtype=dtype)
-        loss = LogLoss(list(source.map(build, 4 * n_outputs)), source.multilabel)
-        return Calibration(solve(loss, 1, np.ones(2), tolerance).t)
+def calibrate(
+    source: LabelledVotes, weights: Array, coverage: Array, classwise: bool
+) -> Calibration:
+    """`coverage` is the share of the rows on which each voter gave a vote."""
+    rough = len(source.y) * source.n_voters * source.n_outputs >= _MANY_CELLS
+    program = _Program(
+        source=source,
+        weights=weights,
+        reliable=can_be_down(coverage),
+        frequencies=class_frequencies(source) if classwise else None,
+        dtype=np.float32 if rough else np.float64,
+        tolerance=_ROUGH if rough else _EXACT,
+    )
+    # NumPy and SciPy each have BLAS threads, which fight over these many small products.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        if classwise:
+            calibration = program.classwise(complete=bool((coverage == 1).all()))
+        else:
+            calibration = Calibration(program.temperature(program.temperature_features()))
+    return replace(calibration, reliable=program.reliable, frequencies=program.frequencies)
 
-    hard = all(source.map(lambda chunk: is_hard(chunk.block()), n_voters))
-    with_m = n_outputs <= _MAX_CLASSES_WITH_M
-    build = partial(Features.of, weights=weights, dtype=dtype, hard=hard, with_m=with_m)
-    chunks = list(source.map(build, n_voters * n_outputs))
-    # The temperature alone is a cheap and good start.
-    start_loss = LogLoss([chunk.without_voters() for chunk in chunks], source.multilabel)
-    start = solve(start_loss, 1, np.ones(2), tolerance)
-    kappa = max(1, n_voters / 8) ** 2
-    solution = solve(LogLoss(chunks, source.multilabel), kappa, start.t, tolerance)
-    return _classwise_calibration(solution, n_voters, hard)
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@dataclass(frozen=True)
+class _Program:
+    source: LabelledVotes
+    weights: Array
+    reliable: Array
+    frequencies: Array | None
+    dtype: DTypeLike
+    tolerance: float
+
+    def temperature(self, chunks: list[Features]) -> Array:
+        loss = LogLoss(chunks, self.source.multilabel)
+        return solve(loss, 1, np.array([1.0, 1.0, 0.0]), self.tolerance).t
+
+    def temperature_features(self) -> list[Features]:
+        k = self.source.n_voters
+        are_codes = self.source.map(lambda chunk: chunk.codes() is not None, k, dense=False)
+        if self.source.n_outputs > k + 1 and all(are_codes):
+            return list(self.source.map(self._hard_temperature_features, 4 * k * k, dense=False))
+        return list(self.source.map(self._soft_temperature_features, 4 * self.source.n_outputs))
+
+    def classwise(self, complete: bool) -> Calibration:
+        source = self.source
+        k = source.n_voters
+        hard = complete and all(source.map(lambda chunk: is_hard(chunk.block()), k))
+        with_m = source.n_outputs <= _MAX_CLASSES_WITH_M
+        loss: Loss
+        if hard and not with_m and not source.multilabel:
+            codes = source.gather(LabelledChunk.block, k).astype(np.intp)
+            row_weights = np.ones(len(codes)) if source.weight is None else source.weight
+            loss = SparseLogLoss(codes, source.y, row_weights, self.weights, source.n_outputs)
+            start = self.temperature_features()
+        else:
+            build = partial(self._classwise_features, hard=hard, with_m=with_m)
+            chunks = list(source.map(build, k * source.n_outputs))
+            loss = LogLoss(chunks, source.multilabel)
+            start = [chunk.without_voters() for chunk in chunks]
+        kappa = max(1, k / 8) ** 2
+        # The temperature alone is a cheap and good start.
+        solution = solve(loss, kappa, self.temperature(start), self.tolerance)
+        return _classwise_calibration(solution, k, hard)
+
+    def _filled(self, chunk: LabelledChunk) -> LabelledChunk:
+        return with_stand_ins(chunk.held(), self.weights, self.reliable, self.frequencies)
+
+    def _hard_temperature_features(self, chunk: LabelledChunk) -> Features:
+        return Features.for_hard_temperature(chunk, self.weights, self.reliable, self.dtype)
+
+    def _soft_temperature_features(self, chunk: LabelledChunk) -> Features:
+        return Features.for_temperature(self._filled(chunk), self.weights, self.dtype)
+
+    def _classwise_features(self, chunk: LabelledChunk, hard: bool, with_m: bool) -> Features:
+        return Features.of(self._filled(chunk), self.weights, self.dtype, hard, with_m)
 
 
 def _classwise_calibration(solution: Solution, n_voters: int, hard: bool) -> Calibration:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from sklearn.exceptions import ConvergenceWarning
 
 from .._typing import Array
@@ -23,7 +23,9 @@ _UNCONVERGED_PER_ROW = 1e-5
 _UNCONVERGED = 0.1
 _FIRST_STEPS = 15
 _MAX_STEPS = 2000
-# Hessians with more numbers than this are cut down to their diagonals.
+# Up to this many coefficients a class, its whole Hessian is worth what it costs.
+_MAX_WHOLE_HESSIAN = 64
+# No more numbers than this are kept of all the Hessians.
 _MAX_HESSIAN_CELLS = 2**23
 
 
@@ -55,46 +57,65 @@ class _Penalty:
 
 @dataclass(frozen=True)
 class _Coordinates:
-    """A factor of the inverse Hessian, which takes each class's score on its own."""
+    """A factor of the inverse Hessian, which takes each class's score on its own.
 
-    factor: Array  # for u: (Q, F, F), or only its diagonal
-    shift: Array  # how u makes up for a move of t: (Q, F, T)
+    The first H coefficients of each class, its head, are decorrelated in full. The rest, and t,
+    are only scaled, and the head moves to make up for what it shares with them.
+    """
+
+    factor: Array  # (Q, H, H)
+    shift: Array  # how the head makes up for a move of the rest and of t: (Q, H, F − H + T)
+    rest_unit: Array  # (Q, F − H)
     t_unit: Array  # (T,)
 
     @classmethod
     def at(cls, loss: Loss, ridge: Array, t: Array, u: Array) -> "_Coordinates":
-        size = len(ridge)
-        whole = loss.n_outputs * size**2 <= _MAX_HESSIAN_CELLS
-        hessians = loss.hessians(t, u, whole)
-        if not whole:
-            factor = (hessians[:, :size] + 2 * ridge) ** -0.5
-            t_unit = (hessians[:, size:].sum(axis=0) + 2 * _T_PENALTY) ** -0.5
-            return cls(factor, np.zeros((*u.shape, len(t))), t_unit)
-        in_u = hessians[:, :size, :size]
-        in_both = hessians[:, :size, size:]
-        in_t = hessians[:, size:, size:]
+        n_head = _head_size(loss)
+        n_rest = len(ridge) - n_head
+        head, diagonal = loss.hessians(t, u, n_head)
+        square = head[:, :, :n_head]
         # The last term covers the rounding of float32, which could make a Hessian indefinite.
-        in_u[:, range(size), range(size)] += 2 * ridge + 1e-5 * in_u.diagonal(0, 1, 2)
-        factor = np.linalg.inv(np.linalg.cholesky(in_u))
-        half = factor @ in_both
-        unexplained = in_t.diagonal(0, 1, 2).sum(axis=0) - (half**2).sum(axis=(0, 1))
-        t_unit = (np.maximum(unexplained, 0) + 2 * _T_PENALTY) ** -0.5
-        return cls(factor, factor.transpose(0, 2, 1) @ half, t_unit)
+        places = np.arange(n_head)
+        square[:, places, places] += 2 * ridge[:n_head] + 1e-5 * diagonal[:, :n_head]
+        factor = np.linalg.inv(np.linalg.cholesky(square))
+        half = factor @ head[:, :, n_head:]
+        unexplained = np.maximum(diagonal[:, n_head:] - np.square(half).sum(axis=1), 0)
+        return cls(
+            factor=factor,
+            shift=factor.transpose(0, 2, 1) @ half,
+            rest_unit=(unexplained[:, :n_rest] + 2 * ridge[n_head:]) ** -0.5,
+            t_unit=(unexplained[:, n_rest:].sum(axis=0) + 2 * _T_PENALTY) ** -0.5,
+        )
 
     def move(self, x: Array) -> tuple[Array, Array]:
         """The moves of t and of u that the point x stands for."""
+        n_outputs, n_head, _ = self.factor.shape
         n_t = len(self.t_unit)
+        z = x[n_t:].reshape(n_outputs, -1)
         t_move = x[:n_t] * self.t_unit
-        z = x[n_t:].reshape(self.shift.shape[:2])
-        u_move = z * self.factor if self.factor.ndim == 2 else (z[:, None] @ self.factor)[:, 0]
-        return t_move, u_move - self.shift @ t_move
+        rest_move = z[:, n_head:] * self.rest_unit
+        others = np.hstack([rest_move, np.broadcast_to(t_move, (n_outputs, n_t))])
+        head_move = (z[:, None, :n_head] @ self.factor)[:, 0]
+        head_move -= (self.shift @ others[..., None])[..., 0]
+        return t_move, np.hstack([head_move, rest_move])
 
     def gradient(self, t_gradient: Array, u_gradient: Array) -> Array:
         """The gradient in x."""
-        in_t = (t_gradient - np.tensordot(u_gradient, self.shift, 2)) * self.t_unit
-        if self.factor.ndim == 2:
-            return np.r_[in_t, (u_gradient * self.factor).ravel()]
-        return np.r_[in_t, (self.factor @ u_gradient[..., None]).ravel()]
+        n_head = self.factor.shape[1]
+        n_rest = self.rest_unit.shape[1]
+        head_gradient = u_gradient[:, :n_head]
+        through_head = (head_gradient[:, None] @ self.shift)[:, 0]
+        in_head = (self.factor @ head_gradient[..., None])[..., 0]
+        in_rest = (u_gradient[:, n_head:] - through_head[:, :n_rest]) * self.rest_unit
+        in_t = (t_gradient - through_head[:, n_rest:].sum(axis=0)) * self.t_unit
+        return np.r_[in_t, np.hstack([in_head, in_rest]).ravel()]
+
+
+def _head_size(loss: Loss) -> int:
+    """All of a class's coefficients; or those of the voters and b; or none, if they are many."""
+    size = loss.n_own + loss.n_shared
+    n_head = size if size <= _MAX_WHOLE_HESSIAN else loss.n_own + 1
+    return n_head if loss.n_outputs * n_head * size <= _MAX_HESSIAN_CELLS else 0
 
 
 def solve(loss: Loss, kappa: float, t: Array, tolerance: float) -> Solution:
@@ -146,9 +167,9 @@ def _descend(
         np.zeros(len(lower)),
         jac=True,
         method="L-BFGS-B",
-        bounds=np.column_stack([lower, np.full(len(lower), np.inf)]),
+        bounds=Bounds(lower, np.inf),
         callback=stop_if_close,
-        options={"maxiter": n_steps, "maxcor": 20, "ftol": 0, "gtol": 0, "maxls": 10},
+        options={"maxiter": n_steps, "maxcor": 10, "ftol": 0, "gtol": 0, "maxls": 10},
     )
     t_move, u_move = coordinates.move(result.x)
     return Solution(np.maximum(start.t + t_move, least_t), start.u + u_move, gap)

@@ -55,6 +55,7 @@ class Summary(NamedTuple):
     risks: Array  # each voter's own error; multi-label, its Hamming loss
     row_errors: Array  # the share of rows on which it errs at all
     weighted_row_errors: Array  # the same, by the rows' weights
+    coverage: Array  # the share of rows on which it gave a vote
 
     def moments_for(self, margin: str) -> Moments:
         """The moments of that margin, or of the default one if it has none of its own."""
@@ -65,23 +66,25 @@ class Summary(NamedTuple):
 def summarise(source: LabelledVotes, joint: bool, with_errors: bool) -> Summary:
     draws = source.y[0].size
     sums: dict[str, _RunningMoments] = {}
-    errors = np.zeros((3, source.n_voters))
+    errors = np.zeros((4, source.n_voters))
     # Each chunk costs k² to add, so it needs enough draws to be worth that.
     min_rows = min(4 * source.n_voters, 1024) // draws
     function = partial(_summarise_chunk, joint, with_errors)
-    for products, chunk_errors in source.map(function, source.n_voters * draws, min_rows):
+    parts = source.map(function, source.n_voters * draws, min_rows, dense=not with_errors)
+    for products, chunk_errors in parts:
         errors += chunk_errors
         while products:  # each k × k matrix is freed as soon as it is added
             name, product = products.popitem()
             sums.setdefault(name, _RunningMoments()).add(product)
             del product
     total = source.total_weight
-    risks, row_errors, weighted_row_errors = errors
+    risks, row_errors, weighted_row_errors, absences = errors
     return Summary(
         moments={name: running.result() for name, running in sums.items()},
         risks=risks / total,
         row_errors=row_errors / len(source.y),
         weighted_row_errors=weighted_row_errors / total,
+        coverage=1 - absences / len(source.y),
     )
 
 
@@ -142,12 +145,14 @@ def _summarise_chunk(
     weight = chunk.weight
     sums = np.zeros(1)
     if with_errors:
-        agreed, errors = chunk.grades()
+        (agreed, errors), absences = chunk.grades_and_absences()
         wrong = errors.astype(bool, copy=False)
         row_weights = chunk.row_weights()
         counts = np.count_nonzero(wrong, axis=0)
         weighted = counts if weight is None else row_weights @ wrong
-        sums = np.array([row_weights @ errors if chunk.multilabel else weighted, counts, weighted])
+        sums = np.array(
+            [row_weights @ errors if chunk.multilabel else weighted, counts, weighted, absences]
+        )
     else:
         agreed = chunk.agreement()
     if not chunk.multilabel:

@@ -48,17 +48,19 @@ class DecisionRule:
     def probabilities(self, chunk: Chunk) -> Array:
         if self.calibration is None:
             return chunk.vote(self.weights)
-        if self.classwise:
+        if self.classwise or chunk.may_have_gaps:
             chunk = chunk.held()
-        vote = chunk.vote(self.weights)
-        logits = self.calibration.logits(chunk, vote)
+        plain_vote = chunk.vote(self.weights)
+        filled = self.calibration.filled(chunk, self.weights) if chunk.may_have_gaps else chunk
+        vote = plain_vote if filled is chunk else filled.vote(self.weights)
+        logits = self.calibration.logits(filled, vote)
         if self.class_weights is not None:
             with np.errstate(divide="ignore"):
                 logits += np.log(self.class_weights)
         probabilities = expit(logits) if chunk.multilabel else softmax(logits, axis=1)
         snap_ties(probabilities, chunk.multilabel)
         if not self.classwise and self.class_weights is None:
-            _keep_winners(probabilities, vote, chunk.multilabel)
+            _keep_winners(probabilities, plain_vote, chunk.multilabel)
         return probabilities
 
     def scores(self, probabilities: Array) -> Array:

@@ -84,16 +84,18 @@ class RuleLearner:
             source = source.in_memory()
         summary = self.summarise(source)
         moments = summary.moments
+        coverage = summary.coverage
         learner = self.weight_learner
         kept = np.arange(len(learner.prior))
         if self.max_voters is not None:
             chosen = learner.choose(moments, source.n_outputs, self.max_voters)
             moments = {name: whole.select(chosen) for name, whole in moments.items()}
             source = source.select(chosen)
+            coverage = coverage[chosen]
             kept = learner.voter_indices[chosen]
             learner = learner.among(kept)
         program = learner.learn(self._with_class_weights(source), moments)
-        rule = self._learn_rule(source, program.weights[learner.voter_indices])
+        rule = self._learn_rule(source, program.weights[learner.voter_indices], coverage)
         return Learned(self.voter_indices, kept, program, rule, summary)
 
     def without_votes(self, reason: str | None) -> Learned:
@@ -141,14 +143,15 @@ class RuleLearner:
         settings = self.settings
         return DecisionRule(weights, thresholds=settings.thresholds, min_labels=settings.min_labels)
 
-    def _learn_rule(self, source: LabelledVotes, weights: Array) -> DecisionRule:
+    def _learn_rule(self, source: LabelledVotes, weights: Array, coverage: Array) -> DecisionRule:
         classwise = self.calibration == "classwise"
         if not classwise:
             source = source.select(np.flatnonzero(weights))
+            coverage = coverage[weights > 0]
             weights = weights[weights > 0]
         rule = self._plain_rule(weights)
         if self.calibration:
-            calibration = calibrate(source, weights, classwise)
+            calibration = calibrate(source, weights, coverage, classwise)
             rule = replace(rule, calibration=calibration, class_weights=self._class_weights(source))
         if f1 := self.settings.f1:
             probabilities = source.gather(rule.probabilities, rule.width(source.n_outputs))

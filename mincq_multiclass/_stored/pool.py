@@ -48,6 +48,13 @@ class StoredPool:
             warn(f"The voters {names[:10]} have no vote on any of these rows, and get weight 0.")
         return voter_indices[~self._silent[voter_indices]]
 
+    def coverage(self, voter_indices: Array) -> Array:
+        if len(voter_indices) == 0:
+            return np.empty(0)
+        source = LabelledVotes(self.votes.select(voter_indices), self.y)
+        absences = source.total(lambda chunk: chunk.grades_and_absences()[1], len(voter_indices))
+        return 1 - absences / len(self.y)
+
     def held_out_votes(self, voter_indices: Array, keep_votes: bool) -> HeldOut:
         self._unread = np.setdiff1d(self._unread, voter_indices)
         source = LabelledVotes(self.votes.select(voter_indices), self.y, self.weight)

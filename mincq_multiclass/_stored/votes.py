@@ -3,9 +3,18 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.sparse import csr_array, kron
 
+from .._theory.chunk import Chunk
 from .._theory.sources import VoteSource
-from .._theory.votes import TIE, are_shares, as_shares, normalise, share_totals, take_voters
+from .._theory.votes import (
+    TIE,
+    Incomplete,
+    are_shares,
+    normalise,
+    share_totals,
+    take_voters,
+)
 from .._typing import Array
 from .._voters.adapter import VoterAdapter
 from .._voters.voter import blame
@@ -23,6 +32,8 @@ _PROBABILITY_CELLS = 32
 
 class StoredVotes(VoteSource):
     """The votes of the voters `names`. Probabilities are checked as they are read."""
+
+    may_have_gaps = True
 
     def __init__(
         self,
@@ -43,6 +54,8 @@ class StoredVotes(VoteSource):
         for name, output in zip(names, outputs, strict=True):
             with blame(name):
                 self.matched.append(match(name, output, adapter, layout))
+        self._are_hard = all(matched.targets is None for matched in self.matched)
+        self._have_gaps = self._are_hard and any(m.values.min() < 0 for m in self.matched)
         super().__init__(n_rows, len(names), len(adapter.classes), adapter.multilabel)
 
     def warn_of_strays(self) -> None:
@@ -55,16 +68,27 @@ class StoredVotes(VoteSource):
                 " as None to say so."
             )
 
-    def sample(self, rows: Array) -> Array:
+    def sample(self, rows: Array) -> Array | csr_array:
+        """The first voters' shares, side by side."""
         hard = self.multilabel or self.matched[self.voter_indices[0]].targets is None
         cells = _LABEL_CELLS if hard else _PROBABILITY_CELLS
-        voter_indices = self.voter_indices[: max(2, cells // self.n_outputs)]
-        return as_shares(self._block(rows, voter_indices), self.n_outputs)
+        block = self._block(rows, self.voter_indices[: max(2, cells // self.n_outputs)])
+        votes = block.votes if isinstance(block, Incomplete) else block
+        if votes.ndim == 2 and self.n_outputs > _LABEL_CELLS:
+            return _sparse_shares(votes, self.n_outputs)
+        return Chunk([block], len(rows), self.n_outputs, self.multilabel).shares()
 
-    def _blocks(self, rows: slice) -> Iterator[Array]:
+    def _row_cells(self) -> int:
+        is_complete = self._are_hard and not self._have_gaps
+        return self.n_voters * (1 if is_complete else self.n_outputs)
+
+    def _compact_row_cells(self) -> int:
+        return self.n_voters * (1 if self._are_hard else self.n_outputs)
+
+    def _blocks(self, rows: slice) -> Iterator[Array | Incomplete]:
         return (self._block(rows, group) for group in self._voter_groups(rows))
 
-    def _block(self, rows: slice | Array, voter_indices: Array) -> Array:
+    def _block(self, rows: slice | Array, voter_indices: Array) -> Array | Incomplete:
         cube = self.cube
         if cube is not None and cube.shape[2] == self.n_outputs:
             places = self.places[voter_indices]
@@ -76,21 +100,20 @@ class StoredVotes(VoteSource):
         outputs = [self.matched[j] for j in voter_indices]
         if all(output.targets is None for output in outputs):
             codes = np.column_stack([output.values[rows] for output in outputs])
-            if codes.min() >= 0:
-                return codes
+            return codes if codes.min() >= 0 else Incomplete(codes, (codes < 0)[..., None])
         n_rows = len(outputs[0].values[rows])
         block = np.zeros((n_rows, len(outputs), self.n_outputs))
         for shares, output in zip(block.swapaxes(0, 1), outputs, strict=True):
             _write_shares(shares, output.values[rows], output.targets)
         return self._checked(block, voter_indices)
 
-    def _checked(self, block: Array, voter_indices: Array) -> Array:
+    def _checked(self, block: Array, voter_indices: Array) -> Array | Incomplete:
         """Check the probabilities, and turn missing votes into equal shares."""
         if not self.multilabel and are_shares(block, share_totals(block)):
             return block
         most = block.max()
-        if np.isnan(most):
-            missing = np.isnan(block)
+        missing = np.isnan(block) if np.isnan(most) else None
+        if missing is not None:
             partly = missing != missing[..., :1]
             if not self.multilabel and partly.any():
                 name = self.names[voter_indices[np.nonzero(partly)[1][0]]]
@@ -107,7 +130,20 @@ class StoredVotes(VoteSource):
                     check_range(self.matched[j].values)
         if least < -TIE or most > 1 + TIE:
             block = block.clip(0, 1)
-        return block if self.multilabel else normalise(block)
+        if not self.multilabel:
+            missing = share_totals(block) <= 0
+            block = normalise(block)
+        return block if missing is None or not missing.any() else Incomplete(block, missing)
+
+
+def _sparse_shares(codes: Array, n_classes: int) -> csr_array:
+    """Hard votes as shares, (n, k · n_classes), without a number for every class."""
+    rows, voters = np.nonzero(codes >= 0)
+    columns = voters * n_classes + codes[rows, voters]
+    shape = len(codes), codes.shape[1] * n_classes
+    votes = csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
+    gaps = kron(csr_array(codes < 0), np.full((1, n_classes), 1 / n_classes), format="csr")
+    return csr_array(votes + gaps)
 
 
 def _write_shares(shares: Array, values: Array, targets: Array | None) -> None:

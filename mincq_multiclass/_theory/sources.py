@@ -22,6 +22,8 @@ Task = tuple[slice, Callable[[Chunk], T]]
 class VoteSource(ABC):
     """The votes of some voters on some rows."""
 
+    may_have_gaps = False
+
     def __init__(self, n_rows: int, n_voters: int, n_outputs: int, multilabel: bool) -> None:
         self.n_rows = n_rows
         self.voter_indices = np.arange(n_voters)  # the columns that are read
@@ -47,9 +49,12 @@ class VoteSource(ABC):
         """A source that can be read many times without asking a voter again."""
         return self
 
-    def slices(self, width: int, min_rows: int = 1) -> list[slice]:
-        """Cut the rows for a function that holds `width` numbers a row."""
-        width = max(width, self._row_cells())
+    def slices(self, width: int, min_rows: int = 1, dense: bool = True) -> list[slice]:
+        """Cut the rows for a function that holds `width` numbers a row.
+
+        Unless `dense`, it reads hard votes as codes, even if some are missing.
+        """
+        width = max(width, self._row_cells() if dense else self._compact_row_cells())
         return row_chunks(self.n_rows, 1, max(min_rows, 4 * CACHE_CELLS // width))
 
     def run(self, tasks: list[Task[T]]) -> Iterator[T]:
@@ -75,17 +80,27 @@ class VoteSource(ABC):
         raise NotImplementedError
 
     def _chunk(self, rows: slice) -> Chunk:
-        return Chunk(self._blocks(rows), rows.stop - rows.start, self._n_outputs, self.multilabel)
+        n_rows = rows.stop - rows.start
+        return Chunk(
+            self._blocks(rows),
+            n_rows,
+            self._n_outputs,
+            self.multilabel,
+            may_have_gaps=self.may_have_gaps,
+        )
 
     def _voter_groups(self, rows: slice) -> list[Array]:
         """Cut the voters into groups whose votes on these rows are no large block."""
-        cells = (rows.stop - rows.start) * self._row_cells() // self.n_voters
+        cells = (rows.stop - rows.start) * self._compact_row_cells() // self.n_voters
         groups = row_chunks(self.n_voters, cells, 2 * MAX_CELLS)
         return [self.voter_indices[group] for group in groups]
 
     def _row_cells(self) -> int:
         """How many numbers the votes on one row take."""
         return self.n_voters * self._n_outputs
+
+    def _compact_row_cells(self) -> int:
+        return self._row_cells()
 
     @abstractmethod
     def _blocks(self, rows: slice) -> Iterable[Block]: ...
@@ -122,12 +137,16 @@ class LabelledVotes:
         return replace(self, votes=self.votes.in_memory())
 
     def map(
-        self, function: Callable[[LabelledChunk], T], width: int, min_rows: int = 1
+        self,
+        function: Callable[[LabelledChunk], T],
+        width: int,
+        min_rows: int = 1,
+        dense: bool = True,
     ) -> Iterator[T]:
         """Yield the function of each chunk, in order. Chunks have about `min_rows` at least."""
         tasks: list[Task[T]] = [
             (rows, partial(_with_truth, function, self.y[rows], take_optional(self.weight, rows)))
-            for rows in self.votes.slices(width, min_rows)
+            for rows in self.votes.slices(width, min_rows, dense)
         ]
         return self.votes.run(tasks)
 
@@ -143,7 +162,13 @@ def _with_truth(
     function: Callable[[LabelledChunk], T], y: Array, weight: Array | None, chunk: Chunk
 ) -> T:
     labelled = LabelledChunk(
-        chunk.blocks, chunk.n_rows, chunk.n_outputs, chunk.multilabel, y, weight
+        chunk.blocks,
+        chunk.n_rows,
+        chunk.n_outputs,
+        chunk.multilabel,
+        y,
+        weight,
+        may_have_gaps=chunk.may_have_gaps,
     )
     return function(labelled)
 

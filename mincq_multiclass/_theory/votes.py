@@ -89,6 +89,25 @@ class Grades(NamedTuple):
     errors: Array  # (n, k): whether each voter errs; multi-label, on what share of the labels
 
 
+class Incomplete(NamedTuple):
+    """A block in which some votes are missing. Each counts as an equal share for every class."""
+
+    votes: Array  # class codes with −1 in the gaps, or shares with equal ones there
+    missing: Array  # (n, k, 1), or (n, k, L)
+
+    def shares(self, n_outputs: int) -> Array:
+        if self.votes.ndim == 3:
+            return self.votes
+        return np.where(self.missing, 1 / n_outputs, as_shares(self.votes, n_outputs))
+
+    def grades(self, y: Array, n_outputs: int) -> Grades:
+        if self.votes.ndim == 3:
+            return grade(self.votes, y)
+        missing = self.missing[..., 0]
+        right = (self.votes == y[:, None]) & ~missing
+        return Grades(right + (missing & (y >= 0)[:, None]) / n_outputs, ~right)
+
+
 def agreement(block: Array, y: Array) -> Array:
     """How much of each vote goes to the truth. Hard votes give booleans."""
     if y.ndim == 2:

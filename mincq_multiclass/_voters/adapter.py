@@ -62,6 +62,9 @@ class VoterAdapter(ABC):
     @abstractmethod
     def _read(self, voter: Voter, X: Any) -> Array: ...
 
+    def check_learnable(self, target: Array) -> None:  # noqa: B027
+        """Refuse a y from which neither a voter nor a calibration could learn."""
+
     def label_order(self, names: Names, owner: str, *, strict: bool = False) -> Array:
         """Where each label stands among these names.
 

@@ -44,17 +44,20 @@ class MulticlassAdapter(VoterAdapter):
             raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; it needs at least 2.")
         return cls(classes, soft), target
 
+    def check_learnable(self, target: Array) -> None:
+        if len(self.classes) <= _MANY_CLASSES:
+            return
+        alone = np.count_nonzero(np.bincount(find_codes(self.classes, target)) == 1)
+        if alone >= _MOSTLY * len(target):
+            raise ValueError(
+                f"y has {len(self.classes):,} classes, and {alone:,} of its {len(target):,} rows"
+                " are alone in theirs, so no voter or calibration can learn them. Is y an ID"
+                " column, or a regression target?"
+            )
+
     def with_voters(
         self, voters: list[Voter], X: Any, target: Array
     ) -> tuple[VoterAdapter, list[Voter]]:
-        if len(self.classes) > _MANY_CLASSES and not all(voter.frozen for voter in voters):
-            alone = np.count_nonzero(np.bincount(find_codes(self.classes, target)) == 1)
-            if alone >= _MOSTLY * len(target):
-                raise ValueError(
-                    f"y has {len(self.classes):,} classes, and {alone:,} of its {len(target):,}"
-                    " rows are alone in theirs, so no voter can learn them. Is y an ID column, or"
-                    " a regression target?"
-                )
         matched = []
         extras = []
         for voter in voters:

@@ -74,7 +74,7 @@ def join_folds(
 def _joined(blocks: list[Block]) -> Block:
     grades = [block for block in blocks if isinstance(block, Grades)]
     if not grades:
-        return np.concatenate(blocks)
+        return np.concatenate([block for block in blocks if isinstance(block, np.ndarray)])
     return Grades(
         agreement=np.concatenate([part.agreement for part in grades]),
         errors=np.concatenate([part.errors for part in grades]),

@@ -40,6 +40,9 @@ class Pool(Protocol):
     def voting(self, voter_indices: Array) -> Array:
         """Those of these voters that have any vote to give."""
 
+    def coverage(self, voter_indices: Array) -> Array:
+        """The share of the rows on which each of these voters gives a vote."""
+
     def held_out_votes(self, voter_indices: Array, keep_votes: bool) -> HeldOut | NoVotes:
         """The votes of these voters; unless `keep_votes`, only their grades are sure to be kept."""
 
@@ -66,6 +69,9 @@ class VoterPool:
 
     def voting(self, voter_indices: Array) -> Array:
         return voter_indices
+
+    def coverage(self, voter_indices: Array) -> Array:
+        return np.ones(len(voter_indices))
 
     def held_out_votes(self, voter_indices: Array, keep_votes: bool) -> HeldOut | NoVotes:
         voters = [self.voters[j] for j in voter_indices]

@@ -58,7 +58,7 @@ class VoterVotes(VoteSource):
             self.max_rows = max(self.max_rows, _SERIAL_CELLS // self.n_outputs)
         return self
 
-    def slices(self, width: int, min_rows: int = 1) -> list[slice]:
+    def slices(self, width: int, min_rows: int = 1, dense: bool = True) -> list[slice]:
         max_rows = min(self.max_rows, MAX_CELLS // (width + self.n_outputs))
         return row_chunks(self.n_rows, 1, max_rows)
 
@@ -97,7 +97,7 @@ class VoterVotes(VoteSource):
 def _cut(column: Column, rows: slice) -> Column:
     if isinstance(column, Grades):
         return Grades(column.agreement[rows], column.errors[rows])
-    return column if isinstance(column, Voter) else column[rows]
+    return column[rows] if isinstance(column, np.ndarray) else column
 
 
 def _ask(adapter: VoterAdapter, function: Callable[[Chunk], T], columns: list[Column], X: Any) -> T:

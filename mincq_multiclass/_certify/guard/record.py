@@ -47,7 +47,7 @@ def hashed_rows(n_rows: int) -> Array:
 def row_hashes(rows: VoteSource, y: Array, sample: Array, names: Array | None) -> Array:
     """Two hashes for each row of the sample: with its label, and rounded without it."""
     parts = []
-    for part in row_chunks(len(sample), max(y[0].size, 64)):
+    for part in row_chunks(len(sample), max(y[0].size, 64, min(rows.n_outputs, 1024))):
         X = rows.sample(sample[part])
         parts.append([hash_rows(X, y[sample[part]], names), hash_rows(X, None, names, _DECIMALS)])
     return np.hstack(parts)
