@@ -36,19 +36,19 @@ def best_voter(data: Split, loss=error) -> np.ndarray:
     return data.test[:, np.argmin([loss(p, data.y) for p in data.votes.swapaxes(0, 1)])]
 
 
-def _features(votes: np.ndarray) -> np.ndarray:
+def features(votes: np.ndarray) -> np.ndarray:
     """As StackingClassifier lays them out."""
     return votes[..., 1] if votes.shape[2] == 2 else votes.reshape(len(votes), -1)
 
 
 def stacking(data: Split, **options: object) -> np.ndarray:
-    model = LogisticRegression(max_iter=1000, **options).fit(_features(data.votes), data.y)
-    return model.predict_proba(_features(data.test))
+    model = LogisticRegression(max_iter=1000, **options).fit(features(data.votes), data.y)
+    return model.predict_proba(features(data.test))
 
 
 def tuned_stacking(data: Split, losses: list, **options: object) -> list[np.ndarray]:
     """For each loss, stacking with the C that five folds find best for it."""
-    X, cv = _features(data.votes), StratifiedKFold(5, shuffle=True, random_state=0)
+    X, cv = features(data.votes), StratifiedKFold(5, shuffle=True, random_state=0)
     models = [LogisticRegression(C=C, max_iter=1000, **options) for C in STRENGTHS]
     tried = [cross_val_predict(m, X, data.y, cv=cv, method="predict_proba") for m in models]
     best = [STRENGTHS[np.argmin([loss(p, data.y) for p in tried])] for loss in losses]

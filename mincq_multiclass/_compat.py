@@ -49,8 +49,12 @@ def migrate(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
 
 
 def _from_format_2(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
+    if not multilabel:
+        state["decision"] = None
     if "weights_" not in state:
         return state
+    if not multilabel:
+        state["cost_matrix_"] = None
     layout = state["_layout"] or {}
     if names := state["_label_names"] or layout.get("labels"):
         state["label_names_in_"] = np.fromiter(names, object)

@@ -127,6 +127,9 @@ class Vote:
 
     def with_caveat(self, bounds: Bounds) -> Bounds:
         """Have bounds on the probabilities say so, where `predict` decides otherwise."""
+        if self.rule.costs is not None:
+            note = "these are for the most probable class, and not for predict"
+            return replace(bounds, _note=note)
         if self.rule.cuts_at_half:
             return bounds
         return replace(bounds, _note="these are for the threshold 1/2, and not for predict")

@@ -102,7 +102,7 @@ def _examine(method: Method, chunk: LabelledChunk, called: LabelledChunk) -> _Fi
     loss = method.request.loss
     probabilities = rule.probabilities(called)
     decisions = rule.decide(probabilities)
-    is_plain = rule.calibration is None and rule.cuts_at_half
+    is_plain = rule.calibration is None and not rule.overruling_setting
     if is_plain and not _holdout_option(method.request):
         losses = vote_losses(probabilities, chunk.y, loss)  # a tie is an error, as in the C-bounds
     else:

@@ -61,12 +61,14 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         ]
         prior = record.prior[places]
         classwise = record.calibration is not None and record.calibration.classwise
+        costs = getattr(self, "cost_matrix_", None)
         rule = DecisionRule(
             weights=weights[called_voters(weights, prior, classwise)],
             calibration=record.calibration,
             class_weights=record.class_weights,
             thresholds=getattr(self, "thresholds_", None),
             min_labels=record.min_labels,
+            costs=None if costs is None else np.asarray(costs),
         )
         vote_label_names = None if record.layout is None else record.layout.labels
         adapter = self._adapter_type(

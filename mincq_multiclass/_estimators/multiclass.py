@@ -9,6 +9,7 @@ from .._certify.certifying import certify
 from .._certify.methods import METHODS, Request
 from .._docstrings import documented
 from .._learning.class_weights import check_class_weight
+from .._learning.costs import check_decision
 from .._learning.learner import MULTICLASS_MARGINS
 from .._learning.rule_learner import DecisionSettings, Learned
 from .._theory.certificates import Certificate
@@ -47,6 +48,11 @@ class MinCqMulticlassClassifier(BaseMinCq):
         The cost of missing each class, by label; "balanced" gives every class the same total. It
         weights the rows for the vote's weights, multiplies calibrated probabilities, and never
         reaches the voters. Use it with `calibration`: alone, it can only choose among voters.
+    decision : {"f1", "f1_macro", "matthews_corrcoef", "quadratic_kappa"} or matrix, default=None
+        What `predict` should be best at. A matrix holds the cost of each outcome, with the truth
+        in its rows and the prediction in its columns: an array in the order of `classes_`, or a
+        frame matched by label. For a metric, such a matrix is learned. "f1" is that of the second
+        of two classes. It needs `calibration`, and excludes `class_weight`.
     {cv}
     {solver}
     {running}
@@ -55,6 +61,8 @@ class MinCqMulticlassClassifier(BaseMinCq):
     ----------
     classes_ : ndarray of shape (n_classes,)
         The sorted labels of `y` and of the fitted voters.
+    cost_matrix_ : ndarray of shape (n_classes, n_classes) or None
+        The costs that `decision` gave. `predict` picks the class of least expected cost.
     le_ : LabelEncoder
         Maps labels to their positions in `classes_`, and back.
     {fitted}
@@ -91,6 +99,7 @@ class MinCqMulticlassClassifier(BaseMinCq):
         max_voters: int | None = None,
         calibration: str | None = None,
         class_weight: dict[Any, float] | str | None = None,
+        decision: str | ArrayLike | None = None,
         cv: Any = None,
         solver: str = "auto",
         memory: Any = None,
@@ -108,6 +117,7 @@ class MinCqMulticlassClassifier(BaseMinCq):
         self.max_voters = max_voters
         self.calibration = calibration
         self.class_weight = class_weight
+        self.decision = decision
         self.cv = cv
         self.solver = solver
         self.memory = memory
@@ -117,9 +127,10 @@ class MinCqMulticlassClassifier(BaseMinCq):
 
     @documented
     def predict(self, X: Any) -> Array:
-        """Return the class with the largest probability. The first class wins a tie.
+        """Return the most probable class, or with `decision` the one of least expected cost.
 
-        Voters of weight zero are not called, except under classwise calibration.
+        The first class wins a tie. Voters of weight zero are not called, except under
+        classwise calibration.
 
         Parameters
         ----------
@@ -144,7 +155,8 @@ class MinCqMulticlassClassifier(BaseMinCq):
         Returns
         -------
         scores : ndarray of shape (n_rows, n_classes) or (n_rows,)
-            The probabilities. With two classes, the second's less the first's.
+            The probabilities, or with `decision` minus the expected costs. With two classes, the
+            second's score less the first's.
         """
         vote = self._vote()
         scores = vote.rule.scores(vote.probabilities(X))
@@ -172,15 +184,16 @@ class MinCqMulticlassClassifier(BaseMinCq):
         method : {"auto", "holdout", "cover", "gaussian", "tandem", "cbound"}, default="auto"
             "holdout" is the tightest, and needs rows that played no part in the model. The others
             also hold on rows that gave the weights, but only for the plain weighted vote: not
-            with classwise calibration, or calibrated class weights. "auto" is "holdout" if `fit`
-            trained a voter or nothing else is valid. Otherwise it is "cover", or "gaussian" for a
-            whole pool of over 20 voters.
+            with classwise calibration, `decision`, or calibrated class weights. "auto" is "holdout"
+            if `fit` trained a voter or nothing else is valid. Otherwise it is "cover", or
+            "gaussian" for a whole pool of over 20 voters.
         {delta}
         loss : {"zero-one", "balanced"}, default="zero-one"
             "balanced" bounds each class's error rate, and their mean. It needs "holdout".
         max_risk : float, default=None
-            Find the threshold on the largest probability above which the error rate is at most
-            this, so that the other rows can go to a person. It needs "holdout".
+            Find the threshold on the probability of the predicted class above which the error rate
+            is at most this, so that the other rows can go to a person.
+            It needs "holdout".
 
         Returns
         -------
@@ -192,9 +205,24 @@ class MinCqMulticlassClassifier(BaseMinCq):
         return certify(self._vote(), X, y, method, Request(delta, loss, max_risk))
 
     def _decision_settings(self, pool: Pool) -> DecisionSettings:
-        labels = pool.adapter.classes.tolist()
-        return DecisionSettings(class_weights=check_class_weight(self.class_weight, labels, pool.y))
+        classes = pool.adapter.classes
+        if self.decision is not None and self.calibration is None:
+            raise ValueError(
+                "decision needs calibrated probabilities. Set calibration='classwise', or"
+                " 'temperature'."
+            )
+        if self.decision is not None and self.class_weight is not None:
+            raise ValueError(
+                "decision and class_weight cannot be combined, as both say what an error costs."
+                " Leave class_weight out, or multiply each row of the cost matrix by its weight."
+            )
+        return DecisionSettings(
+            class_weights=check_class_weight(self.class_weight, classes.tolist(), pool.y),
+            decision=check_decision(self.decision, classes),
+        )
 
     def _public_state(self, pool: Pool, voters: list[Voter], learned: Learned) -> dict[str, object]:
         state = super()._public_state(pool, voters, learned)
-        return state | {"le_": LabelEncoder().fit(pool.adapter.classes)}
+        state["le_"] = LabelEncoder().fit(pool.adapter.classes)
+        state["cost_matrix_"] = learned.rule.costs
+        return state

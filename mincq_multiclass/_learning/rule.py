@@ -21,6 +21,7 @@ class DecisionRule:
     class_weights: Array | None = None  # they multiply calibrated probabilities
     thresholds: Array | None = None  # multi-label
     min_labels: int = 0
+    costs: Array | None = None  # (Q, Q), with the truth in the rows
 
     @property
     def classwise(self) -> bool:
@@ -33,6 +34,8 @@ class DecisionRule:
     @property
     def overruling_setting(self) -> str | None:
         """The setting, if any, by which the decisions are not those of the plain weighted vote."""
+        if self.costs is not None:
+            return "decision"
         if self.classwise:
             return "calibration='classwise'"
         if self.class_weights is not None:
@@ -67,7 +70,11 @@ class DecisionRule:
         """What the decision is made on: the best class has the highest, and a label one above 0."""
         if self.thresholds is not None:
             return label_scores(probabilities, self.thresholds, self.min_labels)
-        return probabilities
+        if self.costs is None:
+            return probabilities
+        scores = -(probabilities @ self.costs)
+        best = scores.max(axis=1, keepdims=True)
+        return np.where(scores >= best - TIE * np.abs(self.costs).max(), best, scores)
 
     def decide(self, probabilities: Array) -> Array:
         """Class codes, the first class winning a tie; or whether each label is present.
@@ -75,7 +82,9 @@ class DecisionRule:
         Every decision of the package is made here.
         """
         scores = self.scores(probabilities)
-        return _first_best(scores) if self.thresholds is None else scores > 0
+        if self.thresholds is not None:
+            return scores > 0
+        return _first_best(scores, TIE if self.costs is None else 0)  # costs have ties made exact
 
     def decisions(self, chunk: Chunk) -> Array:
         if chunk.multilabel or self.overruling_setting:
@@ -83,10 +92,10 @@ class DecisionRule:
         return self.decide(chunk.weighted_sum(self.weights))  # the same, and quicker
 
 
-def _first_best(scores: Array) -> Array:
-    """The first column within `TIE` of each row's best. `argmax` is slow along a short axis."""
+def _first_best(scores: Array, tie: float) -> Array:
+    """The first column within `tie` of each row's best. `argmax` is slow along a short axis."""
     by_class = np.ascontiguousarray(scores.T)
-    is_best = by_class >= by_class.max(axis=0) - TIE
+    is_best = by_class >= by_class.max(axis=0) - tie
     last = len(by_class) - 1
     places_from_end = np.arange(last, -1, -1).astype(np.min_scalar_type(last))
     return last - (is_best * places_from_end[:, None]).max(axis=0).astype(np.intp)

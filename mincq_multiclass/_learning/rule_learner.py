@@ -9,6 +9,7 @@ from .._theory.sources import LabelledVotes
 from .._typing import Array
 from .._warnings import warn
 from .calibration_program import calibrate
+from .costs import costs_for_metric
 from .learner import LearnedWeights, WeightLearner, check_pool_size
 from .moments import Summary, summarise
 from .rule import DecisionRule
@@ -23,6 +24,7 @@ class DecisionSettings:
     thresholds: Array | None = None  # multi-label: those given, or else 0.5
     f1: str | None = None  # the rule that replaces them, if any
     min_labels: int = 0
+    decision: str | Array | None = None  # a metric's name, or a cost matrix
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,8 @@ class RuleLearner:
             outcome += ", with the vote uncalibrated"
         if self.settings.f1:
             outcome += ", with thresholds of 0.5"
+        if isinstance(self.settings.decision, str):
+            outcome += ", with the most probable class as the decision"
         program = learner.keep_prior(reason or "alpha is infinite")
         if reason:
             warn(f"{outcome}: {reason}.")
@@ -141,7 +145,10 @@ class RuleLearner:
 
     def _plain_rule(self, weights: Array) -> DecisionRule:
         settings = self.settings
-        return DecisionRule(weights, thresholds=settings.thresholds, min_labels=settings.min_labels)
+        costs = None if isinstance(settings.decision, str) else settings.decision
+        return DecisionRule(
+            weights, thresholds=settings.thresholds, min_labels=settings.min_labels, costs=costs
+        )
 
     def _learn_rule(self, source: LabelledVotes, weights: Array, coverage: Array) -> DecisionRule:
         classwise = self.calibration == "classwise"
@@ -157,4 +164,8 @@ class RuleLearner:
             probabilities = source.gather(rule.probabilities, rule.width(source.n_outputs))
             thresholds = f1_thresholds(probabilities, source.y, source.weight, f1, classwise)
             rule = replace(rule, thresholds=thresholds)
+        if isinstance(self.settings.decision, str):
+            probabilities = source.gather(rule.probabilities, rule.width(source.n_outputs))
+            costs = costs_for_metric(self.settings.decision, probabilities, source.y, source.weight)
+            rule = replace(rule, costs=costs)
         return rule

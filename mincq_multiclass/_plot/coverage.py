@@ -29,7 +29,7 @@ class CoverageDisplay:
     Parameters
     ----------
     coverage : array-like of shape (n_thresholds,)
-        The share of rows above each threshold on the largest probability.
+        The share of rows above each threshold on the probability of the predicted class.
     risk : array-like of shape (n_thresholds,)
         The error rate among those rows.
     certificate : Certificate, default=None
@@ -128,7 +128,10 @@ class CoverageDisplay:
                 word = "doubtful" if found.doubt else "certified"
                 label = f"{word}: {found.coverage:.1%} of the rows"
                 ax.plot(found.coverage, found.empirical_risk, "o", color="C2", label=label)
-        ax.set(xlabel="Coverage: the share of rows decided, surest first", xlim=(0, 1.02))
+        ax.set(
+            xlabel="Share of rows decided, by falling probability of the predicted class",
+            xlim=(0, 1.02),
+        )
         ax.set(ylabel="Error rate among them")
         ax.legend(loc="upper left", fontsize="small")
         self.ax_ = ax

@@ -34,7 +34,8 @@ class Certificate:
     max_risk : float or None
         The error rate that was asked for, if one was.
     threshold : float or None
-        With `max_risk`, the guarantee is for rows with `predict_proba(X).max(axis=1) > threshold`.
+        With `max_risk`, the guarantee is for the rows on which the predicted class has a
+        probability above this. Without `decision`, that is `predict_proba(X).max(axis=1)`.
         It is infinite if no threshold could be certified.
     coverage : float or None
         With `max_risk`, the share of the rows given that lie above `threshold`.
@@ -86,8 +87,8 @@ class Certificate:
             return f"{claim} with no row left out"
         if self.threshold is not None:
             return (
-                f"{claim} where the largest probability is above {self.threshold!r},"
-                f" as it is for {self.coverage:.1%} of the rows"
+                f"{claim} where the probability of the predicted class is above"
+                f" {self.threshold!r}, as it is for {self.coverage:.1%} of the rows"
             )
         return claim
 
