@@ -59,12 +59,8 @@ def abstention(sets: protocol.DataSets) -> Iterator[list[str]]:
 
 if __name__ == "__main__":
     folder = protocol.parser(__doc__).parse_args().data
-    sets = protocol.load(folder, "multiclass")
-    # No set that ships with scikit-learn is as large, so the largest stands in.
-    least = min(MIN_ROWS, max(len(y) for _, y in sets.values()))
-    plan = [
-        (name, seed) for name, (_, y) in sets.items() if len(y) >= least for seed in protocol.SEEDS
-    ]
+    sets = protocol.large(protocol.load(folder, "multiclass"), MIN_ROWS)
+    plan = [(name, seed) for name in sets for seed in protocol.SEEDS]
     for title, forest in ("8 mixed voters", False), ("The 200 trees of a forest", True):
         runs = Parallel(n_jobs=-1)(
             delayed(figures)(*sets[name], seed, forest) for name, seed in plan

@@ -67,6 +67,12 @@ def load(folder: Path | None, kind: str) -> DataSets:
     return sets
 
 
+def large(sets: DataSets, n_rows: int) -> DataSets:
+    """The sets with this many rows. If there is none, the largest stands in."""
+    least = min(n_rows, max(len(y) for _, y in sets.values()))
+    return {name: (X, y) for name, (X, y) in sets.items() if len(y) >= least}
+
+
 def load_votes(folder: Path | None) -> DataSets:
     """Real models' predictions: a frame of letters with None for no answer, or shares."""
     sets, letters = {}, np.array([*string.ascii_uppercase, None])

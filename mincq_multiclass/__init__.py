@@ -1,6 +1,7 @@
 """Voting ensembles that learn their weights by minimising a C-bound, and bound their risk."""
 
 from ._compat import alias_moved_modules as _alias_moved_modules
+from ._estimators.certified_threshold import CertifiedThresholdClassifier
 from ._estimators.multiclass import MinCqMulticlassClassifier
 from ._estimators.multilabel import MinCqMultiLabelClassifier
 from ._estimators.scorer import cbound_scorer
@@ -17,6 +18,7 @@ __version__ = "0.2.0"
 
 __all__ = [
     "Certificate",
+    "CertifiedThresholdClassifier",
     "CoverageDisplay",
     "LearnedWeights",
     "MarginDisplay",

@@ -32,15 +32,19 @@ def alias_moved_modules() -> None:
         sys.modules[f"{__package__}.{old}"] = import_module(f"{__package__}.{new}")
 
 
-def migrate(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
-    """Bring a classifier's saved state up to the current format."""
-    state = dict(state)
-    saved = state.pop("_format", 1)
+def check_format(saved: int) -> None:
     if saved > FORMAT:
         raise ValueError(
             f"This model has format {saved}, from a later release of mincq_multiclass. This one"
             f" reads formats up to {FORMAT}; upgrade it."
         )
+
+
+def migrate(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
+    """Bring a classifier's saved state up to the current format."""
+    state = dict(state)
+    saved = state.pop("_format", 1)
+    check_format(saved)
     if saved == 1:
         state = _from_format_1(state, multilabel)
     if saved <= 2:

@@ -124,7 +124,8 @@ objective_ : float
 estimators_ : list of classifiers
     The fitted voters, without those dropped. For stored predictions each is "precomputed".
 named_estimators_ : Bunch
-    The fitted voters by name, with "drop" for those dropped.
+    The fitted voters by name, with "drop" for those dropped.""",
+    "columns": """\
 n_features_in_ : int
     The number of columns of `X`, if it has columns.
 feature_names_in_ : ndarray of str

@@ -66,6 +66,7 @@ class MinCqMulticlassClassifier(BaseMinCq):
     le_ : LabelEncoder
         Maps labels to their positions in `classes_`, and back.
     {fitted}
+    {columns}
 
     Examples
     --------

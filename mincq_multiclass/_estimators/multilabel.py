@@ -63,6 +63,7 @@ class MinCqMultiLabelClassifier(BaseMinCq):
     thresholds_ : ndarray of shape (n_labels,)
         The threshold of each label.
     {fitted}
+    {columns}
 
     Examples
     --------

@@ -8,6 +8,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._docstrings import documented
+from .._frames import column_names
 from .._theory.arrays import ArrayVotes
 from .._theory.bounds import Bounds, MultiLabelBounds, source_bounds
 from .._theory.sources import LabelledVotes
@@ -73,15 +74,12 @@ def shares_and_truth(estimator: Any, X: Any, y: ArrayLike) -> tuple[Array, Array
     """Return a classifier's probabilities with their ties exact, and y encoded to match."""
     name = type(estimator).__name__
     X = as_rows(X)
-    if not hasattr(estimator, "predict_proba"):
-        raise TypeError(f"C-bounds need predict_proba, which this {name} lacks.")
-    if not hasattr(estimator, "classes_"):
-        raise NotFittedError(f"This {name} has no classes_. Fit it first.")
+    check_has_probabilities(estimator, "C-bounds")
     if vote := vote_of(estimator):
         truth = vote.adapter.encode(y)
         shares = estimator.predict_proba(X)
     else:
-        adapter = _adapter_for(estimator.classes_, target_array(y).shape)
+        adapter = adapter_for(estimator, y)
         truth = adapter.encode(y)
         shares = snap_ties(adapter.vote(Voter(name, estimator), X).copy(), adapter.multilabel)
     check_same_rows(shares, truth)
@@ -100,7 +98,18 @@ def bounds_of(
     return bounds if vote is None else vote.with_caveat(bounds)
 
 
-def _adapter_for(classes: Array, y_shape: tuple[int, ...]) -> VoterAdapter:
-    if len(y_shape) == 2 and (y_shape[1] > 1 or len(classes) == 1):
-        return MultiLabelAdapter(np.arange(y_shape[1]), soft=True)
+def adapter_for(model: Any, y: ArrayLike) -> VoterAdapter:
+    """How to read the probabilities of a fitted classifier that is none of ours."""
+    shape = target_array(y).shape
+    classes = model.classes_
+    if len(shape) == 2 and (shape[1] > 1 or len(classes) == 1):
+        return MultiLabelAdapter(np.arange(shape[1]), soft=True, label_names=column_names(y))
     return MulticlassAdapter(np.sort(classes), soft=True)
+
+
+def check_has_probabilities(estimator: Any, purpose: str) -> None:
+    name = type(estimator).__name__
+    if not hasattr(estimator, "predict_proba"):
+        raise TypeError(f"{purpose} need predict_proba, which this {name} lacks.")
+    if not hasattr(estimator, "classes_"):
+        raise NotFittedError(f"This {name} has no classes_. Fit it first.")

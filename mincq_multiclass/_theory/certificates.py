@@ -1,8 +1,8 @@
-"""The result of `certify`, and the sentence that it prints as."""
+"""Certificates, and the sentences that they print as."""
 
 import math
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 _RISKS = {
     "zero-one": "error rate",
@@ -55,19 +55,16 @@ class Certificate:
     max_risk: float | None = None
     threshold: float | None = None
     coverage: float | None = None
-    class_bounds: dict[Any, float] | None = field(default=None, hash=False)
+    class_bounds: dict[Hashable, float] | None = field(default=None, hash=False)
     doubt: str | None = None
 
     def __repr__(self) -> str:
-        rows = "1 row" if self.n_samples == 1 else f"{self.n_samples:,} rows"
         advice = "" if self.method == "holdout" else '; "holdout" is tighter on fresh rows'
-        doubt = f", but this is doubtful: {self.doubt}" if self.doubt else ""
-        return f"{self._claim()} ({self.method} bound, from {rows}{advice}){doubt}."
+        source = f"{self.method} bound, from {_rows(self.n_samples)}{advice}"
+        return f"{self._claim()} ({source}){_but(self.doubt)}."
 
     def _claim(self) -> str:
-        # Round the bound up and the confidence down, so that the sentence stays true.
-        level = min(math.floor(round((1 - self.delta) * 1e10, 3)) / 1e8, 100 - 1e-8)
-        confidence = f"{level:.10g}% confidence"
+        confidence = _confidence(self.delta)
         if self.threshold == math.inf:
             asked = f"an error rate of {100 * (self.max_risk or 0):g}%"
             return (
@@ -78,7 +75,7 @@ class Certificate:
         if self.class_bounds:
             label, bound = max(self.class_bounds.items(), key=lambda item: item[1])
             classes = list(self.class_bounds)
-            listed = ", ".join(map(repr, classes[:10])) + (", …" if len(classes) > 10 else "")
+            listed = _listed(classes)
             return (
                 f"{claim} over the {len(classes)} classes {listed} alone, and that of the worst"
                 f" class, {label!r}, at most {_up(bound)}"
@@ -93,5 +90,69 @@ class Certificate:
         return claim
 
 
+@dataclass(frozen=True, repr=False)
+class FlagCertificate:
+    """The promises of a `CertifiedThresholdClassifier`. It prints as one sentence."""
+
+    min_recall: dict[Hashable, float] = field(hash=False)  # by label
+    min_precision: dict[Hashable, float] = field(hash=False)
+    delta: float
+    n_samples: int
+    doubt: str | None
+    multilabel: bool
+    never_sure: tuple[Hashable, ...]  # the labels whose precision no threshold reaches
+
+    def __repr__(self) -> str:
+        # With several classes named, `predict` can give only one of a row's flags.
+        for_predict = self.multilabel or len(self.min_recall | self.min_precision) == 1
+        method = "predict" if for_predict else "predict_set"
+        claims = []
+        for recall, labels in _by_target(self.min_recall, left_out=()):
+            claims.append(f"{method} finds at least {100 * recall:.10g}% of the rows of {labels}")
+        for precision, labels in _by_target(self.min_precision, left_out=self.never_sure):
+            flags = f"flags for {labels} that need no review"
+            if not for_predict:
+                flags = f"rows above the precision threshold of {labels}"
+            claims.append(f"at least {100 * precision:.10g}% of the {flags} are right")
+        if self.never_sure:
+            claims.append(f"no flag for {_listed(self.never_sure)} reaches the precision asked for")
+        promise = f"With {_confidence(self.delta)}, {', and '.join(claims)}"
+        return f"{promise} (from {_rows(self.n_samples)}){_but(self.doubt)}."
+
+
+def _by_target(
+    targets: dict[Hashable, float], left_out: Sequence[Hashable]
+) -> list[tuple[float, str]]:
+    """Each target, and in words the labels that have it."""
+    groups: dict[float, list[Hashable]] = {}
+    for label, target in targets.items():
+        if label not in left_out:
+            groups.setdefault(target, []).append(label)
+    return [
+        (target, f"each of {_listed(labels)}" if len(labels) > 1 else _listed(labels))
+        for target, labels in groups.items()
+    ]
+
+
+def _listed(labels: Sequence[Hashable]) -> str:
+    more = f" and {len(labels) - 10} more" if len(labels) > 10 else ""
+    return ", ".join(map(repr, labels[:10])) + more
+
+
+def _rows(n_samples: int) -> str:
+    return "1 row" if n_samples == 1 else f"{n_samples:,} rows"
+
+
+def _but(doubt: str | None) -> str:
+    return f", but this is doubtful: {doubt}" if doubt else ""
+
+
+def _confidence(delta: float) -> str:
+    """Rounded down, so that the sentence stays true."""
+    level = min(math.floor(round((1 - delta) * 1e10, 3)) / 1e8, 100 - 1e-8)
+    return f"{level:.10g}% confidence"
+
+
 def _up(bound: float) -> str:
+    """Rounded up, for the same reason."""
     return f"{math.ceil(bound * 1e4) / 100:g}%"

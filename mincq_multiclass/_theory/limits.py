@@ -1,5 +1,7 @@
 """Confidence limits on the mean of independent draws in [0, 1]."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, rel_entr
@@ -35,3 +37,8 @@ def clopper_pearson(errors: ArrayLike, n: ArrayLike, delta: float) -> Array:
     """The exact upper limit on an error rate. With no right answer, or no rows, it is 1."""
     right = np.subtract(n, errors)
     return np.where(right > 0, 1 - betaincinv(np.maximum(right, 1), np.add(errors, 1), delta), 1.0)
+
+
+def flawless_rows_needed(success_rate: float, delta: float) -> int:
+    """The fewest rows that, if none is an error, certify this rate of success."""
+    return math.ceil(math.log(delta) / math.log(success_rate))

@@ -1,0 +1,87 @@
+"""Certified thresholds for every class or label that has a target of recall or precision."""
+
+import math
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .._learning.flags import FlagRule
+from .._theory.flags import precision_threshold, recall_threshold, rows_for_precision
+from .._theory.holdout import CANDIDATES
+from .._theory.limits import flawless_rows_needed
+from .._typing import Array
+from .._validation import check_probability, is_integer
+from .._warnings import warn
+
+# A recall or a precision, by the position of its class or label.
+Targets = dict[int, float]
+
+
+def check_targets(given: Any, name: str, labels: list[Hashable], multilabel: bool) -> Targets:
+    if given is None:
+        return {}
+    meaning = f"{name} is one share of rows, or a dict of them by label"
+    if not (isinstance(given, Mapping) or hasattr(given, "iloc")):
+        positions = [1] if len(labels) == 2 and not multilabel else range(len(labels))
+        return dict.fromkeys(positions, check_probability(given, meaning))
+    targets = {}
+    for label, target in given.items():
+        if label in labels:
+            position = labels.index(label)
+        elif multilabel and is_integer(label) and 0 <= label < len(labels):
+            position = label
+        else:
+            raise ValueError(f"{name} names {label!r}, which is not among {labels[:20]}.")
+        if position in targets:
+            raise ValueError(f"{name} names {labels[position]!r} twice.")
+        targets[position] = check_probability(target, meaning)
+    return dict(sorted(targets.items()))
+
+
+def certified_flags(
+    probabilities: Array,
+    truth: Array,
+    labels: list[Hashable],
+    recalls: Targets,
+    precisions: Targets,
+    delta: float,
+) -> FlagRule:
+    """Both arrays have shape (n, Q). All the promises together fail with probability `delta`."""
+    delta_each = delta / (len(recalls) + len(precisions))
+    recall_thresholds = np.full(len(labels), np.nan)
+    precision_thresholds = np.full(len(labels), np.nan)
+    for c, recall in recalls.items():
+        scores = probabilities[truth[:, c], c]
+        recall_thresholds[c] = recall_threshold(scores, recall, delta_each)
+        if recall_thresholds[c] == -math.inf:
+            warn(
+                f"A recall of {recall:g} for {labels[c]!r} can be certified only by flagging every"
+                f" row. More rows would help: it needs {flawless_rows_needed(recall, delta_each):,}"
+                f" of that class, and got {len(scores):,}."
+            )
+    for c, precision in precisions.items():
+        arguments = probabilities[:, c], truth[:, c], precision, delta_each
+        precision_thresholds[c] = precision_threshold(*arguments)
+        if precision_thresholds[c] == -math.inf:
+            warn(
+                f"{labels[c]!r} is so common that flagging every row has a precision of"
+                f" {precision:g}. More rows would not change that; ask for a higher one."
+            )
+        elif precision_thresholds[c] == math.inf:
+            warn(
+                f"No threshold can be certified for a precision of {precision:g} for"
+                f" {labels[c]!r}. {_precision_advice(*arguments)}"
+            )
+    return FlagRule(recall_thresholds, precision_thresholds)
+
+
+def _precision_advice(scores: Array, truth: Array, precision: float, delta: float) -> str:
+    n_flags = flawless_rows_needed(precision, delta / CANDIDATES)
+    least = f"it needs at least {n_flags:,} flagged rows, all of them right"
+    n_rows = rows_for_precision(scores, truth, precision, delta)
+    if n_rows is not None:
+        return f"More rows would help: {least}, and about {n_rows:,} rows like these would do."
+    if truth.sum() < n_flags * precision:
+        return f"More rows could help: {least}, and only {truth.sum():,} rows are of that class."
+    return "More rows are unlikely to help, as even the surest rows are less precise than that."

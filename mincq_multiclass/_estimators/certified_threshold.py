@@ -1,0 +1,290 @@
+"""A classifier whose recall and precision are certified."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._certify.flags import certified_flags, check_targets
+from .._certify.guard.checks import guarded_map
+from .._docstrings import documented
+from .._frames import column_names, warn_if_misaligned
+from .._learning.flags import FlagRule
+from .._learning.rule import DecisionRule
+from .._theory.certificates import FlagCertificate
+from .._theory.chunk import Chunk
+from .._typing import Array
+from .._validation import check_probability
+from .._voters.adapter import VoterAdapter
+from .._voters.multiclass import MulticlassAdapter
+from .._voters.multilabel import MultiLabelAdapter
+from .._voters.rows import as_rows, check_same_rows
+from .._voters.voter import Voter, final_input
+from .fitted import vote_of
+from .scorer import adapter_for, check_has_probabilities
+from .wrapper import FittedWrapper, accuracy, snapshot
+
+Target = float | Mapping[Hashable, float] | None
+
+
+@documented
+class CertifiedThresholdClassifier(FittedWrapper):
+    """Thresholds on a fitted model's probabilities that promise a recall, a precision, or both.
+
+    A row is *flagged* for a class if its probability passes either threshold of that class. With
+    probability 1 − `delta`, all the promises hold together on future rows: the flags reach the
+    recall, and the rows above the precision threshold reach the precision.
+
+    For multi-label data, or with one class named, `predict` keeps the recall, and its flags that
+    need no review keep the precision. With several classes named, use `predict_set`.
+
+    Parameters
+    ----------
+    estimator : classifier
+        A fitted model with `predict_proba`, usually a vote or a pipeline that ends in one. It is
+        never trained or changed, and clones share it.
+    min_recall : float or dict, default=None
+        The share of a class's rows that must be flagged, as a dict by label (multi-label: by
+        column name or position). One number means `classes_[1]` in a problem of two classes, and
+        otherwise every class or label.
+    min_precision : float or dict, default=None
+        The share of the flags that must be right, in the same form.
+    {delta}
+
+    Attributes
+    ----------
+    recall_thresholds_ : ndarray of shape (n_classes,)
+        A probability of at least this is flagged. It is NaN where no recall was asked for, and
+        −∞ where the rows were too few.
+    precision_thresholds_ : ndarray of shape (n_classes,)
+        A probability above this is flagged, and needs no review. It is NaN where no precision was
+        asked for, and ∞ where none could be certified.
+    certificate_ : object
+        It prints the promises as one sentence. It has `min_recall` and `min_precision`, as dicts
+        by label, and `delta`, `n_samples` and `doubt`, as a `Certificate` has.
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels. Multi-label: the numbers of the labels, from 0.
+    {columns}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from mincq_multiclass import CertifiedThresholdClassifier
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = GaussianNB().fit(X[::2], y[::2])
+    >>> screen = CertifiedThresholdClassifier(model, min_recall={0: 0.9}).fit(X[1::2], y[1::2])
+    >>> screen.certificate_
+    With 95% confidence, predict finds at least 90% of the rows of 0 (from 284 rows).
+    """
+
+    _label_names: list[Hashable] | None  # those of y, where the model has none of its own
+    certificate_: FlagCertificate
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        min_recall: Target = None,
+        min_precision: Target = None,
+        delta: float = 0.05,
+    ) -> None:
+        self.estimator = estimator
+        self.min_recall = min_recall
+        self.min_precision = min_precision
+        self.delta = delta
+
+    @documented
+    def fit(self, X: Any, y: ArrayLike) -> "CertifiedThresholdClassifier":
+        """Find the thresholds, on independent rows that played no part in the model.
+
+        If the model is a vote, rows that it has seen are refused or doubted, as in `certify`.
+
+        Parameters
+        ----------
+        {X}
+        {y}
+
+        Returns
+        -------
+        self : object
+            The fitted classifier.
+        """
+        delta = check_probability(self.delta, "delta is the probability that a promise fails")
+        check_has_probabilities(self.estimator, "Certified thresholds")
+        X = as_rows(X)
+        model = snapshot(self.estimator)
+        vote = vote_of(model)
+        adapter = adapter_for(model, y) if vote is None else vote.adapter
+        if adapter.multilabel and not (adapter.label_names or adapter.vote_label_names):
+            adapter = replace(adapter, label_names=column_names(y))
+        labels = adapter.label_names or adapter.vote_label_names or adapter.classes.tolist()
+        recalls = check_targets(self.min_recall, "min_recall", labels, adapter.multilabel)
+        precisions = check_targets(self.min_precision, "min_precision", labels, adapter.multilabel)
+        if not (recalls or precisions):
+            raise ValueError("There is nothing to certify. Set min_recall or min_precision.")
+
+        doubt = None
+        if vote is None:
+            warn_if_misaligned(X, y=y)
+            truth = adapter.encode(y)
+            check_same_rows(X, truth)
+            probabilities = _foreign_vote(model, adapter, X)
+        else:
+            source = replace(vote, adapter=adapter).read_labelled(final_input(model, X), y)
+            examine = partial(_probabilities, vote.rule)
+            parts, doubt = guarded_map(vote, source, examine, needs_fresh_rows=True)
+            truth = source.y
+            probabilities = np.concatenate(parts)
+        if not adapter.multilabel:
+            truth = truth[:, None] == np.arange(len(labels))
+
+        rule = certified_flags(probabilities, truth, labels, recalls, precisions, delta)
+        certificate = FlagCertificate(
+            min_recall={labels[c]: target for c, target in recalls.items()},
+            min_precision={labels[c]: target for c, target in precisions.items()},
+            delta=delta,
+            n_samples=len(truth),
+            doubt=doubt,
+            multilabel=adapter.multilabel,
+            never_sure=tuple(labels[c] for c in precisions if rule.precision_thresholds[c] > 1),
+        )
+        state = {
+            "recall_thresholds_": rule.recall_thresholds,
+            "precision_thresholds_": rule.precision_thresholds,
+            "certificate_": certificate,
+            "classes_": adapter.classes,
+            "_model": model,
+            "_label_names": adapter.label_names,
+        }
+        self._store(X, state)
+        return self
+
+    @documented
+    def predict_proba(self, X: Any) -> Array:
+        """Return the model's probabilities.
+
+        Parameters
+        ----------
+        {X}
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_rows, n_classes) or (n_rows, n_labels)
+            The probabilities, in the order of `classes_`.
+        """
+        adapter = self._adapter()
+        if vote := vote_of(self._model):
+            return vote.probabilities(final_input(self._model, as_rows(X)))
+        return _foreign_vote(self._model, adapter, as_rows(X))
+
+    @documented
+    def predict(self, X: Any) -> Array:
+        """Return the most probable flagged class, or for multi-label data the flags.
+
+        A row with no flag gets the most probable class that has no target, or of all if all have
+        one. A label with no target gets the model's own decision.
+
+        Parameters
+        ----------
+        {X}
+
+        Returns
+        -------
+        y : ndarray of shape (n_rows,) or (n_rows, n_labels)
+            Labels from `classes_`, or a matrix of 0 and 1.
+        """
+        decisions = self._decisions(X)
+        return decisions.astype(int) if decisions.ndim == 2 else self.classes_[decisions]
+
+    @documented
+    def predict_set(self, X: Any) -> Array:
+        """Return every flag. The recall is promised for these.
+
+        Parameters
+        ----------
+        {X}
+
+        Returns
+        -------
+        flags : ndarray of bool, of shape (n_rows, n_classes) or (n_rows, n_labels)
+            A class or label with no target is in the set where `predict` gives it.
+        """
+        if self._adapter().multilabel:
+            return self._decisions(X)
+        return self._rule().class_sets(self.predict_proba(X))
+
+    @documented
+    def needs_review(self, X: Any) -> Array:
+        """Say which predictions a person should look at.
+
+        These are the flags that are short of their precision threshold; and a multiclass row with
+        several flags, or with none although every class has a target.
+
+        Parameters
+        ----------
+        {X}
+
+        Returns
+        -------
+        review : ndarray of bool
+            It has the shape of `predict`.
+        """
+        probabilities = self.predict_proba(X)
+        if self.certificate_.multilabel:
+            return self._rule().unsure_flags(probabilities)
+        return self._rule().rows_to_review(probabilities)
+
+    @documented
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy of `predict`. Multi-label: the share of rows with every label right.
+
+        Parameters
+        ----------
+        {X}
+        {y}
+        {sample_weight}
+
+        Returns
+        -------
+        score : float
+            The accuracy.
+        """
+        warn_if_misaligned(X, y=y, sample_weight=sample_weight)
+        return accuracy(self._decisions(X), self._adapter().encode(y), sample_weight)
+
+    def _rule(self) -> FlagRule:
+        return FlagRule(self.recall_thresholds_, self.precision_thresholds_)
+
+    def _adapter(self) -> VoterAdapter:
+        self._check_fitted()
+        if vote := vote_of(self._model):
+            return replace(vote.adapter, label_names=self._label_names)
+        kind = MultiLabelAdapter if self.certificate_.multilabel else MulticlassAdapter
+        return kind(self.classes_, soft=True, label_names=self._label_names)
+
+    def _decisions(self, X: Any) -> Array:
+        X = as_rows(X)
+        probabilities = self.predict_proba(X)
+        rule = self._rule()
+        if not self.certificate_.multilabel:
+            return rule.classes(probabilities)
+        flags = rule.flags(probabilities)
+        if rule.named.all():
+            return flags
+        if vote := vote_of(self._model):
+            own = vote.rule.decide(probabilities)
+        else:
+            own = _foreign_vote(self._model, replace(self._adapter(), soft=False), X)
+        return np.where(rule.named, flags, own)
+
+
+def _foreign_vote(model: Any, adapter: VoterAdapter, X: Any) -> Array:
+    return adapter.vote(Voter(type(model).__name__, model), X)
+
+
+def _probabilities(rule: DecisionRule, _: Chunk, called: Chunk) -> Array:
+    return rule.probabilities(called)

@@ -1,0 +1,47 @@
+"""From probabilities and certified thresholds to flags, predictions and a review queue."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._theory.votes import TIE
+from .._typing import Array
+from .rule import DecisionRule
+
+
+@dataclass(frozen=True)
+class FlagRule:
+    """Each threshold is NaN where none was asked for. Probabilities have shape (n, Q)."""
+
+    recall_thresholds: Array
+    precision_thresholds: Array
+
+    @property
+    def named(self) -> Array:
+        """Whether each class or label has a target."""
+        return ~(np.isnan(self.recall_thresholds) & np.isnan(self.precision_thresholds))
+
+    def flags(self, probabilities: Array) -> Array:
+        # The allowance keeps rows that tie with the threshold, however they are rounded.
+        for_recall = probabilities >= self.recall_thresholds - TIE
+        return for_recall | (probabilities > self.precision_thresholds)
+
+    def unsure_flags(self, probabilities: Array) -> Array:
+        """The flags that are short of their precision threshold."""
+        return self.flags(probabilities) & (probabilities <= self.precision_thresholds)
+
+    def classes(self, probabilities: Array) -> Array:
+        """The most probable flagged class; with no flag, the most probable one with no target."""
+        flags = self.flags(probabilities)
+        without_flag = self.named if self.named.all() else ~self.named
+        allowed = np.where(flags.any(axis=1, keepdims=True), flags, without_flag)
+        return DecisionRule(np.empty(0)).decide(np.where(allowed, probabilities, -1))
+
+    def class_sets(self, probabilities: Array) -> Array:
+        is_predicted = self.classes(probabilities)[:, None] == np.arange(len(self.named))
+        return np.where(self.named, self.flags(probabilities), is_predicted)
+
+    def rows_to_review(self, probabilities: Array) -> Array:
+        n_flags = self.flags(probabilities).sum(axis=1)
+        unclear = (n_flags > 1) | ((n_flags == 0) & self.named.all())
+        return unclear | self.unsure_flags(probabilities).any(axis=1)

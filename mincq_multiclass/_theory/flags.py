@@ -1,0 +1,57 @@
+"""Thresholds on one class's scores that certify its recall or its precision.
+
+Each promise fails with probability at most δ. The proofs are in docs/theory.md.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import bdtr
+
+from .._typing import Array
+from .holdout import CANDIDATES
+from .limits import clopper_pearson, flawless_rows_needed, kl
+from .votes import TIE
+
+# Fewer flags than this say too little to guess how many rows a precision would need.
+_FEW_FLAGS = 5
+
+
+def recall_threshold(scores: Array, recall: float, delta: float) -> float:
+    """Flag scores of at least this. `scores` are those of the rows of the class."""
+    n_allowed = np.count_nonzero(bdtr(np.arange(len(scores)), len(scores), 1 - recall) <= delta)
+    return float(np.sort(scores)[n_allowed - 1]) if n_allowed else -math.inf
+
+
+def precision_threshold(scores: Array, truth: Array, precision: float, delta: float) -> float:
+    """Flag scores above this. `truth` says which rows are of the class."""
+    least_count = flawless_rows_needed(precision, delta / CANDIDATES)
+    if least_count > len(scores):
+        return math.inf
+    ranked, n_wrong = _ranked(scores, truth)
+    wanted_counts = np.geomspace(least_count, len(scores), CANDIDATES).round().astype(int)
+    # The allowance keeps rows that tie with a candidate below it, however they are rounded later.
+    candidates = ranked[wanted_counts] + TIE
+    counts = np.searchsorted(-ranked, -candidates)
+    limits = clopper_pearson(n_wrong[counts], counts, delta / CANDIDATES)
+    return float(candidates[limits <= 1 - precision].min(initial=math.inf))
+
+
+def rows_for_precision(scores: Array, truth: Array, precision: float, delta: float) -> int | None:
+    """About how many rows would certify the precision, if they were like these; None if none."""
+    ranked, n_wrong = _ranked(scores, truth)
+    counts = np.flatnonzero(ranked[:-1] > ranked[1:] + TIE) + 1
+    found = 1 - n_wrong[counts] / counts
+    promising = (found > precision) & (counts >= min(_FEW_FLAGS, max(truth.sum(), 1)))
+    if not promising.any():
+        return None
+    flags_needed = math.log(CANDIDATES / delta) / kl(found[promising], precision)
+    rows_needed = len(scores) * (flags_needed / counts[promising]).min()
+    # The best cut may lie between two candidates.
+    return max(math.ceil(1.5 * rows_needed), 2 * len(scores))
+
+
+def _ranked(scores: Array, truth: Array) -> tuple[Array, Array]:
+    """The scores downward, then −∞; and how many of the first 0, 1, ... rows are wrong."""
+    order = np.argsort(-scores)
+    return np.r_[scores[order], -np.inf], np.r_[0, np.cumsum(~truth[order])]

@@ -1,0 +1,194 @@
+"""`CertifiedThresholdClassifier`: its formulas, its promises in simulation, and its conventions."""
+
+import pickle
+import warnings
+
+import numpy as np
+import oracles
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import binom
+from sklearn.base import clone, is_classifier
+from sklearn.datasets import make_classification, make_multilabel_classification
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.utils import estimator_html_repr
+from voters import Lookup, pool
+
+from mincq_multiclass import CertifiedThresholdClassifier as Certified
+from mincq_multiclass import MinCqMulticlassClassifier, MinCqMultiLabelClassifier
+from mincq_multiclass._certify import flags
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+X, CODES = make_classification(1500, 6, n_informative=4, n_classes=3, random_state=0)
+Y = np.array(["a", "b", "c"])[CODES]
+OLD, FRESH = slice(500), slice(500, None)
+
+
+def scorer(p):
+    """A model of two classes whose X is row numbers."""
+    return Lookup(np.c_[1 - p, p], [0, 1]), np.arange(len(p))[:, None]
+
+
+@pytest.mark.parametrize("digits", [1, 8])
+def test_the_thresholds_equal_their_formulas(digits):
+    rng = np.random.default_rng(0)
+    p = rng.random(2000).round(digits)
+    y = (rng.random(2000) < p).astype(int)
+    model, rows = scorer(p)
+    found = Certified(model, min_recall=0.9, min_precision=0.7, delta=0.1).fit(rows, y)
+    m = y.sum()
+    i = max(i for i in range(1, m + 1) if binom.cdf(i - 1, m, 0.1) <= 0.05)
+    assert_allclose(found.recall_thresholds_, [np.nan, np.sort(p[y == 1])[i - 1]])
+    counts = np.geomspace(np.ceil(np.log(0.05 / 20) / np.log(0.7)), 2000, 20).round().astype(int)
+    candidates = np.r_[np.sort(p)[::-1], -np.inf][counts]
+    passing = [c for c in candidates if binom.sf(y[p > c].sum() - 1, sum(p > c), 0.7) <= 0.05 / 20]
+    assert_allclose(found.precision_thresholds_, [np.nan, min(passing)])
+    flagged = (p >= found.recall_thresholds_[1]) | (p > min(passing))
+    assert_array_equal(found.predict(rows), flagged)
+    assert_array_equal(found.needs_review(rows), flagged & (p <= min(passing)))
+    assert str(found.certificate_) == (
+        "With 90% confidence, predict finds at least 90% of the rows of 1, and at least 70% of the"
+        " flags for 1 that need no review are right (from 2,000 rows)."
+    )
+
+
+@pytest.mark.parametrize("levels", [12, 2000], ids=["many ties", "few ties"])
+@pytest.mark.parametrize("fault", [None, "recall_threshold", "precision_threshold"])
+def test_the_promises_together_fail_no_more_often_than_delta(levels, fault, monkeypatch):
+    warnings.filterwarnings("ignore", "No threshold can be certified")
+    wrong = {  # what the rows show, with no allowance for chance
+        "recall_threshold": lambda s, r, _: np.quantile(s, 1 - r + 0.02),
+        "precision_threshold": lambda s, t, q, _: min(
+            [c for c in np.quantile(s, np.arange(20) / 20) if t[s > c].sum() > q * sum(s > c)],
+            default=np.inf,
+        ),
+    }
+    if fault:
+        monkeypatch.setattr(flags, fault, wrong[fault])
+    rng = np.random.default_rng(0)
+    p = (rng.integers(levels, size=(20_000, 2)) + 0.5) / levels
+    truth = rng.random(p.shape) < p
+    model, rows = Lookup(p, [0, 1], multilabel=True), np.arange(20_000)[:, None]
+    certified = Certified(model, min_recall=0.83, min_precision=0.72, delta=0.1)
+    failures, trials = 0, 150
+    for sample in rng.integers(20_000, size=(trials, 400)):
+        flagged = certified.fit(rows[sample], truth[sample]).predict_set(rows)
+        sure = flagged & ~certified.needs_review(rows)
+        recalls = (flagged & truth).sum(axis=0) / truth.sum(axis=0)
+        imprecise = (sure & truth).sum(axis=0) < 0.72 * sure.sum(axis=0)
+        failures += (recalls < 0.83).any() or imprecise.any()
+    assert (failures > 0.1 * trials) == bool(fault)
+
+
+@pytest.mark.parametrize("targets", [0.8, 0.4, {"b": 0.9}, {"a": 0.9, "c": 0.8}])
+def test_many_classes_against_a_loop(targets):
+    model = GaussianNB().fit(X[OLD], Y[OLD])
+    found = Certified(model, min_recall=targets).fit(X[FRESH], Y[FRESH])
+    named = [c for c in range(3) if not np.isnan(found.recall_thresholds_[c])]
+    outputs = found.predict(X), found.predict_set(X), found.needs_review(X)
+    for p, predicted, in_set, review in zip(model.predict_proba(X), *outputs, strict=True):
+        flagged = [c for c in named if p[c] >= found.recall_thresholds_[c] - 1e-12]
+        best = max(flagged or set(range(3)) - set(named) or range(3), key=p.__getitem__)
+        assert predicted == "abc"[best]
+        assert set(np.flatnonzero(in_set)) == set(flagged) | ({best} - set(named))
+        assert review == (len(flagged) > 1 or (not flagged and len(named) == 3))
+    assert ("predict_set finds" in str(found.certificate_)) == (len(named) > 1)
+    assert found.score(X, Y) == np.mean(outputs[0] == Y)
+
+
+@pytest.mark.parametrize("ours", [False, True])
+def test_labels_by_name_or_position(ours):
+    X, Y = make_multilabel_classification(1200, n_classes=3, random_state=0)
+    frame = pd.DataFrame(Y, columns=["sea", "sky", "sun"])
+    model = MinCqMultiLabelClassifier(pool()[1:], threshold=0.3) if ours else KNeighborsClassifier()
+    model.fit(X[OLD], frame[OLD] if ours else Y[OLD])
+    found = Certified(model, min_recall={"sun": 0.9}, min_precision={0: 0.5})
+    found.fit(X[FRESH], frame[FRESH].iloc[:, ::-1] if ours else frame[FRESH])
+    assert found.certificate_.min_precision == {"sea": 0.5}
+    predicted = found.predict(X[FRESH])
+    assert_array_equal(predicted[:, 1], model.predict(X[FRESH])[:, 1])
+    assert predicted[Y[FRESH, 2] == 1, 2].mean() >= 0.9
+    assert found.score(X, frame.iloc[:, ::-1]) == found.score(X, Y)
+
+
+def test_the_guard_runs_and_a_later_refit_changes_nothing():
+    vote = MinCqMulticlassClassifier(pool(), voting="soft")
+    model = make_pipeline(StandardScaler(), vote).fit(X[OLD], Y[OLD])
+    certified = Certified(FrozenEstimator(model), min_recall=0.8)
+    with pytest.raises(ValueError, match="These are the rows"):
+        certified.fit(X[OLD], Y[OLD])
+    with pytest.warns(UserWarning, match="doubtful"):
+        assert "fit has seen many" in str(certified.fit(X, Y).certificate_)
+    before = certified.fit(X[FRESH], Y[FRESH]).predict_proba(X)
+    assert_array_equal(before, model.predict_proba(X))
+    model.fit(5 * X[FRESH], Y[FRESH])
+    assert_array_equal(certified.predict_proba(X), before)
+    assert_array_equal(
+        pickle.loads(pickle.dumps(certified)).predict_set(X), certified.predict_set(X)
+    )
+
+
+def test_stored_predictions_with_gaps():
+    votes, y = oracles.random_votes(0, 1500, q=2)
+    votes = np.where(np.arange(1500)[:, None] % 7 == np.arange(4), np.nan, votes)
+    vote = MinCqMulticlassClassifier("precomputed", calibration="classwise").fit(votes[OLD], y[OLD])
+    found = Certified(vote, min_recall=0.95).fit(votes[FRESH], y[FRESH])
+    assert found.predict(votes[FRESH])[y[FRESH] == 1].mean() >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("n", "useful", "options", "message"),
+    [
+        (40, True, {"min_recall": 0.9}, "for 1 .*needs 29 of that class, and got 20"),
+        (40, True, {"min_precision": 0.9}, r"for 1\. More rows would help.*57 flagged.*about 171"),
+        (2000, False, {"min_precision": 0.9}, "unlikely to help"),
+        (2000, True, {"min_precision": 0.3}, "1 is so common"),
+    ],
+)
+def test_an_infinite_threshold_says_whether_more_rows_would_help(n, useful, options, message):
+    y = np.arange(n) % 2
+    model, rows = scorer(y * 0.8 + 0.1 if useful else np.linspace(0, 1, n))
+    with pytest.warns(UserWarning, match=message):
+        found = Certified(model, **options).fit(rows, y)
+    assert np.isinf([found.recall_thresholds_, found.precision_thresholds_]).sum() == 1
+    assert len(set(found.predict(rows))) == 1
+
+
+def test_conventions():
+    model = GaussianNB().fit(X[OLD], Y[OLD])
+    certified = Certified(model, min_recall=0.8)
+    assert is_classifier(certified)
+    assert clone(certified).estimator is model
+    assert set(certified.get_params()) == {"estimator", "min_recall", "min_precision", "delta"}
+    assert "GaussianNB" in estimator_html_repr(certified)
+    assert "min_recall=0.8" in repr(certified)
+    assert cross_val_score(certified, X[FRESH], Y[FRESH], cv=2).min() > 0.5
+    with pytest.raises(ValueError, match="never trained again"):
+        certified.set_params(estimator__var_smoothing=1)
+    for method in "predict", "predict_set", "predict_proba", "needs_review":
+        with pytest.raises(NotFittedError):
+            getattr(certified, method)(X)
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"min_recall": None}, ValueError, "nothing to certify"),
+        ({"min_recall": 90}, ValueError, "between 0 and 1"),
+        ({"min_precision": {"z": 0.9}}, ValueError, "names 'z'"),
+        ({"delta": 0}, ValueError, "delta"),
+        ({"estimator": GaussianNB()}, NotFittedError, "Fit it first"),
+        ({"estimator": LinearSVC()}, TypeError, "predict_proba"),
+    ],
+)
+def test_bad_settings(options, error, message):
+    with pytest.raises(error, match=message):
+        Certified(GaussianNB().fit(X, Y), min_recall=0.8).set_params(**options).fit(X, Y)
