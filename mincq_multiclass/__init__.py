@@ -1,6 +1,7 @@
 """Voting ensembles that learn their weights by minimising a C-bound, and bound their risk."""
 
 from ._compat import alias_moved_modules as _alias_moved_modules
+from ._estimators.cascade import CascadeClassifier
 from ._estimators.certified_threshold import CertifiedThresholdClassifier
 from ._estimators.multiclass import MinCqMulticlassClassifier
 from ._estimators.multilabel import MinCqMultiLabelClassifier
@@ -17,6 +18,7 @@ from ._warnings import VacuousBoundWarning
 __version__ = "0.2.0"
 
 __all__ = [
+    "CascadeClassifier",
     "Certificate",
     "CertifiedThresholdClassifier",
     "CoverageDisplay",

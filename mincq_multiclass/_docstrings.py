@@ -40,6 +40,10 @@ ax_ : matplotlib Axes
     The axes on which it was drawn.
 figure_ : matplotlib Figure
     Their figure.""",
+    "ask": """\
+ask : callable, default=None
+    For a vote of stored predictions: `ask(name, rows)` returns that voter's output on those
+    rows of `X`, which can then be anything sliceable, such as prompts.""",
     "delta": """\
 delta : float, default=0.05
     The probability allowed for the guarantee to fail.""",

@@ -39,6 +39,7 @@ class SeenRows:
     # Models of release 0.2.0 lack the rest.
     rounded: Array | None = None  # hashes of the same sample, rounded and without labels
     label_digest: str | None = None
+    unlabelled: Array | None = None  # hashes of the same sample, exact and without labels
 
 
 @dataclass(frozen=True)

@@ -213,7 +213,7 @@ def test_the_record_has_a_constant_size_and_holds_no_row():
         pickle.dumps(Vote([("nb", GaussianNB())]).fit(X[:n], X[:n].argmax(axis=1)))
         for n in (4000, 40_000)
     )
-    assert len(small) == len(large) < 2 * 4 * 2048 + 4000  # two hashes for each row of a sample
+    assert len(small) == len(large) < 3 * 4 * 2048 + 4000  # three hashes for each row of a sample
     assert not any(value.tobytes() in large for value in X[:4000, 0])
 
 

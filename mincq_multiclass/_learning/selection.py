@@ -9,6 +9,8 @@ from .solvers import Quadratic
 
 # A smaller fall of the C-bound is rounding.
 _GAIN = 1e-10
+# Past this many voters their order matters little, and their best cases decide it.
+_MAX_GREEDY_STEPS = 64
 
 
 def choose_voters(moments: Moments, omega: float, count: int) -> Array:
@@ -34,14 +36,44 @@ def choose_voters(moments: Moments, omega: float, count: int) -> Array:
     return np.sort(chosen)
 
 
-def _best_addition(
-    m: Array, covariance: Array, chosen: list[int], beat: float
-) -> tuple[int, float]:
-    """The voter whose addition gives the least C-bound, and that bound; −1 if none is below `beat`.
+def order_by_value(moments: Moments, omega: float, costs: Array) -> Array:
+    """Order all the voters: each lowers the logarithm of the C-bound most for its cost.
 
-    Let w solve the program for the chosen voters. One more can lower the bound by at most its
-    gradient squared, over the part of its G_jj that the chosen do not explain. So voters are tried
-    in that order, and few need to be.
+    Those that cost nothing go first.
+    """
+    m = moments.mean - 1 / omega
+    order: list[int] = np.flatnonzero(costs == 0).tolist()
+    paid_costs = np.where(costs > 0, costs, 1)
+    while len(order) < len(m):
+        bound, best_cases = _best_cases(m, moments.covariance, order)
+        best_values = _log_gain(bound, best_cases) / paid_costs
+        # Among the useless, the cheapest come first, and among those the most accurate.
+        waiting = [j for j in np.lexsort([-m, costs, -best_values]).tolist() if j not in order]
+        if len(order) >= _MAX_GREEDY_STEPS:
+            return np.array(order + waiting)
+        best = waiting[0]
+        best_value = 0.0
+        for candidate in waiting:
+            if best_values[candidate] <= best_value:
+                break
+            lower, _ = _least_bound(m, moments.covariance, [*order, candidate])
+            value = float(_log_gain(bound, np.array(lower))) / costs[candidate]
+            if value > best_value:
+                best = candidate
+                best_value = value
+        order.append(best)
+    return np.array(order)
+
+
+def _log_gain(before: float, after: Array) -> Array:
+    return np.log(max(before, _GAIN) / np.clip(after, _GAIN, max(before, _GAIN)))
+
+
+def _best_cases(m: Array, covariance: Array, chosen: list[int]) -> tuple[float, Array]:
+    """The C-bound of the chosen voters, and the least to which each other one could lower it.
+
+    Let w solve the program for the chosen. One more can lower the bound by at most its gradient
+    squared, over the part of its G_jj that the chosen do not explain.
     """
     G = covariance[chosen] + np.outer(m[chosen], m)
     bound, w = _least_bound(m, covariance, chosen)
@@ -50,6 +82,17 @@ def _best_addition(
     gradient = m - w @ G
     best_cases = bound - np.where(gradient > TIE, gradient**2 / unexplained, 0)
     best_cases[chosen] = np.inf
+    return bound, best_cases
+
+
+def _best_addition(
+    m: Array, covariance: Array, chosen: list[int], beat: float
+) -> tuple[int, float]:
+    """The voter whose addition gives the least C-bound, and that bound; −1 if none is below `beat`.
+
+    Voters are tried in the order of their best cases, so few need to be.
+    """
+    _, best_cases = _best_cases(m, covariance, chosen)
     best = -1
     # Among the useless, the most accurate come first.
     for candidate in np.lexsort([-m, best_cases]).tolist():

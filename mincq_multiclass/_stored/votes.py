@@ -72,7 +72,7 @@ class StoredVotes(VoteSource):
         """The first voters' shares, side by side."""
         hard = self.multilabel or self.matched[self.voter_indices[0]].targets is None
         cells = _LABEL_CELLS if hard else _PROBABILITY_CELLS
-        block = self._block(rows, self.voter_indices[: max(2, cells // self.n_outputs)])
+        block = self.block(rows, self.voter_indices[: max(2, cells // self.n_outputs)])
         votes = block.votes if isinstance(block, Incomplete) else block
         if votes.ndim == 2 and self.n_outputs > _LABEL_CELLS:
             return _sparse_shares(votes, self.n_outputs)
@@ -86,9 +86,10 @@ class StoredVotes(VoteSource):
         return self.n_voters * (1 if self._are_hard else self.n_outputs)
 
     def _blocks(self, rows: slice) -> Iterator[Array | Incomplete]:
-        return (self._block(rows, group) for group in self._voter_groups(rows))
+        return (self.block(rows, group) for group in self._voter_groups(rows))
 
-    def _block(self, rows: slice | Array, voter_indices: Array) -> Array | Incomplete:
+    def block(self, rows: slice | Array, voter_indices: Array) -> Array | Incomplete:
+        """The checked votes of these voters on these rows."""
         cube = self.cube
         if cube is not None and cube.shape[2] == self.n_outputs:
             places = self.places[voter_indices]

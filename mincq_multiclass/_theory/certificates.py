@@ -9,6 +9,7 @@ _RISKS = {
     "balanced": "balanced error rate",
     "hamming": "Hamming risk",
     "subset": "subset risk",
+    "disagreement": "rate of disagreement with the full vote",
 }
 
 
@@ -24,13 +25,14 @@ class Certificate:
     empirical_risk : float
         The same risk on the rows given; NaN if no row is above `threshold`.
     method : str
-        The method used; never "auto".
+        The method used; never "auto". A cascade that cannot disagree has "exact".
     delta : float
         The probability allowed for the guarantee to fail.
     n_samples : int
         The number of rows given.
     loss : str
-        Which risk: "zero-one" or "balanced" (multiclass), "hamming" or "subset" (multi-label).
+        Which risk: "zero-one" or "balanced" (multiclass), "hamming" or "subset" (multi-label),
+        or "disagreement" with the full vote (a cascade).
     max_risk : float or None
         The error rate that was asked for, if one was.
     threshold : float or None
@@ -59,6 +61,8 @@ class Certificate:
     doubt: str | None = None
 
     def __repr__(self) -> str:
+        if self.method == "exact":
+            return "The cascade predicts as the full vote does on every row (exact)."
         advice = "" if self.method == "holdout" else '; "holdout" is tighter on fresh rows'
         source = f"{self.method} bound, from {_rows(self.n_samples)}{advice}"
         return f"{self._claim()} ({source}){_but(self.doubt)}."

@@ -51,6 +51,32 @@ def guarded_map(
     return results, doubt
 
 
+def check_unlabelled_rows(vote: Vote, rows: VoteSource) -> str | None:
+    """The same for rows that must be fresh, with the signs that need no y and no votes."""
+    seen = vote.history.seen
+    if seen is None or seen.unlabelled is None or seen.rounded is None:
+        warn(
+            "This vote was saved by an earlier release, so without y it cannot be checked whether"
+            " it has seen these rows. The certificate holds only if it has not."
+        )
+        return None
+    _, hashes, rounded = row_hashes(rows, None, np.arange(rows.n_rows), vote.feature_names)
+    doubt = None
+    if vote.history.trained_a_voter or seen.learned:
+        sample = hashes[hashed_rows(rows.n_rows)]
+        if np.array_equal(sample, seen.unlabelled) and signs.is_irregular(sample):
+            raise _refusal(vote)
+        if signs.overlap(seen.unlabelled, hashes) or signs.overlap(seen.rounded, rounded):
+            doubt = "fit has seen many of these rows"
+        elif np.array_equal(sample, seen.unlabelled):
+            doubt = "X is that of fit, in the same order"
+    repeats = signs.repeats(seen.rounded, rounded)
+    doubt = doubt or _doubt_from_inputs(vote, seen, rows, hashes, repeats)
+    if doubt:
+        warn_of(doubt)
+    return doubt
+
+
 def warn_of(doubt: str) -> None:
     warn(
         f"This certificate is doubtful: {doubt}. It holds only for independent rows that the model"
@@ -71,7 +97,7 @@ def _check_rows(vote: Vote, source: LabelledVotes, needs_fresh_rows: bool) -> st
     y = source.y
     learned = seen is None or seen.learned
     must_be_fresh = vote.history.trained_a_voter or (needs_fresh_rows and learned)
-    hashes, rounded = row_hashes(source.votes, y, np.arange(len(y)), vote.feature_names)
+    hashes, _, rounded = row_hashes(source.votes, y, np.arange(len(y)), vote.feature_names)
     if must_be_fresh and _are_fits_rows(vote, source.votes, y, hashes):
         raise _refusal(vote)
     if seen is None:
@@ -81,10 +107,16 @@ def _check_rows(vote: Vote, source: LabelledVotes, needs_fresh_rows: bool) -> st
         return "fit has seen many of these rows"
     if must_be_fresh and label_digest(y) == seen.label_digest and signs.is_irregular(y):
         return "y is that of fit, in the same order"
-    if signs.repeats(*coarse):
+    return _doubt_from_inputs(vote, seen, source.votes, hashes, signs.repeats(*coarse))
+
+
+def _doubt_from_inputs(
+    vote: Vote, seen: SeenRows, rows: VoteSource, hashes: Array, repeats: bool
+) -> str | None:
+    if repeats:
         return "the rows repeat far more than those of fit did, so they are not independent"
     fitted = [vote.voters[j] for j in np.flatnonzero(seen.came_fitted)]
-    return doubt_from_leaves(fitted, source.votes, hashes)
+    return doubt_from_leaves(fitted, rows, hashes)
 
 
 def _are_fits_rows(vote: Vote, rows: VoteSource, y: Array, hashes: Array) -> bool:
@@ -105,7 +137,9 @@ def _refusal(vote: Vote) -> ValueError:
             "These are the rows on which fit trained the voters. A certificate needs rows"
             " that the voters have not seen."
         )
-    remedy = "" if vote.rule.overruling_setting else ", or use method='cover' for the error rate"
+    remedy = ""
+    if not vote.rule.overruling_setting:
+        remedy = ". For the error rate alone, certify with method='cover' takes these"
     return ValueError(
         "These are the rows from which fit learned the weights, and this certificate needs fresh"
         f" rows. Pass other rows{remedy}."

@@ -12,7 +12,7 @@ from zlib import crc32
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from ..._frames import column_names
+from ..._frames import column_names, is_arrow_table
 from ..._typing import Array
 from ..._validation import is_dict
 from ..._voters.labels import is_missing
@@ -45,18 +45,24 @@ def fingerprint(sample_of: Callable[[Array], Any], y: Array) -> str:
     return digest.hexdigest()
 
 
-def hash_rows(X: Any, y: Array | None, names: Array | None, decimals: int | None = None) -> Array:
-    """32 bits for each row, and its label if there is a y, the same in any container.
+def hash_cells(X: Any, names: Array | None, decimals: int | None = None) -> Array:
+    """64 bits for each row, the same in any container.
 
     Numbers count to the precision of float32, or to `decimals`. Of a frame, only `names` count.
     """
     if names is not None and set(names) <= set(column_names(X) or ()):
-        X = X.select(list(names)) if hasattr(X, "num_columns") else X[list(names)]
-    total = _hash_cells(X, decimals)
-    if y is not None:
-        labels = y.reshape(len(y), -1).astype(np.uint64)
-        total += labels @ ~_keys(labels.shape[1])
-    return (total >> np.uint64(32)).astype(np.uint32)
+        X = X.select(list(names)) if is_arrow_table(X) else X[list(names)]
+    return _hash_cells(X, decimals)
+
+
+def hash_labels(y: Array) -> Array:
+    """What each row's label adds to the hash of its cells."""
+    labels = y.reshape(len(y), -1).astype(np.uint64)
+    return labels @ ~_keys(labels.shape[1])
+
+
+def shortened(hashes: Array) -> Array:
+    return (hashes >> np.uint64(32)).astype(np.uint32)
 
 
 def _hash_cells(X: Any, decimals: int | None = None) -> Array:

@@ -1,6 +1,7 @@
 """What `fit` keeps for the guard: a record of constant size, which holds no row."""
 
 from hashlib import sha256
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,12 +12,20 @@ from ..._typing import Array
 from ..._vote import SeenRows
 from ..._voters.voter import Voter
 from ..._warnings import warn
-from .digests import hash_rows
+from .digests import hash_cells, hash_labels, shortened
 from .signs import SUSPICIOUS_ROWS
 
 _HASHED_ROWS = 2048
 # Files round numbers, so rows are also recognised to this many decimals.
 _DECIMALS = 2
+
+
+class RowHashes(NamedTuple):
+    """32 bits for each row."""
+
+    labelled: Array  # with its label, if there is a y
+    unlabelled: Array
+    rounded: Array  # without its label
 
 
 def record_rows(
@@ -28,14 +37,15 @@ def record_rows(
     n_voted: int,
 ) -> SeenRows:
     """`errors` are those of the called voters on the `n_voted` rows, if any were learned from."""
-    hashes, rounded = row_hashes(rows, y, hashed_rows(len(y)), feature_names)
+    hashes = row_hashes(rows, y, hashed_rows(len(y)), feature_names)
     return SeenRows(
-        hashes=hashes,
+        hashes=hashes.labelled,
         came_fitted=np.array([voter.frozen for voter in called]),
         errors=np.full(len(called), np.nan) if errors is None else errors,
         n_voted=n_voted,
         learned=errors is not None,
-        rounded=rounded,
+        rounded=hashes.rounded,
+        unlabelled=hashes.unlabelled,
         label_digest=label_digest(y),
     )
 
@@ -44,13 +54,14 @@ def hashed_rows(n_rows: int) -> Array:
     return np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, _HASHED_ROWS), False))
 
 
-def row_hashes(rows: VoteSource, y: Array, sample: Array, names: Array | None) -> Array:
-    """Two hashes for each row of the sample: with its label, and rounded without it."""
+def row_hashes(rows: VoteSource, y: Array | None, sample: Array, names: Array | None) -> RowHashes:
     parts = []
-    for part in row_chunks(len(sample), max(y[0].size, 64, min(rows.n_outputs, 1024))):
+    for part in row_chunks(len(sample), max(64, min(rows.n_outputs, 1024))):
         X = rows.sample(sample[part])
-        parts.append([hash_rows(X, y[sample[part]], names), hash_rows(X, None, names, _DECIMALS)])
-    return np.hstack(parts)
+        exact = hash_cells(X, names)
+        labelled = exact if y is None else exact + hash_labels(y[sample[part]])
+        parts.append([labelled, exact, hash_cells(X, names, _DECIMALS)])
+    return RowHashes(*shortened(np.hstack(parts)))
 
 
 def label_digest(y: Array) -> str:

@@ -1,0 +1,115 @@
+"""What a cascade saves at a disagreement of 1%: by the clock, and in calls to real models."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import protocol
+from measure import Row, seconds
+from report import print_table, summary
+from sklearn.ensemble import StackingClassifier, VotingClassifier
+from sklearn.model_selection import train_test_split
+
+from mincq_multiclass import CascadeClassifier, MinCqMulticlassClassifier
+
+MIN_ROWS = 4000
+BATCH = 20_000
+ALLOWED = 0.01
+
+
+def by_the_clock(X: np.ndarray, y: np.ndarray) -> dict[tuple[str, str], float]:
+    """The voters get at most 2,000 rows. Of the rest, the cascade gets two thirds."""
+    n_train = min(2000, len(y) // 3)
+    X, X_rest, y, y_rest = train_test_split(X, y, train_size=n_train, stratify=y, random_state=0)
+    unlabelled, X_test, _, y_test = train_test_split(
+        X_rest, y_rest, test_size=1 / 3, random_state=0
+    )
+    pool = protocol.multiclass_pool(0)
+    classwise = partial(MinCqMulticlassClassifier, pool, voting="soft", calibration="classwise")
+    models = {
+        "the vote": classwise(n_jobs=2),
+        "VotingClassifier": VotingClassifier(pool, voting="soft", n_jobs=2),
+        "stacking": StackingClassifier(pool, n_jobs=2),
+        "max_voters=3": classwise(max_voters=3, n_jobs=2),
+    }
+    for model in models.values():
+        model.fit(X, y).set_params(n_jobs=None)
+    cascade = CascadeClassifier(models["the vote"], max_disagreement=ALLOWED).fit(unlabelled)
+    models["cascade"] = cascade
+    batch = X_test[np.random.default_rng(0).integers(len(y_test), size=BATCH)]
+    times = {
+        "batch": seconds(*(partial(m.predict, batch) for m in models.values()), repeats=5),
+        "one row": seconds(
+            *(partial(row_by_row, m, batch[:60]) for m in models.values()), repeats=1
+        ),
+    }
+    found = {("error", name): 1 - m.score(X_test, y_test) for name, m in models.items()}
+    for title, took in times.items():
+        found |= {(title, name): took[0] / own for name, own in zip(models, took, strict=True)}
+    differs = cascade.predict(X_test) != models["the vote"].predict(X_test)
+    return found | {
+        ("own", "by costs"): 1 / cascade.cost_share_,
+        ("own", "differs"): differs.mean(),
+    }
+
+
+def row_by_row(model: object, X: np.ndarray) -> None:
+    for row in X:
+        model.predict(row[None])
+
+
+def through_ask(name: str, X: pd.DataFrame, y: np.ndarray, costs: np.ndarray) -> Iterator[Row]:
+    """In thirds: the vote, the cascade, and the test."""
+    first, second, test = np.array_split(np.arange(len(y)), 3)
+    prices = dict(zip(X.columns, costs, strict=True))
+    for calibration, allowed in (None, 0), ("classwise", ALLOWED):
+        vote = MinCqMulticlassClassifier("precomputed", calibration=calibration)
+        vote.fit(X.iloc[first], y[first])
+        cascade = CascadeClassifier(vote, costs=prices, max_disagreement=allowed).fit(
+            X.iloc[second]
+        )
+        bills = []
+
+        def ask(voter: str, rows: np.ndarray, bills: list = bills) -> pd.Series:
+            bills.append(prices[voter] * len(rows))
+            return X[voter].iloc[rows]
+
+        predicted, full = cascade.predict(test, ask=ask), vote.predict(X.iloc[test])
+        rates = (predicted != full, full != y[test], predicted != y[test])
+        saving = len(test) * sum(cascade.costs_.values()) / sum(bills)
+        title = "classwise, 1%" if allowed else "plain, exact"
+        yield [name, title, f"{saving:.1f}", *(f"{100 * rate.mean():.2f}" for rate in rates)]
+
+
+def prices_of(folder: Path, name: str) -> np.ndarray:
+    with np.load(folder / "votes" / f"{name}.npz") as file:
+        return file["cost"] if "cost" in file else np.ones(len(file["names"]))
+
+
+if __name__ == "__main__":
+    folder = protocol.parser(__doc__).parse_args().data
+    tables = {
+        n: d for n, d in protocol.load_votes(folder).items() if isinstance(d[0], pd.DataFrame)
+    }
+    rows = (r for n, d in tables.items() for r in through_ask(n, *d, prices_of(folder, n)))
+    header = ["set", "vote", "times cheaper", "differs, %", "vote's error, %", "cascade's error, %"]
+    print_table("Counted through ask", header, rows)
+
+    sets = protocol.large(protocol.load(folder, "multiclass"), MIN_ROWS)
+    table = pd.DataFrame({name: by_the_clock(*data) for name, data in sets.items()}).T
+    columns = [("batch", "cascade"), ("own", "by costs"), ("own", "differs")]
+    rows = ([name, *(f"{row[column]:.3g}" for column in columns)] for name, row in table.iterrows())
+    print_table("The cascade", ["set", "times as fast", "by its costs", "differs"], rows)
+    rows = (
+        [
+            name,
+            summary(table["batch", name]),
+            summary(table["one row", name]),
+            f"{100 * errors.mean():.2f}",
+        ]
+        for name, errors in table["error"].items()
+    )
+    print_table("Times as fast as the vote", ["", "20,000 rows", "one row", "mean error, %"], rows)
+    print(f"\nBy its costs, the cascade is {summary(table['own', 'by costs'])} times as cheap.")

@@ -1,0 +1,121 @@
+"""Getting one voter's votes on some of the rows: live, stored, or from the user's function."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+
+from .._chunks import row_chunks
+from .._stored.containers import Predictions, as_output
+from .._stored.layout import Layout
+from .._stored.votes import StoredVotes
+from .._theory.votes import Incomplete
+from .._typing import Array
+from .._vote import Vote
+from .._voters.rows import count_rows, sliceable, take
+from .._voters.voter import blame
+
+# The votes of one voter: codes (n, 1), or shares (n, 1, Q).
+Answer = Array | Incomplete
+Ask = Callable[[str, Any], Any]
+
+# A batch is cut where the votes of all the voters would be more numbers than this (64 MB).
+_MAX_CELLS = 2**23
+_MAX_ROWS = 2**17
+
+
+class Asker(Protocol):
+    n_rows: int
+
+    def __call__(self, voter_index: int, rows: Array) -> Answer:
+        """The votes on these rows, which are in increasing order."""
+
+
+def make_asker(vote: Vote, X: Any, ask: Ask | None) -> Asker:
+    if vote.layout is None and ask is not None:
+        raise ValueError(
+            "ask is for a vote of stored predictions. This vote has live voters, and calls them"
+            " itself: leave ask out."
+        )
+    if vote.layout is None:
+        return _LiveAsker(vote, X)
+    if ask is None:
+        return _StoredAsker(vote, X)
+    if not callable(ask):
+        raise TypeError(f"ask must be a function of a voter's name and some rows; got {ask!r}.")
+    return _FunctionAsker(vote, vote.layout, X, ask)
+
+
+def batches(vote: Vote, rows: Array) -> list[Array]:
+    max_rows = min(_MAX_ROWS, _MAX_CELLS // (len(vote.voters) * len(vote.classes)))
+    return [rows[part] for part in row_chunks(len(rows), 1, max_rows)]
+
+
+def take_rows(answer: Answer, rows: Array | slice) -> Answer:
+    if isinstance(answer, Incomplete):
+        return Incomplete(answer.votes[rows], answer.missing[rows])
+    return answer[rows]
+
+
+class _RowsOfX:
+    def __init__(self, X: Any) -> None:
+        self.n_rows = count_rows(X)
+        if self.n_rows == 0:
+            raise ValueError("X has 0 samples; at least one is required.")
+        self._X = X if type(X) is np.ndarray else sliceable(X)
+        self._rows = np.arange(self.n_rows)
+        self._taken = X
+
+    def take(self, rows: Array) -> Any:
+        """Several voters in turn are asked about the same rows, which are then taken once."""
+        if not np.array_equal(rows, self._rows):
+            self._taken = take(self._X, rows)
+            self._rows = rows
+        return self._taken
+
+
+class _LiveAsker(_RowsOfX):
+    def __init__(self, vote: Vote, X: Any) -> None:
+        super().__init__(X)
+        self.vote = vote
+
+    def __call__(self, voter_index: int, rows: Array) -> Answer:
+        return self.vote.adapter.vote(self.vote.voters[voter_index], self.take(rows))[:, None]
+
+
+class _StoredAsker:
+    def __init__(self, vote: Vote, X: Any) -> None:
+        source = vote.read(X)
+        assert isinstance(source, StoredVotes)
+        self.source = source
+        self.n_rows = source.n_rows
+
+    def __call__(self, voter_index: int, rows: Array) -> Answer:
+        return self.source.block(rows, np.array([voter_index]))
+
+
+class _FunctionAsker(_RowsOfX):
+    def __init__(self, vote: Vote, layout: Layout, X: Any, ask: Ask) -> None:
+        super().__init__(X)
+        self.vote = vote
+        self.layout = layout
+        self.ask = ask
+
+    def __call__(self, voter_index: int, rows: Array) -> Answer:
+        name = self.vote.voters[voter_index].name
+        inputs = self.take(rows)
+        try:
+            raw = self.ask(name, inputs)
+        except Exception as error:
+            if error.args != (str(error),):  # its message cannot be given the voter's name
+                raise RuntimeError(f"Voter {name!r}: ask raised {error!r}.") from error
+            with blame(name):
+                raise
+        with blame(name):
+            output = as_output(raw)
+            if len(output.values) != len(rows):
+                raise ValueError(f"ask gave {len(output.values)} votes for {len(rows)} rows.")
+        predictions = Predictions({name: raw})
+        source = StoredVotes(predictions, self.vote.adapter, self.layout, [name], [output])
+        source.warn_of_strays()
+        return source.block(slice(None), np.array([0]))

@@ -1,0 +1,156 @@
+"""How a cascade runs: in which order it asks, and when a row leaves."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._chunks import row_chunks
+from .._learning.calibration import Calibration
+from .._learning.rule import DecisionRule
+from .._theory.chunk import Chunk
+from .._theory.votes import TIE, Incomplete, true_share
+from .._typing import Array
+from .._vote import Vote
+from .asking import Answer, Asker, take_rows
+
+
+class Outcome(NamedTuple):
+    decisions: Array  # class codes
+    n_asked: Array  # for each row, how many voters it took
+
+
+@dataclass(frozen=True)
+class ExactPlan:
+    """Stop when the voters not yet heard cannot change the plain vote's winner."""
+
+    order: Array  # indices of the vote's voters
+
+    def run(self, vote: Vote, ask: Asker, rows: Array) -> Outcome:
+        weights = vote.weights[self.order]
+        unheard = np.r_[np.cumsum(weights[::-1])[::-1], 0]
+        outcome = Outcome(np.empty(len(rows), np.intp), np.full(len(rows), len(weights)))
+        still_open = np.arange(len(rows))
+        totals = np.zeros((len(rows), len(vote.classes)))
+        for n_asked, voter_index in enumerate(self.order.tolist(), start=1):
+            answer = ask(voter_index, rows[still_open])
+            totals += chunk_of(vote, [answer]).weighted_sum(weights[n_asked - 1 : n_asked])
+            heard = unheard[0] - unheard[n_asked]
+            if n_asked == len(weights) or heard < unheard[n_asked] - TIE:
+                continue  # no lead can be enough yet
+            leaders = vote.rule.decide(totals)
+            settled = _cannot_be_caught(totals, leaders, unheard[n_asked])
+            outcome.decisions[still_open[settled]] = leaders[settled]
+            outcome.n_asked[still_open[settled]] = n_asked
+            still_open = still_open[~settled]
+            totals = totals[~settled]
+            if len(still_open) == 0:
+                return outcome
+        outcome.decisions[still_open] = vote.rule.decide(totals)
+        return outcome
+
+
+def _cannot_be_caught(totals: Array, leaders: Array, unheard: float) -> Array:
+    """An earlier class would win a tie with the leader, and a later one would lose it."""
+    leads = true_share(totals, leaders)[:, None] - totals
+    places = np.arange(totals.shape[1]) - leaders[:, None]
+    is_safe = np.where(places < 0, leads > unheard + 2 * TIE, leads >= unheard - TIE / 10)
+    return (is_safe | (places == 0)).all(axis=1)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A vote of the first voters, which has learned to foretell the full vote."""
+
+    rule: DecisionRule
+    limit: float  # a row leaves here if its uncertainty is below this
+
+    @property
+    def n_voters(self) -> int:
+        return len(self.rule.weights)
+
+    def judge(self, vote: Vote, answers: list[Answer]) -> tuple[Array, Array]:
+        """Each row's decision, and its uncertainty: 1 less the probability of that decision."""
+        decisions = []
+        uncertainties = []
+        for chunk in small_chunks(vote, answers[: self.n_voters]):
+            probabilities = self.rule.probabilities(chunk)
+            decisions.append(self.rule.decide(probabilities))
+            uncertainties.append(1 - true_share(probabilities, decisions[-1]))
+        return np.concatenate(decisions), np.concatenate(uncertainties)
+
+
+@dataclass(frozen=True)
+class StagedPlan:
+    """Stop at the first stage that is sure enough. With no stage, every voter is asked."""
+
+    order: Array
+    stages: list[Stage]
+
+    def run(self, vote: Vote, ask: Asker, rows: Array) -> Outcome:
+        outcome = Outcome(np.empty(len(rows), np.intp), np.full(len(rows), len(self.order)))
+        still_open = np.arange(len(rows))
+        answers: list[Answer] = []
+        for stage in self.stages:
+            waiting = self.order[len(answers) : stage.n_voters].tolist()
+            answers += [ask(voter_index, rows[still_open]) for voter_index in waiting]
+            decisions, uncertainties = stage.judge(vote, answers)
+            leaves = uncertainties < stage.limit
+            outcome.decisions[still_open[leaves]] = decisions[leaves]
+            outcome.n_asked[still_open[leaves]] = stage.n_voters
+            if leaves.all():
+                return outcome
+            if leaves.any():
+                still_open = still_open[~leaves]
+                answers = [take_rows(answer, ~leaves) for answer in answers]
+        waiting = self.order[len(answers) :].tolist()
+        answers += [ask(voter_index, rows[still_open]) for voter_index in waiting]
+        in_votes_order = [answers[place] for place in np.argsort(self.order).tolist()]
+        outcome.decisions[still_open] = full_decisions(vote, in_votes_order)
+        return outcome
+
+
+Plan = ExactPlan | StagedPlan
+
+
+def full_decisions(vote: Vote, answers: list[Answer]) -> Array:
+    return np.concatenate([vote.rule.decisions(chunk) for chunk in small_chunks(vote, answers)])
+
+
+def chunk_of(vote: Vote, answers: list[Answer]) -> Chunk:
+    has_gaps = any(isinstance(answer, Incomplete) for answer in answers)
+    n_rows = count_answers(answers[0])
+    return Chunk(answers, n_rows, len(vote.classes), multilabel=False, may_have_gaps=has_gaps)
+
+
+def count_answers(answer: Answer) -> int:
+    return len(answer.votes if isinstance(answer, Incomplete) else answer)
+
+
+def small_chunks(vote: Vote, answers: list[Answer]) -> Iterator[Chunk]:
+    """Chunks that fit in the processor's cache."""
+    width = len(answers) * len(vote.classes)
+    for rows in row_chunks(count_answers(answers[0]), width):
+        yield chunk_of(vote, [take_rows(answer, rows) for answer in answers])
+
+
+def flatten(plan: Plan) -> dict[str, Any]:
+    """The plan as plain data, so that saved files hold none of these classes."""
+    if isinstance(plan, ExactPlan):
+        return {"order": plan.order, "stages": None}
+    stages = [
+        {"weights": s.rule.weights, "calibration": vars(s.rule.calibration), "limit": s.limit}
+        for s in plan.stages
+    ]
+    return {"order": plan.order, "stages": stages}
+
+
+def restore(flat: dict[str, Any]) -> Plan:
+    if flat["stages"] is None:
+        return ExactPlan(flat["order"])
+    stages = [
+        Stage(DecisionRule(s["weights"], Calibration(**s["calibration"])), s["limit"])
+        for s in flat["stages"]
+    ]
+    return StagedPlan(flat["order"], stages)

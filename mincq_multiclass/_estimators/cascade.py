@@ -1,0 +1,252 @@
+"""A classifier that asks only as many of a vote's voters as each row needs."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._cascade.asking import Ask, batches, make_asker
+from .._cascade.learning import learn_cascade
+from .._cascade.plans import flatten, restore
+from .._certify.guard.checks import check_unlabelled_rows, guarded_map
+from .._docstrings import documented
+from .._frames import warn_if_misaligned
+from .._theory.certificates import Certificate
+from .._typing import Array
+from .._validation import check_probability, check_weights, is_number
+from .._vote import Vote
+from .._voters.rows import as_rows
+from .._voters.voter import final_input, final_step
+from .fitted import vote_of
+from .wrapper import FittedWrapper, accuracy, snapshot
+
+
+@documented
+class CascadeClassifier(FittedWrapper):
+    """A fitted vote that asks its voters in turn, and stops on a row once that row is settled.
+
+    With probability 1 − `delta`, `predict` differs from the vote's own on at most
+    `max_disagreement` of future rows. The error rate can rise by as much. There is no
+    `predict_proba`, since a row that leaves early has none.
+
+    Parameters
+    ----------
+    estimator : classifier
+        A fitted `MinCqMulticlassClassifier`, or a pipeline that ends in one. It is never trained
+        or changed, and clones share it.
+    costs : dict or array-like of shape (n_voters,), default=None
+        What each voter costs for a row, by name or in the order of the vote's `estimators_`. None
+        is the time measured in `fit`, or equal costs for stored predictions.
+    max_disagreement : float, default=0.005
+        The share of rows that may get another class than the full vote gives. 0 asks for the
+        same class on every row, which needs a vote that decides as its plain weighted vote does.
+    {delta}
+
+    Attributes
+    ----------
+    order_ : list of str
+        The names of the voters that the vote calls, in the order in which they are asked.
+    costs_ : dict
+        Their costs, by name. Pass it as `costs` for a fit that can be repeated.
+    cost_share_ : float
+        The mean cost of a row, as a share of the cost of asking all those voters.
+    certificate_ : Certificate
+        The promise, with `loss="disagreement"`.
+    classes_ : ndarray of shape (n_classes,)
+        The vote's classes.
+    {columns}
+
+    Examples
+    --------
+    >>> from mincq_multiclass import CascadeClassifier, MinCqMulticlassClassifier
+    >>> answers = {"a": [0, 1, 1, 0], "b": [0, 1, 1, 0], "c": [1, 1, 0, 0]}
+    >>> vote = MinCqMulticlassClassifier("precomputed", alpha=float("inf"))
+    >>> vote = vote.fit(answers, [0, 1, 0, 1])
+    >>> cascade = CascadeClassifier(vote, costs=[1, 1, 8], max_disagreement=0).fit(answers)
+    >>> cascade.order_, cascade.cost_share_
+    (['a', 'b', 'c'], 0.2)
+    """
+
+    _plan: dict[str, Any]
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        costs: Mapping[str, float] | ArrayLike | None = None,
+        max_disagreement: float = 0.005,
+        delta: float = 0.05,
+    ) -> None:
+        self.estimator = estimator
+        self.costs = costs
+        self.max_disagreement = max_disagreement
+        self.delta = delta
+
+    @documented
+    def fit(self, X: Any, y: ArrayLike | None = None) -> "CascadeClassifier":
+        """Learn when to stop, from independent rows that the vote has not seen.
+
+        Every voter is asked about these rows. Rows that the vote has seen are refused or doubted,
+        as in `certify`, unless `max_disagreement` is 0.
+
+        Parameters
+        ----------
+        {X}
+        y : array-like of shape (n_rows,), default=None
+            No labels are needed. If they are given, they only help to recognise seen rows.
+
+        Returns
+        -------
+        self : object
+            The fitted classifier.
+        """
+        delta = check_probability(self.delta, "delta is the probability that the promise fails")
+        self._check_vote()
+        X = as_rows(X)
+        model = snapshot(self.estimator)
+        vote = _vote_in(model)
+        costs = self._checked_costs(vote)
+        inputs = final_input(model, X)
+        doubt = _guard(vote, inputs, y) if self.max_disagreement > 0 else None
+        ask = make_asker(vote, inputs, None)
+        learned = learn_cascade(vote, ask, costs, self.max_disagreement, delta)
+        certificate = Certificate(0.0, 0.0, "exact", delta, learned.n_checked, "disagreement")
+        if learned.disagreement is not None:
+            certificate = replace(
+                certificate,
+                risk_bound=float(self.max_disagreement),
+                empirical_risk=float(learned.disagreement),
+                method="holdout",
+            )
+        state = {
+            "order_": [vote.names[j] for j in learned.plan.order.tolist()],
+            "costs_": dict(zip(vote.names, learned.costs.tolist(), strict=True)),
+            "cost_share_": float(learned.cost_share),
+            "certificate_": replace(certificate, doubt=doubt),
+            "classes_": vote.classes,
+            "_model": model,
+            "_plan": flatten(learned.plan),
+        }
+        self._store(X, state)
+        return self
+
+    @documented
+    def predict(self, X: Any, *, ask: Ask | None = None) -> Array:
+        """Return a class for each row. Each voter is asked once, about the rows still open.
+
+        A batch whose votes could pass 64 MB is cut, and each voter is asked once for each part.
+
+        Parameters
+        ----------
+        {X}
+        {ask}
+
+        Returns
+        -------
+        y : ndarray of shape (n_rows,)
+            Labels from `classes_`.
+        """
+        decisions = self._decisions(X, ask)
+        return self.classes_[decisions]
+
+    @documented
+    def score(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        ask: Ask | None = None,
+    ) -> float:
+        """Return the accuracy of `predict`.
+
+        Parameters
+        ----------
+        {X}
+        y : array-like of shape (n_rows,)
+            Class labels.
+        {sample_weight}
+        {ask}
+
+        Returns
+        -------
+        score : float
+            The accuracy.
+        """
+        self._check_fitted()
+        warn_if_misaligned(X, y=y, sample_weight=sample_weight)
+        truth = _vote_in(self._model).adapter.encode(y)
+        return accuracy(self._decisions(X, ask), truth, sample_weight)
+
+    def _decisions(self, X: Any, ask: Ask | None) -> Array:
+        self._check_fitted()
+        vote = _vote_in(self._model)
+        X = as_rows(X)
+        inputs = X if ask is not None and vote.layout is None else final_input(self._model, X)
+        asker = make_asker(vote, inputs, ask)
+        plan = restore(self._plan)
+        parts = [plan.run(vote, asker, rows) for rows in batches(vote, np.arange(asker.n_rows))]
+        return np.concatenate([part.decisions for part in parts])
+
+    def _check_vote(self) -> None:
+        vote = _vote_in(self.estimator)
+        allowed = self.max_disagreement
+        if not (is_number(allowed) and 0 <= allowed < 1):
+            raise ValueError(
+                f"max_disagreement must be a share of rows in [0, 1); got {allowed!r}."
+            )
+        if allowed == 0 and vote.rule.overruling_setting:
+            raise ValueError(
+                f"max_disagreement=0 needs the plain weighted vote, but with"
+                f" {vote.rule.overruling_setting} this one decides otherwise. Allow a small"
+                " disagreement, such as 0.005."
+            )
+
+    def _checked_costs(self, vote: Vote) -> Array | None:
+        """The costs of the voters that are called, or None to time them."""
+        if self.costs is None:
+            return None if vote.layout is None else np.ones(len(vote.voters))
+        whole = final_step(self.estimator)
+        if isinstance(self.costs, Mapping) or hasattr(self.costs, "iloc"):
+            by_name = {str(name): cost for name, cost in dict(self.costs).items()}  # type: ignore[arg-type]
+            pool = vote.layout.names if vote.layout else whole.voter_results_["name"].tolist()
+            unknown = [name for name in by_name if name not in [*pool, *whole.named_estimators_]]
+            missing = [name for name in vote.names if name not in by_name]
+            if missing or unknown:
+                raise ValueError(
+                    f"costs must name every voter that the vote calls, and only voters."
+                    f" Missing: {missing[:10]}. Unknown: {unknown[:10]}."
+                )
+        else:
+            names = list(whole.named_weights_)
+            given = check_weights(self.costs, len(names), "costs", "item of estimators_")
+            by_name = dict(zip(names, given, strict=True))
+        return check_weights(
+            [by_name[name] for name in vote.names], len(vote.names), "costs", "voter"
+        )
+
+
+def _vote_in(estimator: Any) -> Vote:
+    vote = vote_of(estimator)
+    if vote is None or vote.adapter.multilabel:
+        raise TypeError(
+            "CascadeClassifier takes a fitted MinCqMulticlassClassifier, or a pipeline that ends in"
+            f" one; got {type(final_step(estimator)).__name__}."
+        )
+    return vote
+
+
+def _guard(vote: Vote, X: Any, y: ArrayLike | None) -> str | None:
+    """Refuse the vote's own rows, or say why these look seen."""
+    if y is not None:
+        source = vote.read_labelled(X, y)
+        _, doubt = guarded_map(vote, source, _nothing, needs_fresh_rows=True)
+        if doubt or (vote.history.seen and vote.history.seen.unlabelled is None):
+            return doubt
+    return check_unlabelled_rows(vote, vote.read(X))
+
+
+def _nothing(*chunks: object) -> None:
+    """The guard alone reads the votes."""
