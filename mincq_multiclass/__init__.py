@@ -7,6 +7,7 @@ from ._estimators.multiclass import MinCqMulticlassClassifier
 from ._estimators.multilabel import MinCqMultiLabelClassifier
 from ._estimators.scorer import cbound_scorer
 from ._learning.weights import LearnedWeights, learn_weights
+from ._onnx.registration import register_onnx_converter
 from ._plot.coverage import CoverageDisplay
 from ._plot.margins import MarginDisplay
 from ._plot.weights import WeightsDisplay
@@ -33,6 +34,7 @@ __all__ = [
     "cbound_scorer",
     "cbounds",
     "learn_weights",
+    "register_onnx_converter",
     "voters_from",
 ]
 

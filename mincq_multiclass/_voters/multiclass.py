@@ -118,7 +118,7 @@ class MulticlassAdapter(VoterAdapter):
             predicted = to_array(model.predict(X))
             if predicted.ndim == 0 or predicted.shape[1:] not in {(), (1,)}:
                 raise ValueError(f"predict must give one label a row; got shape {predicted.shape}.")
-            codes = self._codes(voter, predicted.ravel())
+            codes = class_codes(self.classes, voter, predicted.ravel())
             return (codes[:, None] == np.arange(n_classes)).astype(float) if self.soft else codes
         known = np.asarray(model.classes_)
         own = as_numbers(by_name(predict_proba(X), known.tolist()), "The output of predict_proba")
@@ -127,17 +127,19 @@ class MulticlassAdapter(VoterAdapter):
         if voter.labels is None and known.tolist() == self.classes.tolist():
             return normalise(own)
         shares = np.zeros((len(own), n_classes))
-        shares[:, self._codes(voter, known)] = own
+        shares[:, class_codes(self.classes, voter, known)] = own
         return normalise(shares)
 
-    def _codes(self, voter: Voter, labels: Array) -> Array:
-        known = self.classes if voter.labels is None else np.arange(len(voter.labels))
-        codes = find_codes(known, labels)
-        if (codes < 0).any():
-            stray = labels[codes < 0][:1].tolist()[0]
-            what = "NaN" if stray != stray else repr(stray)
-            raise ValueError(f"It voted for {what}, which is not among the classes.")
-        return codes if voter.labels is None else find_codes(self.classes, voter.labels)[codes]
+
+def class_codes(classes: Array, voter: Voter, labels: Array) -> Array:
+    """The position among the classes of each label that the voter gives."""
+    known = classes if voter.labels is None else np.arange(len(voter.labels))
+    codes = find_codes(known, labels)
+    if (codes < 0).any():
+        stray = labels[codes < 0][:1].tolist()[0]
+        what = "NaN" if stray != stray else repr(stray)
+        raise ValueError(f"It voted for {what}, which is not among the classes.")
+    return codes if voter.labels is None else find_codes(classes, voter.labels)[codes]
 
 
 def check_labels(y: ArrayLike) -> Array:

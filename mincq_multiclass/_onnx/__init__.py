@@ -1,0 +1,1 @@
+"""Export to ONNX. Only `registration` may be imported without skl2onnx."""

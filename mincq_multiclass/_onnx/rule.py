@@ -1,0 +1,91 @@
+"""The `DecisionRule` in ONNX, step for step as in `_learning`. It works in float64."""
+
+import math
+
+import numpy as np
+from onnx import TensorProto
+
+from .._learning.calibration import DEEP_LOG_SCALE, LOG_SCALE, Calibration
+from .._learning.rule import DecisionRule
+from .._theory.votes import TIE
+from .._typing import Array
+from .graph import Graph
+
+
+def apply_rule(
+    graph: Graph, rule: DecisionRule, scores: str, n_classes: int, may_have_gaps: bool
+) -> tuple[str, str]:
+    """From the voters' scores, (n, k, Q), to the class codes and the probabilities."""
+    scores = graph.node("Max", scores, 0.0)  # float32 can round a probability below 0
+    totals = graph.reduce("ReduceSum", scores, 2, keepdims=True)
+    missing = graph.node("LessOrEqual", totals, 0.0)
+    shares = graph.node("Where", missing, 1 / n_classes, graph.node("Div", scores, totals))
+    plain_vote = _weighted_sum(graph, shares, rule.weights[:, None])
+    probabilities = plain_vote
+    if rule.calibration is not None:
+        vote = plain_vote
+        if may_have_gaps and rule.calibration.reliable is not None:
+            shares = _with_stand_ins(graph, rule.calibration, rule.weights, shares, missing)
+            vote = _weighted_sum(graph, shares, rule.weights[:, None])
+        logits = _logits(graph, rule.calibration, shares, vote)
+        if rule.class_weights is not None:
+            with np.errstate(divide="ignore"):
+                logits = graph.node("Add", logits, np.log(rule.class_weights))
+        probabilities = graph.node("Softmax", logits, axis=1)
+    if rule.costs is not None:
+        gains = graph.node("MatMul", probabilities, -rule.costs.astype(float))
+        return _first_best(graph, gains, TIE * np.abs(rule.costs).max()), probabilities
+    evidence = probabilities if rule.overruling_setting else plain_vote
+    return _first_best(graph, evidence, TIE), probabilities
+
+
+def _weighted_sum(graph: Graph, shares: str, weights: str | Array) -> str:
+    """Sum over the voters."""
+    if not isinstance(weights, str):
+        weights = weights.astype(float)
+    return graph.reduce("ReduceSum", graph.node("Mul", shares, weights), 1, keepdims=False)
+
+
+def _with_stand_ins(
+    graph: Graph, calibration: Calibration, weights: Array, shares: str, missing: str
+) -> str:
+    assert calibration.reliable is not None
+    present = graph.double(graph.node("Not", missing))
+    row_weights = graph.node("Mul", present, weights[:, None])
+    has_weight = graph.node("Greater", graph.reduce("ReduceSum", row_weights, 1, True), 0.0)
+    row_weights = graph.node("Where", has_weight, row_weights, present)
+    totals = graph.reduce("ReduceSum", row_weights, 1, keepdims=True)
+    sums = graph.reduce("ReduceSum", graph.node("Mul", shares, row_weights), 1, keepdims=True)
+    fallback = shares if calibration.frequencies is None else calibration.frequencies
+    has_vote = graph.node("Greater", totals, 0.0)
+    stand_ins = graph.node("Where", has_vote, graph.node("Div", sums, totals), fallback)
+    is_down = graph.node("And", missing, calibration.reliable[:, None])
+    return graph.node("Where", is_down, stand_ins, shares)
+
+
+def _logits(graph: Graph, calibration: Calibration, shares: str, vote: str) -> str:
+    linear, log, deep = calibration.t
+    terms = [graph.node("Mul", vote, linear)]
+    for t, scale in (log, LOG_SCALE), (deep, DEEP_LOG_SCALE):
+        if t > 0:
+            terms.append(graph.node("Mul", _log(graph, vote, scale), t / math.log1p(scale)))
+    if calibration.trust is not None and calibration.b is not None:
+        linear_trust, log_trust = calibration.trust
+        logs = _log(graph, shares, LOG_SCALE)
+        terms.append(_weighted_sum(graph, shares, linear_trust))
+        terms.append(_weighted_sum(graph, logs, log_trust / math.log1p(LOG_SCALE)))
+        terms.append(graph.constant(calibration.b))
+    if calibration.M is not None:
+        terms.append(graph.node("MatMul", vote, calibration.M))
+    return graph.node("Sum", *terms)
+
+
+def _log(graph: Graph, shares: str, scale: float) -> str:
+    """ln(1 + scale · p)."""
+    return graph.node("Log", graph.node("Add", graph.node("Mul", shares, scale), 1.0))
+
+
+def _first_best(graph: Graph, scores: str, tie: float) -> str:
+    least = graph.node("Sub", graph.reduce("ReduceMax", scores, 1, keepdims=True), tie)
+    is_best = graph.node("Cast", graph.node("GreaterOrEqual", scores, least), to=TensorProto.INT32)
+    return graph.node("ArgMax", is_best, axis=1, keepdims=0)
