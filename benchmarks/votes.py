@@ -50,10 +50,14 @@ def _figures(figures: Callable[[Split], dict], *arguments: object) -> dict:
     return figures(split(*arguments))
 
 
-def _multiclass(X: np.ndarray, y: np.ndarray, seed: int, pool: list) -> Split:
+def multiclass_split(X: np.ndarray, y: np.ndarray, seed: int) -> list[np.ndarray]:
     n_train = min(int(0.7 * len(y)), 2000)
     sizes = {"train_size": n_train, "test_size": min(len(y) - n_train, 5000)}
-    X, X_test, y, y_test = train_test_split(X, y, **sizes, stratify=y, random_state=seed)
+    return train_test_split(X, y, **sizes, stratify=y, random_state=seed)
+
+
+def _multiclass(X: np.ndarray, y: np.ndarray, seed: int, pool: list) -> Split:
+    X, X_test, y, y_test = multiclass_split(X, y, seed)
     votes = np.stack([cross_val_predict(m, X, y, method="predict_proba") for _, m in pool], axis=1)
     test = np.stack([model.fit(X, y).predict_proba(X_test) for _, model in pool], axis=1)
     # In float32, GaussianNB's probabilities do not always sum to 1.

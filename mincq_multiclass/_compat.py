@@ -53,6 +53,7 @@ def migrate(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
 
 
 def _from_format_2(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
+    state["race"] = False
     if not multilabel:
         state["decision"] = None
     if "weights_" not in state:
@@ -65,7 +66,7 @@ def _from_format_2(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
     if calibration := state["_calibration"]:
         state["_calibration"] = calibration | {"t": np.append(calibration["t"], 0)}
     unknown = np.full(len(state["voter_results_"]["name"]), np.nan)
-    state["voter_results_"] = state["voter_results_"] | {"coverage": unknown}
+    state["voter_results_"] = state["voter_results_"] | {"coverage": unknown, "n_folds": unknown}
     return state
 
 

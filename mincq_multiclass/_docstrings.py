@@ -80,7 +80,11 @@ max_weight : float, default=None
     "max_voters": """\
 max_voters : int, default=None
     Keep at most this many voters: those whose vote has the least C-bound. The others are as
-    if dropped, and are not trained on all rows.""",
+    if dropped, and are not trained on all rows.
+race : bool, default=False
+    Whether to stop training the worst voters early. After each fold, once 200 rows have voted,
+    only the best third go on, but at least `max_voters`, which must be set. A voter that fails
+    on a fold leaves the race, with a warning.""",
     "calibration": """\
 calibration : {"temperature", "classwise"}, default=None
     How the vote becomes probabilities, learned from the votes that gave the weights. None
@@ -115,8 +119,9 @@ voter_results_ : dict of ndarray
     A row for each voter with a positive prior, for `pandas.DataFrame`: its `name` and
     `weight`; its own error `risk` (multi-label: Hamming loss), on the rows and with the row
     weights that gave the weights; the other voter with weight whose margins are `closest` to
-    its own, and their `correlation`; and its `coverage`, the share of the rows on which it gave
-    a vote. What is not known is NaN or None.
+    its own, and their `correlation`; its `coverage`, the share of the rows on which it gave
+    a vote; and `n_folds`, the number of folds on which it voted. For a voter that left a race,
+    the figures are for those folds. What is not known is NaN or None.
 omega_ : float
     The ω that was solved for; 2 under the strength program or if nothing was solved.
 alpha_ : float

@@ -91,11 +91,11 @@ class BaseMinCq(FittedVote):
         # 2. Vote out of fold.
         held_out: HeldOut | NoVotes = NoVotes(None)
         if learner.needs_rows:
-            held_out = pool.held_out_votes(learner.voter_indices, learner.needs_votes)
+            held_out = pool.held_out_votes(learner)
 
         # 3. Learn.
         if isinstance(held_out, HeldOut):
-            learned = learner.learn(held_out.source)
+            learned = learner.only(held_out.voter_indices).learn(held_out.source)
         else:
             learned = learner.without_votes(held_out.reason)
 
@@ -105,7 +105,7 @@ class BaseMinCq(FittedVote):
         # 5. Store.
         state = describe_columns(X.X if isinstance(X, Predictions) else X)
         state |= self._public_state(pool, voters, learned)
-        state["voter_results_"] = voter_results(pool, listed, learned)
+        state["voter_results_"] = voter_results(pool, listed, held_out, learned)
         feature_names = state.get("feature_names_in_")
         n_voted = held_out.n_distinct_rows if isinstance(held_out, HeldOut) else len(pool.y)
         history = _history(pool, learned, len(listed), learner.max_voters, n_voted, feature_names)
@@ -126,9 +126,11 @@ class BaseMinCq(FittedVote):
             raise ValueError(f"max_voters must be None or a positive integer; got {budget!r}.")
         if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
             raise ValueError(f"n_jobs must be None or a non-zero integer; got {self.n_jobs!r}.")
-        for name in "flatten_transform", "verbose":
+        for name in "flatten_transform", "race", "verbose":
             if not isinstance(getattr(self, name), Integral | np.bool_):
                 raise ValueError(f"{name} must be True or False; got {getattr(self, name)!r}.")
+        if self.race and budget is None:
+            raise ValueError("race=True needs max_voters, the number of voters to race down to.")
 
     def _weight_learner(self, X: Any) -> WeightLearner:
         if isinstance(X, Predictions):
@@ -154,7 +156,9 @@ class BaseMinCq(FittedVote):
 
     def _rule_learner(self, weight_learner: WeightLearner, pool: Pool) -> RuleLearner:
         budget = self.max_voters
-        if budget is not None and budget >= len(weight_learner.voter_indices):
+        # In a race, even a budget that all could meet must drop those that have failed.
+        races = self.race and not all(voter.frozen for voter in pool.voters)
+        if budget is not None and budget >= len(weight_learner.voter_indices) and not races:
             budget = None
         return RuleLearner(weight_learner, budget, self.calibration, self._decision_settings(pool))
 
@@ -173,7 +177,8 @@ class BaseMinCq(FittedVote):
         adapter, voters = adapter.with_voters(voters, X, target)
         codes = adapter.encode(target)
         trainer = Trainer(adapter, X, codes, routed.voters, self.memory, self.n_jobs, self.verbose)
-        return VoterPool(voters, trainer, weight, Splitting(self.cv, target, routed.splitter))
+        splitting = Splitting(self.cv, target, routed.splitter)
+        return VoterPool(voters, trainer, weight, splitting, self.race)
 
     def _decision_settings(self, pool: Pool) -> DecisionSettings:
         """Check the parameters that only this classifier has."""

@@ -98,6 +98,7 @@ class MinCqMulticlassClassifier(BaseMinCq):
         alpha: float | str = "auto",
         max_weight: float | None = None,
         max_voters: int | None = None,
+        race: bool = False,
         calibration: str | None = None,
         class_weight: dict[Any, float] | str | None = None,
         decision: str | ArrayLike | None = None,
@@ -116,6 +117,7 @@ class MinCqMulticlassClassifier(BaseMinCq):
         self.alpha = alpha
         self.max_weight = max_weight
         self.max_voters = max_voters
+        self.race = race
         self.calibration = calibration
         self.class_weight = class_weight
         self.decision = decision

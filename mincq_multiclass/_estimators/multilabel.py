@@ -95,6 +95,7 @@ class MinCqMultiLabelClassifier(BaseMinCq):
         alpha: float | str = "auto",
         max_weight: float | None = None,
         max_voters: int | None = None,
+        race: bool = False,
         calibration: str | None = None,
         threshold: float | ArrayLike | str = 0.5,
         min_labels: int = 0,
@@ -113,6 +114,7 @@ class MinCqMultiLabelClassifier(BaseMinCq):
         self.alpha = alpha
         self.max_weight = max_weight
         self.max_voters = max_voters
+        self.race = race
         self.calibration = calibration
         self.threshold = threshold
         self.min_labels = min_labels

@@ -4,34 +4,41 @@ import numpy as np
 
 from .._learning.rule_learner import Learned
 from .._typing import Array
-from .._voters.pool import Pool
+from .._voters.pool import HeldOut, NoVotes, Pool
+from .._voters.race import Heat
 
 
-def voter_results(pool: Pool, listed: Array, learned: Learned) -> dict[str, Array]:
+def voter_results(
+    pool: Pool, listed: Array, held_out: HeldOut | NoVotes, learned: Learned
+) -> dict[str, Array]:
     """`listed` are the indices of the table's voters."""
-    voters = pool.voters
-    coverage = np.ones(len(voters))
-    names = np.array([voter.name for voter in voters], dtype=object)
-    weights = np.zeros(len(voters))
-    weights[learned.kept] = learned.program.weights
-    risks = np.full(len(voters), np.nan)
-    closest = np.full(len(voters), None)
-    correlations = np.full(len(voters), np.nan)
-    if summary := learned.summary:
-        entrants = learned.entrants
-        coverage[entrants] = summary.coverage
-        risks[entrants] = summary.risks
-        moments = summary.moments_for(learned.program.margin)
-        nearest, correlations[entrants] = moments.closest(np.flatnonzero(weights[entrants]))
-        closest[entrants[nearest >= 0]] = names[entrants[nearest[nearest >= 0]]]
-    unread = np.setdiff1d(listed, learned.entrants) if summary else listed
-    coverage[unread] = pool.coverage(unread)
-    columns = {
-        "name": names,
-        "weight": weights,
-        "risk": risks,
-        "closest": closest,
-        "correlation": correlations,
-        "coverage": coverage,
+    n_voters = len(pool.voters)
+    table = {
+        "name": np.array([voter.name for voter in pool.voters], dtype=object),
+        "weight": np.bincount(learned.kept, learned.program.weights, n_voters),
+        "risk": np.full(n_voters, np.nan),
+        "closest": np.full(n_voters, None),
+        "correlation": np.full(n_voters, np.nan),
+        "coverage": np.zeros(n_voters),
+        "n_folds": np.zeros(n_voters, dtype=int),
     }
-    return {title: column[listed] for title, column in columns.items()}
+    if isinstance(held_out, HeldOut) and learned.summary is not None:
+        # A later heat has seen more rows, and replaces the figures of the voters still in it.
+        for heat in *held_out.heats, Heat(learned.entrants, learned.summary, held_out.n_folds):
+            _enter(table, heat, learned.program.margin)
+    else:
+        table["coverage"][listed] = pool.coverage(listed)
+    return {title: column[listed] for title, column in table.items()}
+
+
+def _enter(table: dict[str, Array], heat: Heat, margin: str) -> None:
+    indices = heat.voter_indices
+    with_weight = np.flatnonzero(table["weight"][indices])
+    closest, correlations = heat.summary.moments_for(margin).closest(with_weight)
+    names = table["name"][indices[closest]]
+    names[closest < 0] = None
+    table["risk"][indices] = heat.summary.risks
+    table["closest"][indices] = names
+    table["correlation"][indices] = correlations
+    table["coverage"][indices] = heat.summary.coverage
+    table["n_folds"][indices] = heat.n_folds

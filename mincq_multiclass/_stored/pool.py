@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._learning.rule_learner import RuleLearner
 from .._theory.sources import LabelledVotes, VoteSource
 from .._typing import Array
 from .._voters.adapter import VoterAdapter
@@ -55,10 +56,11 @@ class StoredPool:
         absences = source.total(lambda chunk: chunk.grades_and_absences()[1], len(voter_indices))
         return 1 - absences / len(self.y)
 
-    def held_out_votes(self, voter_indices: Array, keep_votes: bool) -> HeldOut:
+    def held_out_votes(self, learner: RuleLearner) -> HeldOut:
+        voter_indices = learner.voter_indices
         self._unread = np.setdiff1d(self._unread, voter_indices)
         source = LabelledVotes(self.votes.select(voter_indices), self.y, self.weight)
-        return HeldOut(source, len(self.y))
+        return HeldOut(source, voter_indices, len(self.y))
 
     def refit(self, voter_indices: Array) -> list[Voter]:
         if len(self._unread):  # votes that nothing is learned from must be valid too

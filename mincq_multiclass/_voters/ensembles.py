@@ -1,4 +1,4 @@
-"""The members of a fitted forest or bagging model, as voters."""
+"""The members of a fitted forest or bagging model as voters, and `voters_from`."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,27 +14,35 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._typing import Array
+from .searches import candidates_of, is_search
 
 # Each member remembers which of this many first rows it was trained on.
 BAG_ROWS = 1024
 ENSEMBLES = RandomForestClassifier, ExtraTreesClassifier, BaggingClassifier
 
 
-def voters_from(ensemble: Any) -> list[tuple[str, FrozenEstimator]]:
-    """Turn a fitted forest or bagging model into a pool of frozen voters.
+def voters_from(ensemble: Any) -> list[tuple[str, Any]]:
+    """Turn a fitted forest or bagging model, or a hyper-parameter search, into a pool of voters.
 
-    Each voter takes the ensemble's input and predicts the ensemble's labels, which its bare
-    members do not. Learn their weights on rows that the ensemble was not trained on.
+    The members of an ensemble become frozen voters. Each takes the ensemble's input and predicts
+    the ensemble's labels, which its bare members do not. Learn their weights on rows that the
+    ensemble was not trained on.
+
+    The candidates of a search become unfitted voters, named `candidate_0` and so on in the
+    search's order. An unfitted search is not run. Of a fitted one, the candidates that failed are
+    left out, and the others keep their numbers. A parameter that a halving search rations is set
+    to its `max_resources`.
 
     Parameters
     ----------
-    ensemble : RandomForestClassifier, ExtraTreesClassifier or BaggingClassifier
-        A fitted model, multiclass or multi-label. It is not changed.
+    ensemble : estimator
+        A fitted `RandomForestClassifier`, `ExtraTreesClassifier` or `BaggingClassifier`; or a
+        `GridSearchCV`, a `RandomizedSearchCV` or one of their halving forms. It is not changed.
 
     Returns
     -------
-    voters : list of (str, FrozenEstimator)
-        One voter per member, for the `estimators` of either classifier.
+    voters : list of (str, estimator)
+        One voter per member or candidate, for the `estimators` of either classifier.
 
     Examples
     --------
@@ -47,11 +55,13 @@ def voters_from(ensemble: Any) -> list[tuple[str, FrozenEstimator]]:
     """
     if isinstance(ensemble, FrozenEstimator):
         ensemble = ensemble.estimator
+    if is_search(ensemble):
+        return candidates_of(ensemble)
     if not isinstance(ensemble, ENSEMBLES):
         raise TypeError(
             "voters_from takes a fitted RandomForestClassifier, ExtraTreesClassifier or"
-            f" BaggingClassifier; got {type(ensemble).__name__}. Any other fitted classifier can"
-            " be one voter, in a FrozenEstimator."
+            f" BaggingClassifier, or a search; got {type(ensemble).__name__}. Any other fitted"
+            " classifier can be one voter, in a FrozenEstimator."
         )
     check_is_fitted(ensemble)
     prefix = type(ensemble).__name__.lower().removesuffix("classifier")

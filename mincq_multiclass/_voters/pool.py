@@ -7,12 +7,14 @@ from typing import Protocol
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
+from .._learning.rule_learner import RuleLearner
 from .._theory.sources import LabelledVotes, VoteSource
 from .._typing import Array
 from .._warnings import warn
 from .adapter import VoterAdapter
-from .folds import MIN_ROWS, Fold, Splitting, are_enough, early_stopping_folds
+from .folds import MIN_ROWS, Fold, Splitting, are_enough, early_stopping_folds, fair_folds
 from .out_of_fold import FoldVotes, join_folds, vote_on_folds
+from .race import Heat, Race, RaceResult
 from .rows import take
 from .training import Trainer, is_pairwise
 from .voter import Voter
@@ -24,7 +26,10 @@ class HeldOut:
     """Votes on rows that the voters were not trained on."""
 
     source: LabelledVotes
+    voter_indices: Array  # whose votes they are: in a race, the finalists'
     n_distinct_rows: int
+    n_folds: int = 0
+    heats: Sequence[Heat] = ()
 
 
 @dataclass(frozen=True)
@@ -43,8 +48,8 @@ class Pool(Protocol):
     def coverage(self, voter_indices: Array) -> Array:
         """The share of the rows on which each of these voters gives a vote."""
 
-    def held_out_votes(self, voter_indices: Array, keep_votes: bool) -> HeldOut | NoVotes:
-        """The votes of these voters; unless `keep_votes`, only their grades are sure to be kept."""
+    def held_out_votes(self, learner: RuleLearner) -> HeldOut | NoVotes:
+        """The votes of the learner's voters, or only their grades if it needs no more."""
 
     def refit(self, voter_indices: Array) -> list[Voter]:
         """Return these voters, with the unfitted ones trained on all rows."""
@@ -57,7 +62,12 @@ class VoterPool:
     """A pool of live voters, fitted or not."""
 
     def __init__(
-        self, voters: list[Voter], trainer: Trainer, weight: Array | None, splitting: Splitting
+        self,
+        voters: list[Voter],
+        trainer: Trainer,
+        weight: Array | None,
+        splitting: Splitting,
+        race: bool,
     ) -> None:
         self.adapter = trainer.adapter
         self.voters = voters
@@ -65,6 +75,7 @@ class VoterPool:
         self.trainer = trainer
         self.weight = weight
         self.splitting = splitting
+        self.race = race
         self._trained: dict[str, Voter] = {}  # so that no voter is trained on all rows twice
 
     def voting(self, voter_indices: Array) -> Array:
@@ -73,24 +84,34 @@ class VoterPool:
     def coverage(self, voter_indices: Array) -> Array:
         return np.ones(len(voter_indices))
 
-    def held_out_votes(self, voter_indices: Array, keep_votes: bool) -> HeldOut | NoVotes:
+    def held_out_votes(self, learner: RuleLearner) -> HeldOut | NoVotes:
+        voter_indices = learner.voter_indices
+        keep_votes = learner.needs_votes
         voters = [self.voters[j] for j in voter_indices]
         unfitted = [voter for voter in voters if not voter.frozen]
         if not unfitted:
             source = join_folds(self.trainer, voters, None, self.weight, keep_votes)
-            return HeldOut(source, len(self.y))
+            return HeldOut(source, voter_indices, len(self.y))
         if self.splitting.cv is None and len(self.y) < MIN_ROWS:
             return NoVotes(f"there are under {MIN_ROWS} rows on which voters can vote out of fold")
         self._check_kernels(unfitted)
-        results = self._vote_until_enough(unfitted, keep_votes)
+        heats: list[Heat] = []
+        if self.race:
+            race = self._race(learner)
+            voter_indices = race.finalists
+            voters = [self.voters[j] for j in voter_indices]
+            results = race.folds
+            heats = race.heats
+        else:
+            results = self._vote_until_enough(unfitted, keep_votes)
         if not results:
             return NoVotes("no split exists on which voters can vote out of fold")
-        self._report_failures(unfitted, results)
+        self._report_failures(voters, results)
         complete = [result for result in results if not result.failures]
         if not complete:
             return NoVotes("every fold made a voter fail")
         source = join_folds(self.trainer, voters, complete, self.weight, keep_votes)
-        return HeldOut(source, _count_distinct_rows(complete))
+        return HeldOut(source, voter_indices, _count_distinct_rows(complete), len(complete), heats)
 
     def refit(self, voter_indices: Array) -> list[Voter]:
         voters = self._on_all_rows([self.voters[j] for j in voter_indices])
@@ -105,6 +126,15 @@ class VoterPool:
 
     def rows(self, voter_indices: Array) -> VoteSource:
         return VoterVotes(self.adapter, [], self.trainer.X, n_jobs=None)
+
+    def _race(self, learner: RuleLearner) -> RaceResult:
+        race = Race(self.trainer, self.voters, learner, self.weight)
+        if self.splitting.cv is not None:
+            return race.run(self.splitting.folds(self.trainer.X), may_stop=False)
+        folds = early_stopping_folds(self.y, self.weight, self.splitting.groups)
+        if folds:
+            return race.run(folds, may_stop=True)
+        return race.run(fair_folds(self.y, self.weight, self.splitting.groups), may_stop=False)
 
     def _vote_until_enough(self, voters: list[Voter], keep_votes: bool) -> list[FoldVotes]:
         """Vote on every fold; or, with the default folds on large data, on as few as will do."""
