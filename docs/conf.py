@@ -28,19 +28,21 @@ smartquotes = False  # quoted values must paste into code
 
 html_theme = "pydata_sphinx_theme"
 html_theme_options = {"header_links_before_dropdown": 7, "navbar_align": "left"}
-html_sidebars = {page: [] for page in ("guide", "pitfalls", "theory", "benchmarks", "contributing")}
+html_sidebars = {page: [] for page in ("pitfalls", "theory", "benchmarks", "contributing")}
 html_static_path = ["_static"]
 html_css_files = ["site.css"]
 html_show_copyright = html_show_sourcelink = False
 
-_FIRST = ["replace_voting", "omega", "probabilities", "rare_class", "blend", "abstentions"]
-_THEN = ["decide_where_certified", "multilabel", "budget", "certify"]
+_COMBINE = ["replace_voting", "omega", "race", "blend", "abstentions", "multilabel"]
+_DECIDE = ["probabilities", "decision", "rare_class"]
+_CERTIFY = ["certify", "decide_where_certified", "screening", "review_queue"]
+_SERVE = ["budget", "cascade"]
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",
     "gallery_dirs": "gallery",
     "ignore_pattern": r"quickstart\.py",
     "within_subsection_order": ExplicitOrder(
-        [f"plot_{name}.py" for name in _FIRST + _THEN] + ["*"]
+        [f"plot_{name}.py" for name in _COMBINE + _DECIDE + _CERTIFY + _SERVE] + ["*"]
     ),
     "abort_on_example_error": True,
     "download_all_examples": False,

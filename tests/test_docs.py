@@ -1,5 +1,6 @@
 """The README, the manual, the docstrings and the examples all run, and say what is so."""
 
+import warnings
 import ast
 import doctest
 import importlib
@@ -49,13 +50,16 @@ def test_examples_run(path, capsys, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "path", [ROOT / "README.md", ROOT / "docs/guide.md"], ids=["README", "guide"]
+    "path", [page for page in PAGES if "```python" in page.read_text("utf-8")], ids=lambda p: p.name
 )
-def test_code_in_pages_runs(path):
-    blocks = re.findall(r"```python\n(.*?)```", path.read_text(encoding="utf-8"), re.DOTALL)
-    names = {}
-    exec("\n".join(blocks), names)
+def test_code_in_pages_runs(path, capsys):
+    # scikit-learn 1.6 takes LightGBM's own column names for the user's.
+    warnings.filterwarnings("ignore", "X does not have valid feature names, but LGBM")
+    page, names = path.read_text(encoding="utf-8"), {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert names["vote"].weights_.sum() == pytest.approx(1)
+    printed = capsys.readouterr().out
+    assert all(shown in printed for shown in re.findall(r"```text\n(.*?)```", page, re.DOTALL))
 
 
 def test_docstring_examples_hold():
@@ -75,6 +79,12 @@ def test_docstrings_name_every_parameter_and_attribute(data, label_data):
         (package.MinCqMultiLabelClassifier, label_data),
     ]:
         names[kind] |= {name for name in vars(kind(pool()[1:]).fit(X, y)) if name.endswith("_")}
+    vote = package.MinCqMulticlassClassifier(pool()[1:], voting="soft").fit(*data)
+    for wrapper in [
+        package.CascadeClassifier(vote, max_disagreement=0),
+        package.CertifiedThresholdClassifier(vote.estimators_[0], min_recall=0.5),
+    ]:
+        names[type(wrapper)] |= {name for name in vars(wrapper.fit(*data)) if name.endswith("_")}
     for kind in list(names):
         for name in "fit", "predict", "score", "cbound_score", "certify", "from_estimator":
             if method := getattr(kind, name, None):
