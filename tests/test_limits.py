@@ -59,6 +59,28 @@ def test_an_id_column_as_y(tmp_path):
     assert callers(tmp_path, "fit") == []
 
 
+@pytest.mark.parametrize(
+    ("options", "soft", "q", "bytes_a_row"),
+    [
+        ({"calibration": "temperature"}, True, 20, 16 * 20),
+        ({"calibration": "temperature"}, False, 20, 24 * 6),
+        ({"calibration": "classwise"}, True, 20, 8 * 5 * 20 + 24 * 20),
+        ({"calibration": "classwise"}, False, 20, 12 * 5 + 24 * 20),
+        ({"calibration": "classwise"}, False, 300, 200 * 5),
+        ({"calibration": "temperature", "decision": "f1_macro"}, True, 20, 50 * 20),
+    ],
+)
+def test_a_further_row_takes_no_more_memory_than_the_manual_says(options, soft, q, bytes_a_row):
+    peaks = []
+    for n in 30_000, 60_000:
+        votes, y = oracles.random_votes(0, n, 5, q, soft=soft)
+        tracemalloc.start()
+        Vote("precomputed", **options).fit(votes, y)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] - peaks[0] <= 30_000 * (bytes_a_row + 4 * 8)
+
+
 def test_sparse_labels_take_at_most_two_bytes_a_cell():
     Y = sparse.random(20_000, 1000, 0.002, "csr", random_state=0) > 0
     votes = np.broadcast_to(np.float32(0.1), (20_000, 2, 1000))
