@@ -26,8 +26,8 @@ voters = [
     ("bayes", GaussianNB()),
     ("knn", KNeighborsClassifier()),
     ("tree", DecisionTreeClassifier(random_state=0)),
-    ("forest", RandomForestClassifier(50, random_state=0)),
-    ("extra", ExtraTreesClassifier(50, random_state=0)),
+    ("forest", RandomForestClassifier(20, random_state=0)),
+    ("extra", ExtraTreesClassifier(20, random_state=0)),
     ("bernoulli", BernoulliNB(binarize=0.5)),
 ]
 

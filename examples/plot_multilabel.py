@@ -23,8 +23,8 @@ X, Y = make_multilabel_classification(2000, 30, n_classes=10, n_labels=1, length
 X_train, X_test, Y_train, Y_test = train_test_split(X, Y, train_size=0.4, random_state=0)
 
 voters = [
-    ("chain", ClassifierChain(LogisticRegression(max_iter=1000))),
-    ("forest", RandomForestClassifier(50, random_state=0)),
+    ("chain", ClassifierChain(LogisticRegression(solver="newton-cholesky"))),
+    ("forest", RandomForestClassifier(20, random_state=0)),
     ("knn", KNeighborsClassifier(15)),
     ("bayes", MultinomialNB()),  # it takes one output, so it is fitted once per label
 ]

@@ -1,13 +1,25 @@
+import gc
+
 import matplotlib
 import numpy as np
 import pytest
 from hypothesis import settings
 from sklearn import config_context
 from sklearn.datasets import make_classification, make_multilabel_classification
+from threadpoolctl import threadpool_limits
 
 matplotlib.use("agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=80)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick():
+    """Threads only slow such small problems, and the imported libraries need no garbage collection."""
+    gc.collect()
+    gc.freeze()
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """The README, the manual, the docstrings and the examples all run, and say what is so."""
 
-import warnings
 import ast
 import doctest
 import importlib
@@ -8,6 +7,7 @@ import inspect
 import pkgutil
 import re
 import runpy
+import warnings
 from pathlib import Path
 
 import matplotlib.pyplot as plt
