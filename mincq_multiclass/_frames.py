@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._names import Names, order_of, pair_names
+from ._names import Names, order_of, pair_alike, pair_names, warn_of_positions
 from ._typing import Array
 from ._warnings import warn
 
@@ -49,7 +49,17 @@ def in_order_of(values: Any, wanted: Names | None, owner: str) -> Any:
     """Put a pandas Series in the order of the wanted names. Anything else has no names."""
     if wanted is None or not hasattr(values, "iloc") or values.shape != (len(wanted),):
         return values
-    return values.iloc[order_of(list(values.index), wanted, owner, strict=False)]
+    names = list(values.index)
+    pairing = pair_alike(names, wanted)
+    is_numbered = values.index.dtype.kind in "iu" and (pairing.by_number or not pairing.is_complete)
+    if is_numbered and values.index.is_monotonic_increasing:
+        return values
+    # The index of a sorted table is no name, and names that mostly fit may confirm the order.
+    in_place = (pairing.positions < 0) | (pairing.positions == np.arange(len(names)))
+    if is_numbered or (in_place.all() and not pairing.is_complete):
+        warn_of_positions(names, wanted, owner)
+        return values
+    return values.iloc[order_of(names, wanted, owner)]
 
 
 def by_name(output: Any, labels: Names | None) -> Any:

@@ -71,7 +71,9 @@ def pair_names(names: Names, labels: Names) -> Pairing:
 def pair_alike(names: Names, others: Names) -> Pairing:
     """Pair two lists of names, each of which may have its own prefix and suffix."""
     pairing = pair_names(names, others)
-    if (pairing.is_complete and not pairing.by_number) or len(names) != len(others):
+    are_bare_numbers = all(as_number(str(name)) is not None for name in names)
+    is_settled = pairing.is_complete and (are_bare_numbers or not pairing.by_number)
+    if is_settled or len(names) != len(others):
         return pairing
     reverse = pair_names(others, names)
     if reverse.is_complete and not reverse.by_number:
@@ -102,7 +104,7 @@ def order_of(names: Names, wanted: Names, owner: str, *, strict: bool = True) ->
 def warn_of_positions(names: Names, labels: Names, owner: str) -> None:
     shown = zip(names[:20], labels[:20], strict=True)
     pairs = ", ".join(f"{name!r} as {label!r}" for name, label in shown)
-    warn(f"The names in {owner} match none that are known, and are read by position: {pairs}.")
+    warn(f"The names in {owner} could not be matched, and are read by position: {pairs}.")
 
 
 def as_number(text: str) -> float | None:

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
+from sklearn.naive_bayes import GaussianNB
 from voters import Lookup, pool
 
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
@@ -183,6 +184,30 @@ def test_weights_in_a_series_are_matched(data):
     votes = pd.DataFrame(SHARES.argmax(axis=2), columns=list("abc"))
     by_name = cbounds(votes, CODES, pd.Series({"c": 1, "a": 5, "b": 2}))
     assert by_name == cbounds(votes, CODES, [5, 2, 1])
+
+
+def test_a_series_whose_index_names_no_voter_keeps_its_order(data):
+    vote = Vote([("m2", GaussianNB()), ("m0", GaussianNB()), ("m1", GaussianNB())], alpha=np.inf)
+    assert_allclose(
+        vote.set_params(weights=pd.Series([5, 3, 2])).fit(*data).weights_, [0.5, 0.3, 0.2]
+    )
+    for index in [1, 2, 0], ["m2", "m0", "other"]:
+        with pytest.warns(UserWarning, match="read by position"):
+            vote.set_params(weights=pd.Series([5, 3, 2], index)).fit(*data)
+        assert_allclose(vote.weights_, [0.5, 0.3, 0.2])
+    with pytest.raises(ValueError, match="'other'"):
+        vote.set_params(weights=pd.Series([5, 3, 2], ["m0", "m2", "other"])).fit(*data)
+
+
+def test_default_numbers_are_positions_among_numbered_labels():
+    votes, Y = oracles.random_label_votes(0, 200, 3, soft=True)
+    vote = Tagger("precomputed").fit(votes, pd.DataFrame(Y, columns=["l2", "l0", "l1"]))
+    assert vote.score(votes, pd.DataFrame(Y)) == vote.score(votes, Y)
+
+
+def test_a_contrary_voter_with_a_number_in_its_name_just_gets_no_weight():
+    X = {"model_0": PAIRS[:, 0, 0], "model_1": PAIRS[:, 1, 1]}
+    assert Vote("precomputed").fit(X, BITS).named_weights_.model_0 == 0
 
 
 def test_an_index_in_another_order_gets_a_warning():

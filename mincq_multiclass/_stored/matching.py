@@ -106,9 +106,11 @@ def _check_column_name(voter: str, output: Output, classes: Array) -> None:
 def check_direction(voter: str, output: Output, matched: Matched, classes: Array, y: Array) -> None:
     """Refuse a single probability that is named for the first class, and is higher on its rows.
 
-    A name such as "model_0" or "fraud_net" proves nothing alone.
+    A name such as "fraud_net" proves nothing alone.
     """
     titles = [voter, output.title, *(output.columns or [])]
+    if type_of(classes) != "text":  # in "model_0" or "x0" the number is no class
+        titles = [title for title in titles if _PROBABILITY_WORDS & set(_words(title))]
     title = next((title for title in titles if _names_first_class(title, classes)), None)
     if title is None or matched.targets is None or matched.values.ndim == 2:
         return
@@ -124,8 +126,10 @@ def check_direction(voter: str, output: Output, matched: Matched, classes: Array
 
 def _names_first_class(title: Hashable, classes: Array) -> bool:
     """Whether the name holds the first label as whole words, and not as part of the second."""
+    if title is not None and str(title) == str(classes[0]):
+        return True
     name, first, second = (f" {' '.join(_words(item))} " for item in (title, *classes))
-    if title is None or first not in name:
+    if title is None or not first.strip() or first not in name:
         return False
     return second not in name or (second in first and first != second)
 
