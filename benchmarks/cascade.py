@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import protocol
 from measure import Row, seconds
-from report import print_table, summary
+from report import geometric_mean, print_table, summary
 from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.model_selection import train_test_split
 
@@ -60,27 +60,36 @@ def row_by_row(model: object, X: np.ndarray) -> None:
         model.predict(row[None])
 
 
-def through_ask(name: str, X: pd.DataFrame, y: np.ndarray, costs: np.ndarray) -> Iterator[Row]:
-    """In thirds: the vote, the cascade, and the test."""
-    first, second, test = np.array_split(np.arange(len(y)), 3)
+def through_ask(
+    X: pd.DataFrame, y: np.ndarray, costs: np.ndarray, allowed: float, seed: int
+) -> list[float]:
+    """In random thirds: the vote, the cascade, and the test."""
+    first, second, test = np.array_split(np.random.default_rng(seed).permutation(len(y)), 3)
     prices = dict(zip(X.columns, costs, strict=True))
-    for calibration, allowed in (None, 0), ("classwise", ALLOWED):
-        vote = MinCqMulticlassClassifier("precomputed", calibration=calibration)
-        vote.fit(X.iloc[first], y[first])
-        cascade = CascadeClassifier(vote, costs=prices, max_disagreement=allowed).fit(
-            X.iloc[second]
-        )
-        bills = []
+    vote = MinCqMulticlassClassifier("precomputed", calibration="classwise" if allowed else None)
+    vote.fit(X.iloc[first], y[first])
+    cascade = CascadeClassifier(vote, costs=prices, max_disagreement=allowed).fit(X.iloc[second])
+    bills = []
 
-        def ask(voter: str, rows: np.ndarray, bills: list = bills) -> pd.Series:
-            bills.append(prices[voter] * len(rows))
-            return X[voter].iloc[rows]
+    def ask(voter: str, rows: np.ndarray) -> pd.Series:
+        bills.append(prices[voter] * len(rows))
+        return X[voter].iloc[rows]
 
-        predicted, full = cascade.predict(test, ask=ask), vote.predict(X.iloc[test])
-        rates = (predicted != full, full != y[test], predicted != y[test])
-        saving = len(test) * sum(cascade.costs_.values()) / sum(bills)
-        title = "classwise, 1%" if allowed else "plain, exact"
-        yield [name, title, f"{saving:.1f}", *(f"{100 * rate.mean():.2f}" for rate in rates)]
+    predicted, full = cascade.predict(test, ask=ask), vote.predict(X.iloc[test])
+    rates = predicted != full, full != y[test], predicted != y[test]
+    return [len(test) * sum(cascade.costs_.values()) / sum(bills), *np.mean(rates, axis=1)]
+
+
+def savings(folder: Path | None) -> Iterator[Row]:
+    for name, (X, y) in protocol.load_votes(folder).items():
+        if not isinstance(X, pd.DataFrame):
+            continue
+        costs = prices_of(folder, name)
+        for title, allowed in ("plain, exact", 0), ("classwise, 1%", ALLOWED):
+            runs = [through_ask(X, y, costs, allowed, seed) for seed in protocol.SEEDS]
+            times, *rates = np.transpose(runs)
+            saving = f"{geometric_mean(times)[0]:.1f} ({times.min():.1f} to {times.max():.1f})"
+            yield [name, title, saving, *(f"{100 * rate.mean():.2f}" for rate in rates)]
 
 
 def prices_of(folder: Path, name: str) -> np.ndarray:
@@ -90,12 +99,8 @@ def prices_of(folder: Path, name: str) -> np.ndarray:
 
 if __name__ == "__main__":
     folder = protocol.parser(__doc__).parse_args().data
-    tables = {
-        n: d for n, d in protocol.load_votes(folder).items() if isinstance(d[0], pd.DataFrame)
-    }
-    rows = (r for n, d in tables.items() for r in through_ask(n, *d, prices_of(folder, n)))
     header = ["set", "vote", "times cheaper", "differs, %", "vote's error, %", "cascade's error, %"]
-    print_table("Counted through ask", header, rows)
+    print_table("Counted through ask", header, savings(folder))
 
     sets = protocol.large(protocol.load(folder, "multiclass"), MIN_ROWS)
     table = pd.DataFrame({name: by_the_clock(*data) for name, data in sets.items()}).T
