@@ -113,7 +113,7 @@ class Vote:
         return LabelledVotes(self._source(as_rows(X), voter_indices, truth), truth, weight)
 
     def probabilities(self, X: Any) -> Array:
-        return self.read(X).gather(self.rule.probabilities, self.width)
+        return np.ascontiguousarray(self.read(X).gather(self.rule.probabilities, self.width))
 
     def decisions(self, X: Any) -> Array:
         """Class codes, or whether each label is present."""

@@ -27,11 +27,11 @@ from .plans import ExactPlan, Plan, Stage, StagedPlan, count_answers, full_decis
 
 # The stages learn from at most this many rows. The rest go to the certificate.
 _MAX_LEARNING_ROWS = 20_000
-# A stage ends each time that the cost has grown by this factor, within these shares of it. Below
-# the first share, judging a stage would cost more than the voter that it could save.
+# A stage ends each time that the cost has grown by this factor, up to this share of it.
 _GROWTH = 1.3
-_LEAST_SHARE = 0.02
 _MOST_SHARE = 0.75
+# Below this share, judging a stage takes longer than asking the next live voter.
+_LEAST_LIVE_SHARE = 0.05
 # A row leaves if its uncertainty is below λ times the share of the cost not yet spent.
 _LAMBDAS = np.geomspace(0.001, 2, 60)
 
@@ -76,7 +76,7 @@ def learn_cascade(
         source = LabelledVotes(
             _HeardVotes(answers, len(vote.classes)), full_decisions(vote, answers)
         )
-        staged = _learn_stages(source, costs)
+        staged = _learn_stages(source, costs, _LEAST_LIVE_SHARE if vote.layout is None else 0)
     exact = None if vote.rule.overruling_setting else ExactPlan(_exact_order(vote.weights, costs))
 
     # 3. Try both plans on the second half.
@@ -125,13 +125,13 @@ def _spent(costs: Array, order: Array) -> Array:
     return np.r_[0, np.cumsum(costs[order])] / costs.sum()
 
 
-def _learn_stages(source: LabelledVotes, costs: Array) -> StagedPlan:
+def _learn_stages(source: LabelledVotes, costs: Array, least_share: float) -> StagedPlan:
     """The stages at λ = 1."""
     moments = summarise(source, joint=False, with_errors=False).moments["omega"]
     order = order_by_value(moments, source.n_outputs, costs)
     spent = _spent(costs, order)
     stages = []
-    for n_voters in _stage_sizes(spent):
+    for n_voters in _stage_sizes(spent, least_share):
         prior = np.full(n_voters, 1 / n_voters)
         weight_learner = WeightLearner("omega", None, None, prior, cap=1, solver="auto")
         learner = RuleLearner(weight_learner, None, "classwise", DecisionSettings())
@@ -143,14 +143,14 @@ def _learn_stages(source: LabelledVotes, costs: Array) -> StagedPlan:
     return StagedPlan(order, stages)
 
 
-def _stage_sizes(spent: Array) -> list[int]:
+def _stage_sizes(spent: Array, least_share: float) -> list[int]:
     sizes: list[int] = []
     for n_voters in range(1, len(spent) - 1):
         if spent[n_voters] > _MOST_SHARE:
             break
         has_grown = not sizes or spent[n_voters] >= _GROWTH * spent[sizes[-1]]
         next_is_dear = spent[n_voters + 1] >= _GROWTH * spent[n_voters]
-        if (has_grown or next_is_dear) and spent[n_voters + 1] >= _LEAST_SHARE:
+        if (has_grown or next_is_dear) and spent[n_voters + 1] > least_share:
             sizes.append(n_voters)
     return sizes
 

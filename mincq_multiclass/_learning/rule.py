@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from .._theory.chunk import Chunk
 from .._theory.votes import TIE, snap_ties
@@ -60,7 +60,7 @@ class DecisionRule:
         if self.class_weights is not None:
             with np.errstate(divide="ignore"):
                 logits += np.log(self.class_weights)
-        probabilities = expit(logits) if chunk.multilabel else softmax(logits, axis=1)
+        probabilities = expit(logits) if chunk.multilabel else _softmax(logits)
         snap_ties(probabilities, chunk.multilabel)
         if not self.classwise and self.class_weights is None:
             _keep_winners(probabilities, plain_vote, chunk.multilabel)
@@ -90,6 +90,15 @@ class DecisionRule:
         if chunk.multilabel or self.overruling_setting:
             return self.decide(self.probabilities(chunk))
         return self.decide(chunk.weighted_sum(self.weights))  # the same, and quicker
+
+
+def _softmax(logits: Array) -> Array:
+    """NumPy is slow along a short last axis, so work, and leave the result, class by class."""
+    by_class = np.ascontiguousarray(logits.T)
+    by_class -= by_class.max(axis=0)
+    np.exp(by_class, out=by_class)
+    by_class /= by_class.sum(axis=0)
+    return by_class.T
 
 
 def _first_best(scores: Array, tie: float) -> Array:
