@@ -205,6 +205,21 @@ def test_default_numbers_are_positions_among_numbered_labels():
     assert vote.score(votes, pd.DataFrame(Y)) == vote.score(votes, Y)
 
 
+def test_numbered_names_out_of_order_get_a_warning_where_y_has_none():
+    votes, Y = oracles.random_label_votes(0, 200, 3, soft=True)
+    with pytest.warns(UserWarning, match="in that order"):
+        vote = Tagger("precomputed").fit(frames(["l2", "l0", "l1"], votes), Y)
+    assert_allclose(vote.weights_, Tagger("precomputed").fit(votes, Y).weights_)
+
+
+@pytest.mark.parametrize("form", [pd.Series, lambda p, name: pd.DataFrame({name: p})])
+def test_the_rows_tell_whether_proba_1_is_a_label_or_a_position(form):
+    X = {"a": form(PAIRS[:, 0, 1], name="proba_1")}
+    assert_allclose(Vote("precomputed").fit(X, BITS + 1).predict_proba(X), PAIRS[:, 0])
+    with pytest.raises(ValueError, match="named for the class 1"):
+        Vote("precomputed").fit({"a": form(PAIRS[:, 0, 0], name="proba_1")}, BITS + 1)
+
+
 def test_a_contrary_voter_with_a_number_in_its_name_just_gets_no_weight():
     X = {"model_0": PAIRS[:, 0, 0], "model_1": PAIRS[:, 1, 1]}
     assert Vote("precomputed").fit(X, BITS).named_weights_.model_0 == 0

@@ -135,13 +135,18 @@ def sums_to_one(probabilities: Array) -> bool:
 def _first_label_names(outputs: list[Output]) -> list[Hashable] | None:
     """Where y has no names, the first voter that has some fixes the order of the labels."""
     for output in outputs:
-        if not output.columns:
+        columns = output.columns
+        if not columns:
             continue
-        numbered = pair_names(output.columns, range(len(output.columns)))
-        if not numbered.is_complete:
-            return output.columns
-        if any(_default_number(str(column)) is None for column in output.columns):
-            return [output.columns[i] for i in np.argsort(numbered.positions)]
+        numbered = pair_names(columns, range(len(columns)))
+        if numbered.is_complete and all(as_number(str(column)) is not None for column in columns):
+            continue  # bare numbers are positions, and no names
+        if numbered.is_complete and (np.diff(numbered.positions) < 0).any():
+            warn(
+                f"y does not name its labels, so they are taken to be {columns[:20]} in that order,"
+                " and not in the order of their numbers. Pass y as a frame to say so."
+            )
+        return columns
     return None
 
 

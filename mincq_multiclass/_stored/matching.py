@@ -9,7 +9,7 @@ import numpy as np
 from .._names import as_number
 from .._typing import Array
 from .._voters.adapter import VoterAdapter
-from .._voters.labels import find_codes, type_of
+from .._voters.labels import find_codes
 from .cells import holds_fractions, read_answers, read_numbers
 from .containers import Output
 from .layout import Layout, check_unknown_columns, gives_labels
@@ -96,10 +96,13 @@ def _check_column_name(voter: str, output: Output, classes: Array) -> None:
     is_own = output.columns or (isinstance(title, str) and title != voter)
     if not is_own or not _names_first_class(title, classes):
         return
-    other_words = set(_words(title)) - set(_words(classes[0]))
-    if other_words & _NEGATIONS:
-        return
-    if type_of(classes) == "text" or other_words <= _PROBABILITY_WORDS:
+    first = str(classes[0])
+    other_words = set(_words(title)) - set(_words(first))
+    if as_number(first) == 0:  # any other number could be a position, as in "proba_1"
+        is_clear = bool(other_words) and other_words <= _PROBABILITY_WORDS
+    else:
+        is_clear = as_number(first) is None and len(first) > 1 and not other_words & _NEGATIONS
+    if is_clear or (output.columns and str(title) == first):
         raise _wrong_class(title, classes)
 
 
@@ -108,9 +111,11 @@ def check_direction(voter: str, output: Output, matched: Matched, classes: Array
 
     A name such as "fraud_net" proves nothing alone.
     """
-    titles = [voter, output.title, *(output.columns or [])]
-    if type_of(classes) != "text":  # in "model_0" or "x0" the number is no class
+    own_titles = [output.title, *(output.columns or [])]
+    titles = [voter, *own_titles]
+    if as_number(str(classes[0])) is not None:  # in "model_0" or "x0" the number is no class
         titles = [title for title in titles if _PROBABILITY_WORDS & set(_words(title))]
+        titles += [title for title in own_titles if str(title) == str(classes[0]) != voter]
     title = next((title for title in titles if _names_first_class(title, classes)), None)
     if title is None or matched.targets is None or matched.values.ndim == 2:
         return
