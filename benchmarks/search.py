@@ -6,9 +6,7 @@ the halving search, which takes one score, picks by accuracy.
 
 import time
 import warnings
-from pathlib import Path
 
-import joblib
 import numpy as np
 import pandas as pd
 import peers
@@ -93,7 +91,7 @@ def timed(function, *arguments: object, **options: object) -> tuple[object, floa
 
 
 def run_peers(X, X_test, y, y_test, seed: int) -> dict:
-    """What does not depend on this package: the searches, and every candidate's votes."""
+    """The searches, and every candidate's votes."""
     models = [model for _, model in voters_from(make_search(seed))]
     halving = HalvingRandomSearchCV(
         MODEL, families(seed), n_candidates=N_CANDIDATES, min_resources="exhaust", random_state=seed
@@ -104,7 +102,7 @@ def run_peers(X, X_test, y, y_test, seed: int) -> dict:
     refits = [timed(clone(model).fit, X, y) for model in models]
     test = np.stack([model.predict_proba(X_test) for model, _ in refits], axis=1)
     return {
-        "split": tuple(votes.Split(np.stack([p for p, _ in on_folds], axis=1), y, test, y_test)),
+        "split": votes.Split(np.stack([p for p, _ in on_folds], axis=1), y, test, y_test),
         "winners": [search.best_index_, search.cv_results_["rank_test_neg_log_loss"].argmin()],
         "search time": search_time,
         "halving": (halving.predict_proba(X_test), halving_time),
@@ -113,15 +111,11 @@ def run_peers(X, X_test, y, y_test, seed: int) -> dict:
     }
 
 
-def figures(X: np.ndarray, y: np.ndarray, seed: int, cache: Path) -> dict[tuple[str, str], float]:
+def figures(X: np.ndarray, y: np.ndarray, seed: int) -> dict[tuple[str, str], float]:
     warnings.simplefilter("ignore")
-    X, X_test, y, y_test = parts = votes.multiclass_split(np.array(X), np.array(y), seed)
-    kept = cache / f"search_{joblib.hash((y.tolist(), X.tobytes(), seed))}.joblib"
-    if not kept.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        joblib.dump(run_peers(*parts, seed), kept)
-    found = joblib.load(kept)
-    data = votes.Split(*found["split"])
+    X, X_test, y, y_test = votes.multiclass_split(X, y, seed)
+    found = run_peers(X, X_test, y, y_test, seed)
+    data = found["split"]
     options = {"voting": "soft", "calibration": "classwise", "max_voters": BUDGET}
     race = MinCqMulticlassClassifier(voters_from(make_search(seed)), race=True, **options)
     race, race_time = timed(race.fit, X, y)
@@ -164,10 +158,7 @@ if __name__ == "__main__":
     ]
     plan = [(name, seed) for seed in protocol.SEEDS[: arguments.splits] for name in names]
     # Each split has its own draw of candidates.
-    jobs = (
-        delayed(figures)(*sets[name], 100 * seed + names.index(name), arguments.cache)
-        for name, seed in plan
-    )
+    jobs = (delayed(figures)(*sets[name], 100 * seed + names.index(name)) for name, seed in plan)
     table = pd.DataFrame(Parallel(n_jobs=-1)(jobs), index=[name for name, _ in plan])
     table.columns = pd.MultiIndex.from_tuples(table.columns)
     table = table.groupby(level=0).mean()
