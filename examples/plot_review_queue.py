@@ -9,16 +9,19 @@ flags between the two thresholds go to a person.
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from sklearn.datasets import make_multilabel_classification
 from sklearn.linear_model import LogisticRegression
-from sklearn.naive_bayes import MultinomialNB
+from sklearn.naive_bayes import GaussianNB
 
 from mincq_multiclass import CertifiedThresholdClassifier, MinCqMultiLabelClassifier
 
-X, tags = make_multilabel_classification(9000, 30, n_classes=4, n_labels=1, random_state=1)
+# Each tag follows from three of the features, with some noise.
+rng = np.random.default_rng(0)
+X = rng.normal(size=(9000, 12))
+noise = rng.normal(size=(9000, 4)) * [0.4, 0.6, 0.8, 1.0]
+tags = X.reshape(-1, 4, 3).sum(axis=2) + noise > 1.2
 Y = pd.DataFrame(tags, columns=["billing", "delivery", "login", "refund"])
 train, fresh, new = np.split(np.arange(9000), 3)
-voters = [("logistic", LogisticRegression(max_iter=1000)), ("bayes", MultinomialNB())]
+voters = [("logistic", LogisticRegression()), ("bayes", GaussianNB())]
 vote = MinCqMultiLabelClassifier(voters, voting="soft", calibration="classwise")
 vote.fit(X[train], Y.iloc[train])
 
