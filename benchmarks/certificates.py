@@ -57,6 +57,16 @@ def abstention(sets: protocol.DataSets) -> Iterator[list[str]]:
             ]
 
 
+def default_and_holdout(sets: protocol.DataSets) -> Iterator[list[str]]:
+    """The first half of the rows gives the weights, and the second half both certificates."""
+    for name, (X, y) in sets.items():
+        half = len(y) // 2
+        vote = MinCqMulticlassClassifier("precomputed").fit(X[:half], y[:half])
+        default, holdout = (vote.certify(X[half:], y[half:], method=m) for m in ("auto", "holdout"))
+        figures = 1 - vote.score(X[half:], y[half:]), holdout.risk_bound, default.risk_bound
+        yield [name, *(f"{100 * value:.1f}" for value in figures), default.method]
+
+
 if __name__ == "__main__":
     folder = protocol.parser(__doc__).parse_args().data
     sets = protocol.large(protocol.load(folder, "multiclass"), MIN_ROWS)
@@ -70,5 +80,7 @@ if __name__ == "__main__":
         for base in "test error", "cover", "tandem":
             rows.append([f"**÷ {base}**", *(summary(table[name] / table[base]) for name in table)])
         print_table(f"{title}: errors and bounds at δ = 0.05, %", ["set", *table], rows)
+    header = ["set", "error", "holdout", "default", "its method"]
+    print_table("Stored predictions, %", header, default_and_holdout(protocol.load_votes(folder)))
     header = ["set", "calibration", "error on all", "covered", "error where covered"]
     print_table("`max_risk=0.02`: test rows, %", header, abstention(protocol.load_votes(folder)))

@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def quick():
-    """Threads only slow such small problems, and the imported libraries need no garbage collection."""
+    """Threads only slow such small problems, and imported libraries leave no garbage to collect."""
     gc.collect()
     gc.freeze()
     with threadpool_limits(1):

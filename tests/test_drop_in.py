@@ -37,13 +37,11 @@ def checked_pool():
     [
         Vote(checked_pool()),
         Vote(checked_pool(), voting="soft"),
-        # The rest differ only in what is learned from the votes, so two folds will do.
+        # Where only what is learned from the votes differs, two folds will do.
         Vote(checked_pool(), cv=2, voting="soft", margin="strength"),
         Vote(checked_pool(), cv=2, calibration="temperature"),
         Vote(checked_pool(), cv=2, calibration="classwise"),
-        Vote(
-            checked_pool(), cv=2, voting="soft", calibration="temperature", max_voters=1, race=True
-        ),
+        Vote(checked_pool(), voting="soft", calibration="temperature", max_voters=1),
         Vote(checked_pool(), cv=2, voting="soft", calibration="classwise"),
     ],
     expected_failed_checks=lambda vote: {} if vote.calibration else UNCALIBRATED,

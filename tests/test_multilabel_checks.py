@@ -64,7 +64,7 @@ def excuses(vote):
     [
         Adapted(pool()[::2]),
         Adapted(pool()[::2], voting="soft"),
-        Adapted(pool()[::2], cv=2, calibration="temperature"),
+        Adapted(pool()[::2], calibration="temperature"),
         Adapted(pool()[::2], cv=2, voting="soft", calibration="classwise"),
     ],
     expected_failed_checks=excuses,
