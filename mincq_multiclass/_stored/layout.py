@@ -106,7 +106,7 @@ def learn_layout(
             with blame(name):
                 layout.columns[name] = _learn_columns(name, table, classes, layout)
     vectors = {
-        name: output.values.ravel() for name, output in by_name.items() if name not in tables
+        name: output.values.reshape(-1) for name, output in by_name.items() if name not in tables
     }
     if len(classes) == 2 and any(holds_fractions(cells, classes) for cells in vectors.values()):
         names = [name for name, cells in vectors.items() if not gives_labels(cells, classes)]

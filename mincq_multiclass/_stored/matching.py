@@ -75,7 +75,7 @@ def _match_table(name: str, table: Output, classes: Array, layout: Layout) -> Ma
 
 
 def _match_vector(name: str, output: Output, classes: Array, layout: Layout) -> Matched:
-    cells = output.values.ravel()
+    cells = output.values.reshape(-1)
     are_numbers = cells.dtype.kind in "biuf"
     if name in layout.probabilities and (are_numbers or not gives_labels(cells, classes)):
         _check_column_name(name, output, classes)
