@@ -18,12 +18,14 @@ from voters import Centroids, pool
 
 import mincq_multiclass
 from mincq_multiclass import (
+    CascadeClassifier,
     CoverageDisplay,
     MinCqMulticlassClassifier,
     MinCqMultiLabelClassifier,
     WeightsDisplay,
     voters_from,
 )
+from mincq_multiclass import CertifiedThresholdClassifier as Certified
 
 FOLDER = Path(__file__).with_name("pickles")
 # The figures that the files hold. A result may gain others.
@@ -116,6 +118,35 @@ def test_skops_files_of_each_release_open_whole(path):
         assert_outputs(vote, X, y, expected)
 
 
+@saved("wrappers")
+def test_wrappers_of_each_release_open_whole(path):
+    cases, as_skops = pickle.loads(path.read_bytes())
+    trusted = skops.io.get_untrusted_types(data=as_skops)
+    pitfalls = (FOLDER.parent.parent / "docs/pitfalls.md").read_text(encoding="utf-8")
+    assert all(name in pitfalls for name in trusted if name.startswith("mincq"))
+    for twin, (wrapper, X, y, expected) in zip(
+        skops.io.loads(as_skops, trusted), cases, strict=True
+    ):
+        for model in wrapper, twin, pickle.loads(pickle.dumps(wrapper)):
+            assert_equal(wrapper_outputs(model, X, y), expected)
+        assert vars(clone(wrapper).fit(X, y)).keys() <= vars(wrapper).keys()
+
+
+def wrapper_outputs(wrapper, X, y):
+    methods = [
+        name for name in ("predict", "predict_set", "needs_review") if hasattr(wrapper, name)
+    ]
+    certificate = wrapper.certificate_
+    found = [getattr(wrapper, name)(X) for name in methods]
+    return [
+        *found,
+        wrapper.score(X, y),
+        certificate.delta,
+        certificate.n_samples,
+        certificate.doubt,
+    ]
+
+
 @saved("results")
 def test_results_of_each_release_open_whole(path):
     content = pickle.loads(path.read_bytes())
@@ -159,6 +190,8 @@ def save_release():
         (Multiclass("precomputed", calibration="classwise").fit(named, y), answers, y),
         (Multiclass("precomputed").fit(chances, y == 5), chances, y == 5),
         (MultiLabel("precomputed").fit({"v": shares}, Y), {"v": shares}, Y),
+        (Multiclass(mixed, decision="f1_macro", **classwise).fit(X, y), X, y),
+        (Multiclass(mixed, max_voters=2, race=True).fit(X, y), X, y),
     ]
     fresh = rng.normal(size=(400, 3))
     vote, truth = models[2][0], fresh.argmax(axis=1) + 5
@@ -171,12 +204,23 @@ def save_release():
         CoverageDisplay(coverage=[0.5, 1], risk=[0, 0.1], certificate=certificate),
         WeightsDisplay(names=["a"], weights=[1], prior=[1], trust=[[1, 2]], classes=["x", "y"]),
     ]
+    tags = np.column_stack([fresh[:, :2] > 0, np.ones(400)])
+    wrappers = [
+        (Certified(vote, min_recall=0.8, min_precision={5: 0.7}), fresh, truth),
+        (Certified(tagger, min_recall={"a": 0.8}), fresh, tags),
+        (Certified(Centroids().fit(X, y - 5), min_recall={1: 0.8}), fresh, truth - 5),
+        (CascadeClassifier(vote, costs=[1, 2, 3], max_disagreement=0.1), fresh, truth),
+        (CascadeClassifier(models[0][0], costs=[1, 2, 3, 4], max_disagreement=0), fresh, truth),
+    ]
+    wrappers = [(w.fit(X, y), X, y, wrapper_outputs(w, X, y)) for w, X, y in wrappers]
+    as_skops = skops.io.dumps([wrapper for wrapper, *_ in wrappers])
     content = {
         "results": [(result, type(result).__name__, dict(vars(result))) for result in results],
         "names": {name: getattr(mincq_multiclass, name) for name in mincq_multiclass.__all__},
     }
     files = {
         "pickle": pickle.dumps([(*case, outputs(*case)) for case in models], protocol=4),
+        "wrappers": pickle.dumps((wrappers, as_skops), protocol=4),
         "results": pickle.dumps(content, protocol=4),
         "skops": skops.io.dumps([vote for vote, _, _ in models]),
     }
