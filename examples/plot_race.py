@@ -3,7 +3,8 @@ Turn a search into a vote
 =========================
 
 A search trains every candidate on every fold, and keeps one. ``voters_from`` makes the candidates
-a pool, and a race stops training the worst after a fold or two.
+a pool, and a race stops training most of them after a fold or two. It keeps those that are best
+together, so an accurate candidate leaves if a near twin of it stays.
 """
 
 import matplotlib.pyplot as plt
