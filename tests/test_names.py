@@ -106,6 +106,21 @@ def test_columns_that_are_no_probabilities_are_named(labels):
         Vote("precomputed").fit({"a": table}, labels[BITS])
 
 
+def test_a_target_column_is_found_in_sorted_rows_and_among_the_classes():
+    y = np.arange(400) // 200
+    with pytest.raises(ValueError, match="'target'"):
+        Vote("precomputed").fit({"a": pd.DataFrame({"target": y, "p": 0.99 - 0.5 * y})}, y)
+    with pytest.raises(ValueError, match=r"\['target'\] are none"):
+        Vote("precomputed").fit({"a": frames(PETS)["v0"].assign(target=PETS[CODES])}, PETS[CODES])
+
+
+def test_a_column_that_goes_missing_after_fit_is_named():
+    X = frames(PETS)
+    vote = Vote("precomputed").fit(X, PETS[CODES])
+    with pytest.raises(ValueError, match=r"'v0'.*lacks the columns \['dog'\]"):
+        vote.predict(X | {"v0": X["v0"].drop(columns="dog")})
+
+
 def test_a_class_that_y_lacks_is_kept():
     X = {name: table[CODES < 2] for name, table in frames(PETS).items()}
     assert_array_equal(Vote("precomputed").fit(X, PETS[CODES[CODES < 2]]).classes_, PETS)

@@ -126,10 +126,13 @@ def gives_labels(cells: Array, classes: Array) -> bool:
     return bool((is_label & ~is_probability).any())
 
 
-def sums_to_one(probabilities: Array) -> bool:
-    """Whether each of the first rows is an abstention, or sums to about 1."""
-    totals = read_numbers(probabilities[:100]).values.sum(axis=1)
-    return not ((totals > 0) & (np.abs(totals - 1) > SUM_SLACK)).any()
+def sums_to_one(table: Array) -> bool:
+    """Whether every column holds numbers, and nearly every row abstains or sums to about 1."""
+    numbers = read_numbers(table)
+    if numbers.strays and np.isnan(numbers.values).all(axis=0).any():
+        return False
+    totals = numbers.values.sum(axis=1)
+    return bool(np.mean((totals > 0) & (np.abs(totals - 1) > SUM_SLACK)) < 0.01)
 
 
 def _first_label_names(outputs: list[Output]) -> list[Hashable] | None:
@@ -200,9 +203,7 @@ def _learn_columns(
 def check_unknown_columns(voter: str, table: Output, classes: Array, quietly: bool) -> None:
     """Allow columns that name no class to be read by position, if they are probabilities."""
     assert table.columns is not None
-    numbers = read_numbers(table.values[:100])
-    has_text_column = numbers.strays and np.isnan(numbers.values).all(axis=0).any()
-    if has_text_column or not sums_to_one(table.values):
+    if not sums_to_one(table.values):
         raise _no_probabilities(table.columns, classes)
     if not quietly:
         warn_of_positions(table.columns, classes.tolist(), f"the output of voter {voter!r}")

@@ -12,7 +12,7 @@ from .._voters.adapter import VoterAdapter
 from .._voters.labels import find_codes
 from .cells import holds_fractions, read_answers, read_numbers
 from .containers import Output
-from .layout import Layout, check_unknown_columns, gives_labels
+from .layout import Layout, check_unknown_columns, gives_labels, sums_to_one
 
 _PROBABILITY_WORDS = {"p", "pr", "prob", "proba", "probability", "score", "class", "of"}
 _NEGATIONS = {"no", "non", "not"}
@@ -65,6 +65,10 @@ def _match_table(name: str, table: Output, classes: Array, layout: Layout) -> Ma
             f"It has {table.values.shape[1]} columns, but y has {len(classes)} classes."
             " If y lacks a class, name the columns."
         )
+    in_fit = layout.columns.get(name, {})
+    if labels is not None and len(labels) < len(in_fit) and not sums_to_one(table.values):
+        lacking = [column for column, label in in_fit.items() if label not in labels]
+        raise ValueError(f"It lacks the columns {lacking[:20]}, which it had in fit.")
     targets = np.arange(len(classes))
     if labels is not None:
         targets = find_codes(classes, np.array(labels, dtype=object))

@@ -90,7 +90,9 @@ def _warn_of_rescaling(votes: StoredVotes) -> None:
     unscaled = [
         name
         for name, matched in zip(votes.names, votes.matched, strict=True)
-        if matched.values.ndim == 2 and not votes.multilabel and not sums_to_one(matched.values)
+        if matched.values.ndim == 2
+        and not votes.multilabel
+        and not sums_to_one(matched.values[:100])
     ]
     if unscaled:
         votes.check()  # a value out of range is an error, which comes first
