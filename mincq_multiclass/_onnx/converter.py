@@ -37,8 +37,9 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
     vote = _exported_vote(operator)
     graph = Graph(scope, container)
     inputs = list(operator.inputs)
+    float_type = TensorProto.DOUBLE if _is_double(operator) else TensorProto.FLOAT
     if vote.layout is None:
-        scores = live_scores(graph, vote, inputs)
+        scores = live_scores(graph, vote, inputs, float_type)
     else:
         scores = stored_scores(graph, vote, vote.layout, inputs)
     may_have_gaps = vote.layout is not None
@@ -46,7 +47,6 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
     labels = vote.classes if type_of(vote.classes) == "text" else vote.classes.astype(np.int64)
     if _gives_positions(operator):
         labels = np.arange(len(labels))
-    float_type = TensorProto.DOUBLE if _is_double(operator) else TensorProto.FLOAT
     graph.connect(graph.node("Gather", labels, codes), operator.outputs[0].full_name)
     graph.connect(graph.node("Cast", probabilities, to=float_type), operator.outputs[1].full_name)
 

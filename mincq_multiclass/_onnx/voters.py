@@ -18,11 +18,14 @@ from .._voters.voter import Voter, final_step, unfrozen
 from .graph import Graph
 
 
-def live_scores(graph: Graph, vote: Vote, inputs: list[Any]) -> str:
-    """`inputs` are skl2onnx's variables."""
-    shape = [-1, 1, len(vote.classes)]
-    scores = [graph.node("Reshape", _scores(graph, vote, v, inputs), shape) for v in vote.voters]
-    return graph.node("Concat", *scores, axis=1)
+def live_scores(graph: Graph, vote: Vote, inputs: list[Any], float_type: int) -> str:
+    """`inputs` are skl2onnx's variables. Every node costs time, so the scores are joined first."""
+    scores = [
+        graph.node("Cast", _scores(graph, vote, voter, inputs), to=float_type)
+        for voter in vote.voters
+    ]
+    joined = graph.double(graph.node("Concat", *scores, axis=1))
+    return graph.node("Reshape", joined, [-1, len(scores), len(vote.classes)])
 
 
 def stored_scores(graph: Graph, vote: Vote, layout: Layout, inputs: list[Any]) -> str:
@@ -61,11 +64,12 @@ def _scores(graph: Graph, vote: Vote, voter: Voter, inputs: list[Any]) -> str:
     all_codes = np.arange(len(vote.classes))
     if not (vote.adapter.soft and hasattr(model, "predict_proba")):
         code = _look_up(graph, label, np.asarray(model.classes_), codes)
-        return graph.double(graph.node("Equal", graph.node("Reshape", code, [-1, 1]), all_codes))
-    scores = graph.double(probabilities)
+        return graph.node("Equal", graph.node("Reshape", code, [-1, 1]), all_codes)
     if np.array_equal(codes, all_codes):
-        return scores
-    return graph.node("MatMul", scores, (codes[:, None] == all_codes).astype(float))
+        return probabilities
+    return graph.node(
+        "MatMul", graph.double(probabilities), (codes[:, None] == all_codes).astype(float)
+    )
 
 
 def _thawed(model: Any) -> Any:
