@@ -1,4 +1,7 @@
-"""The `DecisionRule` in ONNX, step for step as in `_learning`. It works in float64."""
+"""The `DecisionRule` in ONNX, in float64.
+
+For one row, the time goes by the number of nodes, so constants are combined beforehand.
+"""
 
 import math
 
@@ -11,22 +14,26 @@ from .._theory.votes import TIE
 from .._typing import Array
 from .graph import Graph
 
+# The floor of a score. float32 can round one below 0, and a voter's zeros become equal shares.
+_LEAST_SCORE = 1e-300
+
 
 def apply_rule(
     graph: Graph, rule: DecisionRule, scores: str, n_classes: int, may_have_gaps: bool
 ) -> tuple[str, str]:
     """From the voters' scores, (n, k, Q), to the class codes and the probabilities."""
-    scores = graph.node("Max", scores, 0.0)  # float32 can round a probability below 0
+    scores = graph.node("Max", scores, _LEAST_SCORE)
     totals = graph.reduce("ReduceSum", scores, 2, keepdims=True)
-    missing = graph.node("LessOrEqual", totals, 0.0)
-    shares = graph.node("Where", missing, 1 / n_classes, graph.node("Div", scores, totals))
-    plain_vote = _weighted_sum(graph, shares, rule.weights[:, None])
+    shares = graph.node("Div", scores, totals)
+    weights = rule.weights.astype(float)
+    plain_vote = graph.node("MatMul", weights, shares)
     probabilities = plain_vote
     if rule.calibration is not None:
         vote = plain_vote
         if may_have_gaps and rule.calibration.reliable is not None:
-            shares = _with_stand_ins(graph, rule.calibration, rule.weights, shares, missing)
-            vote = _weighted_sum(graph, shares, rule.weights[:, None])
+            missing = graph.node("Less", totals, 2 * n_classes * _LEAST_SCORE)
+            shares = _with_stand_ins(graph, rule.calibration, weights, shares, missing)
+            vote = graph.node("MatMul", weights, shares)
         logits = _logits(graph, rule.calibration, shares, vote)
         if rule.class_weights is not None:
             with np.errstate(divide="ignore"):
@@ -39,11 +46,10 @@ def apply_rule(
     return _first_best(graph, evidence, TIE), probabilities
 
 
-def _weighted_sum(graph: Graph, shares: str, weights: str | Array) -> str:
-    """Sum over the voters."""
-    if not isinstance(weights, str):
-        weights = weights.astype(float)
-    return graph.reduce("ReduceSum", graph.node("Mul", shares, weights), 1, keepdims=False)
+def _weighted_sum(graph: Graph, shares: str, trust: Array) -> str:
+    """Sum over the voters, with a weight for each voter and class."""
+    weighted = graph.node("Mul", shares, trust.astype(float))
+    return graph.reduce("ReduceSum", weighted, 1, keepdims=False)
 
 
 def _with_stand_ins(
@@ -64,25 +70,29 @@ def _with_stand_ins(
 
 
 def _logits(graph: Graph, calibration: Calibration, shares: str, vote: str) -> str:
+    """`Calibration.logits`, less a constant for all classes, which the softmax ignores."""
     linear, log, deep = calibration.t
-    terms = [graph.node("Mul", vote, linear)]
+    if calibration.M is None:
+        terms = [graph.node("Mul", vote, linear)]
+    else:
+        identity = np.eye(len(calibration.M))
+        terms = [graph.node("MatMul", vote, calibration.M + linear * identity)]
     for t, scale in (log, LOG_SCALE), (deep, DEEP_LOG_SCALE):
         if t > 0:
             terms.append(graph.node("Mul", _log(graph, vote, scale), t / math.log1p(scale)))
     if calibration.trust is not None and calibration.b is not None:
-        linear_trust, log_trust = calibration.trust
-        logs = _log(graph, shares, LOG_SCALE)
+        linear_trust = calibration.trust[0]
+        log_trust = calibration.trust[1] / math.log1p(LOG_SCALE)
         terms.append(_weighted_sum(graph, shares, linear_trust))
-        terms.append(_weighted_sum(graph, logs, log_trust / math.log1p(LOG_SCALE)))
-        terms.append(graph.constant(calibration.b))
-    if calibration.M is not None:
-        terms.append(graph.node("MatMul", vote, calibration.M))
+        terms.append(_weighted_sum(graph, _log(graph, shares, LOG_SCALE), log_trust))
+        left_out_of_logs = math.log(LOG_SCALE) * log_trust.sum(axis=0)
+        terms.append(graph.constant(calibration.b + left_out_of_logs))
     return graph.node("Sum", *terms)
 
 
 def _log(graph: Graph, shares: str, scale: float) -> str:
-    """ln(1 + scale · p)."""
-    return graph.node("Log", graph.node("Add", graph.node("Mul", shares, scale), 1.0))
+    """ln(1 + scale · p) − ln(scale)."""
+    return graph.node("Log", graph.node("Add", shares, 1 / scale))
 
 
 def _first_best(graph: Graph, scores: str, tie: float) -> str:
