@@ -131,10 +131,10 @@ def test_cvxpy_takes_over_when_nnls_fails(fault, monkeypatch):
     assert used == ["CLARABEL"]
 
 
-def test_cvxpy_is_imported_only_when_needed():
+def test_heavy_libraries_are_imported_only_when_needed():
     code = (
         "import sys, mincq_multiclass as m; m.learn_weights([[0, 1], [1, 1]], [0, 1]);"
-        "print([name for name in ('cvxpy', 'matplotlib', 'dask') if name in sys.modules])"
+        "print([name for name in ('cvxpy', 'matplotlib', 'dask', 'onnx') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 

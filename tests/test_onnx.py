@@ -1,6 +1,5 @@
 """Exported graphs, run in onnxruntime, against `predict` and `predict_proba`."""
 
-import subprocess
 import sys
 
 import numpy as np
@@ -177,10 +176,7 @@ def test_what_cannot_be_exported_is_named():
             to_onnx(model, X[:1])
 
 
-def test_without_the_extra_the_error_says_what_to_install():
-    code = (
-        "import sys; sys.modules['skl2onnx'] = sys.modules['onnx'] = None;"
-        " import mincq_multiclass as m; m.register_onnx_converter()"
-    )
-    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "pip install skl2onnx" in result.stderr
+def test_without_the_extra_the_error_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "skl2onnx", None)
+    with pytest.raises(ImportError, match="pip install skl2onnx"):
+        register_onnx_converter()

@@ -2,7 +2,6 @@
 
 import os
 import time
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
@@ -13,7 +12,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_classification
 from sklearn.frozen import FrozenEstimator
-from voters import Logged, Lookup, callers, lookups, pool
+from voters import Counted, Logged, Lookup, callers, lookups, pool
 
 from mincq_multiclass import (
     MinCqMulticlassClassifier,
@@ -93,29 +92,23 @@ def fit_on_dask(vote, X, y):
         return vote.fit(X, y).weights_, vote.predict_proba(X)
 
 
-class Counted(np.ndarray):
-    """An X that leaves a file in `folder` whenever a process unpickles the whole of it."""
-
-    def __reduce_ex__(self, protocol):
-        return arrive, (np.asarray(self), getattr(self, "folder", None))
-
-
-def arrive(X, folder):
-    if folder:
-        (folder / f"arrival-{os.getpid()}-{uuid.uuid4().hex}").touch()
-    X = X.view(Counted)
-    X.folder = folder
-    return X
-
-
-def test_dask_sends_x_to_each_worker_once(cluster, data, tmp_path):
+def test_dask_does_all_the_work_and_sends_x_to_each_worker_once(cluster, work, data, tmp_path):
+    """Both are checked on one cluster, which takes far longer to start than to use."""
+    workers = set(cluster.run(os.getpid).values())
     X, y = data[0].view(Counted), data[1]
-    X.folder = tmp_path
+    X.folder = tmp_path / "arrivals"
+    X.folder.mkdir()
     with joblib.parallel_config(backend="dask"):
         vote = MinCqMulticlassClassifier(pool()).fit(X, y)
     assert_allclose(vote.weights_, MinCqMulticlassClassifier(pool()).fit(*data).weights_)
-    arrivals = [callers(tmp_path, "arrival").count(pid) for pid in cluster.run(os.getpid).values()]
-    assert max(arrivals) == 1
+    assert max(callers(X.folder, "arrival").count(pid) for pid in workers) == 1
+
+    vote, X, y, local, folders = work
+    weights, shares = fit_on_dask(vote, X, y)
+    assert_allclose(weights, local[0], atol=1e-12)
+    assert_allclose(shares, local[1], atol=1e-12)
+    for call, folder in folders.items():
+        assert set() < set(callers(folder, call)) <= workers
 
 
 def wait_until(condition):
@@ -126,10 +119,7 @@ def wait_until(condition):
 
 
 @pytest.mark.parametrize("stage", ["fit", "vote"])
-@pytest.mark.parametrize("close_a_worker", [False, True])
-def test_dask_spreads_training_and_voting_and_survives_a_closed_worker(
-    cluster, work, stage, close_a_worker
-):
+def test_dask_spreads_training_and_voting_and_survives_a_closed_worker(cluster, work, stage):
     vote, X, y, local, folders = work
     workers = cluster.run(os.getpid)
     hold = folders[stage] / f"hold.{stage}"
@@ -139,16 +129,12 @@ def test_dask_spreads_training_and_voting_and_survives_a_closed_worker(
         try:
             # Both workers are now in the middle of a job of this stage.
             wait_until(lambda: set(callers(folders[stage], stage)) == set(workers.values()))
-            if close_a_worker:
-                # As when its machine is lost: it hands none of its data to the other.
-                cluster.cluster.sync(cluster.cluster.workers[0].close, timeout=1)
-                wait_until(lambda: len(cluster.nthreads()) == 1)
-                assert not result.done()
+            # As when its machine is lost: it hands none of its data to the other.
+            cluster.cluster.sync(cluster.cluster.workers[0].close, timeout=1)
+            wait_until(lambda: len(cluster.nthreads()) == 1)
+            assert not result.done()
         finally:
             hold.unlink()
         weights, shares = result.result(timeout=120)
     assert_allclose(weights, local[0], atol=1e-12)
     assert_allclose(shares, local[1], atol=1e-12)
-    # With one worker thread left, joblib runs later jobs in the calling process.
-    for call, folder in () if close_a_worker else folders.items():
-        assert set() < set(callers(folder, call)) <= set(workers.values())

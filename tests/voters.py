@@ -105,3 +105,18 @@ class Centroids(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X):
         return softmax(-self.sharpness * ((X[:, None] - self.means_) ** 2).sum(axis=2), axis=1)
+
+
+class Counted(np.ndarray):
+    """An X that leaves a file in `folder` whenever a process unpickles the whole of it."""
+
+    def __reduce_ex__(self, protocol):
+        return arrive, (np.asarray(self), getattr(self, "folder", None))
+
+
+def arrive(X, folder):
+    if folder:
+        (folder / f"arrival-{os.getpid()}-{uuid.uuid4().hex}").touch()
+    X = X.view(Counted)
+    X.folder = folder
+    return X
