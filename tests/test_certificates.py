@@ -151,10 +151,15 @@ def test_pac_bayes_bounds_equal_their_formulas(soft, skill):
     assert vote.certify(X, y, method="cbound").risk_bound == pytest.approx(min(cbound, 1), abs=1e-6)
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_thousands_of_voters(method):
+@pytest.fixture(scope="module")
+def thousands():
     votes, y = oracles.random_votes(0, 3050, 2000, skill=np.full(2000, 0.8))
-    vote, X = fit(votes, y, slice(50), alpha=np.inf)
+    return votes, y, *fit(votes, y, slice(50), alpha=np.inf)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_thousands_of_voters(thousands, method):
+    votes, y, vote, X = thousands
     certificate = vote.certify(X[50:], y[50:], method=method)
     assert certificate.empirical_risk == 0
     assert 0 < certificate.risk_bound < 0.7

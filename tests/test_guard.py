@@ -53,16 +53,25 @@ def assert_alarm(vote, X, y, **options):
     assert refusal.startswith("These are the rows")
 
 
-@pytest.mark.parametrize("rows", [TRAIN, SHUFFLED, TRAIN[300:]], ids=["all", "shuffled", "some"])
-@pytest.mark.parametrize("weighed_apart", [False, True])
-@pytest.mark.parametrize(
-    "ensemble",
-    [forest(), forest(kind=ExtraTreesClassifier), forest(kind=BaggingClassifier), forest(100)],
+@pytest.fixture(
+    scope="module",
+    params=[
+        forest(),
+        forest(kind=ExtraTreesClassifier),
+        forest(kind=BaggingClassifier),
+        forest(100),
+    ],
     ids=["forest", "extra", "bagging", "large forest"],
 )
+def ensemble(request):
+    return request.param.fit(X[TRAIN], y[TRAIN])
+
+
+@pytest.mark.parametrize("rows", [TRAIN, SHUFFLED, TRAIN[300:]], ids=["all", "shuffled", "some"])
+@pytest.mark.parametrize("weighed_apart", [False, True])
 def test_the_training_rows_of_an_ensembles_members(ensemble, weighed_apart, rows):
     weighed = WEIGH if weighed_apart else rows
-    vote = Vote(voters_from(ensemble.fit(X[TRAIN], y[TRAIN]))).fit(X[weighed], y[weighed])
+    vote = Vote(voters_from(ensemble)).fit(X[weighed], y[weighed])
     # Part of a bootstrapped forest's rows, which also gave the weights, shows no sign.
     if weighed_apart or len(rows) == len(TRAIN) or not ensemble.bootstrap:
         assert_alarm(vote, X[rows], y[rows])

@@ -70,7 +70,7 @@ def own_votes(model, X, voting):
 
 @votings
 @pytest.mark.parametrize("name", NATIVE)
-@pytest.mark.parametrize("cv", [None, "prefit"])
+@pytest.mark.parametrize("cv", [2, "prefit"])
 def test_each_multilabel_voter_votes_for_presence(label_data, voting, name, cv):
     X, Y = label_data
     model = clone(NATIVE[name]).fit(X, Y)
@@ -84,7 +84,7 @@ def test_each_multilabel_voter_votes_for_presence(label_data, voting, name, cv):
 @pytest.mark.parametrize("name", SINGLE)
 def test_single_output_voters_are_fitted_once_per_label(label_data, voting, name):
     X, Y = label_data
-    vote = Vote([("v", SINGLE[name])], voting=voting).fit(X, Y)
+    vote = Vote([("v", SINGLE[name])], voting=voting, cv=2).fit(X, Y)
     expected = MultiOutputClassifier(SINGLE[name]).fit(X, Y)
     assert_allclose(vote.predict_proba(X), own_votes(expected, X, voting), atol=1e-11)
     assert_array_equal(vote.estimators_[0].predict(X), expected.predict(X))
@@ -99,7 +99,7 @@ def test_constant_labels_are_predicted(label_data, voting, name, n_varying):
     if n_varying < 2:
         Y[:, 3] = 0
     Y[:, 1] = np.arange(200) == 7 if n_varying else 1  # constant in one fold, or overall
-    vote = Vote([("v", (NATIVE | SINGLE)[name])], voting=voting).fit(X, Y)
+    vote = Vote([("v", (NATIVE | SINGLE)[name])], voting=voting, cv=2).fit(X, Y)
     assert_array_equal(vote.predict_proba(X)[:, [0, 2]], Y[:, [0, 2]])
     assert (vote.predict(X) == Y).mean() > 0.85
 
@@ -184,7 +184,7 @@ def test_one_label_equals_two_classes(data, voting, margin):
 )
 def test_any_form_of_y_gives_a_dense_matrix(label_data, form):
     X, Y = label_data
-    vote, expected = (Vote(pool()[1:]).fit(X, target) for target in (form(Y), Y))
+    vote, expected = (Vote(pool()[1:], cv=2).fit(X, target) for target in (form(Y), Y))
     assert_array_equal(vote.predict(X), expected.predict(X), strict=True)
     assert vote.predict(X).dtype == int
     assert vote.score(X, form(Y)) == (vote.predict(X) == Y).all(axis=1).mean()
