@@ -27,8 +27,14 @@ toc_object_entries_show_parents = "hide"
 smartquotes = False  # quoted values must paste into code
 
 html_theme = "pydata_sphinx_theme"
-html_theme_options = {"header_links_before_dropdown": 7, "navbar_align": "left"}
-html_sidebars = {page: [] for page in ("pitfalls", "theory", "benchmarks", "contributing")}
+# The guide and the gallery have one sidebar, as two leave too little width for their code.
+_STANDALONE_PAGES = ["index", "pitfalls", "theory", "benchmarks", "contributing"]
+html_sidebars = {page: [] for page in _STANDALONE_PAGES}
+html_theme_options = {
+    "header_links_before_dropdown": 7,
+    "navbar_align": "left",
+    "secondary_sidebar_items": {page: ["page-toc"] for page in [*_STANDALONE_PAGES, "generated/*"]},
+}
 html_static_path = ["_static"]
 html_css_files = ["site.css"]
 html_show_copyright = html_show_sourcelink = False
