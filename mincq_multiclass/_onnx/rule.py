@@ -14,7 +14,8 @@ from .._theory.votes import TIE
 from .._typing import Array
 from .graph import Graph
 
-# The floor of a score. float32 can round one below 0, and a voter's zeros become equal shares.
+# Scores are raised to this floor, because float32 can round a probability below 0. It is not 0, so
+# that a voter with no answer, whose scores are all 0, gets equal shares when they are normalised.
 _LEAST_SCORE = 1e-300
 
 
@@ -31,7 +32,8 @@ def apply_rule(
     if rule.calibration is not None:
         vote = plain_vote
         if may_have_gaps and rule.calibration.reliable is not None:
-            missing = graph.node("Less", totals, 2 * n_classes * _LEAST_SCORE)
+            total_of_no_answer = n_classes * _LEAST_SCORE
+            missing = graph.node("Less", totals, 2 * total_of_no_answer)  # twice, for rounding
             shares = _with_stand_ins(graph, rule.calibration, weights, shares, missing)
             vote = graph.node("MatMul", weights, shares)
         logits = _logits(graph, rule.calibration, shares, vote)
@@ -70,7 +72,7 @@ def _with_stand_ins(
 
 
 def _logits(graph: Graph, calibration: Calibration, shares: str, vote: str) -> str:
-    """`Calibration.logits`, less a constant for all classes, which the softmax ignores."""
+    """`Calibration.logits`, up to a shift common to all classes, which the softmax ignores."""
     linear, log, deep = calibration.t
     if calibration.M is None:
         terms = [graph.node("Mul", vote, linear)]
@@ -79,19 +81,22 @@ def _logits(graph: Graph, calibration: Calibration, shares: str, vote: str) -> s
         terms = [graph.node("MatMul", vote, calibration.M + linear * identity)]
     for t, scale in (log, LOG_SCALE), (deep, DEEP_LOG_SCALE):
         if t > 0:
-            terms.append(graph.node("Mul", _log(graph, vote, scale), t / math.log1p(scale)))
+            log_vote = _shifted_log(graph, vote, scale)
+            terms.append(graph.node("Mul", log_vote, t / math.log1p(scale)))
     if calibration.trust is not None and calibration.b is not None:
         linear_trust = calibration.trust[0]
         log_trust = calibration.trust[1] / math.log1p(LOG_SCALE)
         terms.append(_weighted_sum(graph, shares, linear_trust))
-        terms.append(_weighted_sum(graph, _log(graph, shares, LOG_SCALE), log_trust))
-        left_out_of_logs = math.log(LOG_SCALE) * log_trust.sum(axis=0)
-        terms.append(graph.constant(calibration.b + left_out_of_logs))
+        log_shares = _shifted_log(graph, shares, LOG_SCALE)
+        terms.append(_weighted_sum(graph, log_shares, log_trust))
+        # Trust makes the shift of these logs differ by class, so the intercept adds it back.
+        shift = math.log(LOG_SCALE) * log_trust.sum(axis=0)
+        terms.append(graph.constant(calibration.b + shift))
     return graph.node("Sum", *terms)
 
 
-def _log(graph: Graph, shares: str, scale: float) -> str:
-    """ln(1 + scale · p) − ln(scale)."""
+def _shifted_log(graph: Graph, shares: str, scale: float) -> str:
+    """ln(1 + scale · p) − ln(scale), computed as ln(p + 1 / scale), which saves a node."""
     return graph.node("Log", graph.node("Add", shares, 1 / scale))
 
 
