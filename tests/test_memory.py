@@ -17,10 +17,12 @@ from mincq_multiclass import MinCqMultiLabelClassifier
 def test_a_search_trains_each_voter_once_per_split(data, tmp_path, n_jobs):
     voters = [("log", Logged(tmp_path)), pool()[2]]
     vote = Vote(voters, voting="soft", cv=3, memory=str(tmp_path / "cache"), n_jobs=n_jobs)
-    grid = [
-        {"omega": [2, 3], "alpha": [0, 1]},
-        {"margin": ["omega", "strength"], "max_weight": [None, 0.6]},
-    ]
+    grid = {
+        "omega": [2, 3],
+        "alpha": [0, 1],
+        "margin": ["omega", "strength"],
+        "max_weight": [None, 0.6],
+    }
     cached = GridSearchCV(vote, grid, cv=2, scoring="neg_log_loss").fit(*data)
     assert len(callers(tmp_path, "fit")) == (2 + 1) * (3 + 1)
     plain = clone(cached).set_params(estimator__memory=None, estimator__n_jobs=None).fit(*data)

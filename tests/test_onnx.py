@@ -1,5 +1,6 @@
 """Exported graphs, run in onnxruntime, against `predict` and `predict_proba`."""
 
+import subprocess
 import sys
 
 import numpy as np
@@ -176,7 +177,11 @@ def test_what_cannot_be_exported_is_named():
             to_onnx(model, X[:1])
 
 
-def test_without_the_extra_the_error_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "skl2onnx", None)
-    with pytest.raises(ImportError, match="pip install skl2onnx"):
-        register_onnx_converter()
+def test_without_the_extra_the_error_says_what_to_install():
+    code = (
+        "import sys; sys.modules['skl2onnx'] = sys.modules['onnx'] = None;"
+        " import mincq_multiclass as m; m.register_onnx_converter()"
+    )
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "ImportError: Export to ONNX needs skl2onnx" in result.stderr
+    assert "pip install skl2onnx" in result.stderr
