@@ -95,14 +95,23 @@ def fit_on_dask(vote, X, y):
 def test_dask_does_all_the_work_and_sends_x_to_each_worker_once(cluster, work, data, tmp_path):
     """Both are checked on one cluster, which takes far longer to start than to use."""
     workers = set(cluster.run(os.getpid).values())
-    X, y = data[0].view(Counted), data[1]
-    X.folder = tmp_path / "arrivals"
-    X.folder.mkdir()
-    with joblib.parallel_config(backend="dask"):
-        vote = MinCqMulticlassClassifier(pool()).fit(X, y)
-    assert_allclose(vote.weights_, MinCqMulticlassClassifier(pool()).fit(*data).weights_)
-    assert max(callers(X.folder, "arrival").count(pid) for pid in workers) == 1
+    assert_x_is_sent_once(workers, data, tmp_path / "arrivals")
+    assert_only_workers_train_and_vote(workers, work)
 
+
+def assert_x_is_sent_once(workers, data, folder):
+    X, y = data
+    counted = X.view(Counted)
+    counted.folder = folder
+    folder.mkdir()
+    with joblib.parallel_config(backend="dask"):
+        vote = MinCqMulticlassClassifier(pool()).fit(counted, y)
+    assert_allclose(vote.weights_, MinCqMulticlassClassifier(pool()).fit(X, y).weights_)
+    arrivals = callers(folder, "arrival")
+    assert max(arrivals.count(pid) for pid in workers) == 1
+
+
+def assert_only_workers_train_and_vote(workers, work):
     vote, X, y, local, folders = work
     weights, shares = fit_on_dask(vote, X, y)
     assert_allclose(weights, local[0], atol=1e-12)

@@ -62,7 +62,7 @@ class Logged(ClassifierMixin, BaseEstimator):
         self.var_smoothing = var_smoothing
 
     def _log(self, call):
-        (Path(self.folder) / f"{call}-{os.getpid()}-{uuid.uuid4().hex}").touch()
+        log_call(self.folder, call)
         # While this file exists the call stays open, so a test can act in the middle of it.
         deadline = time.monotonic() + 60
         while (Path(self.folder) / f"hold.{call}").exists() and time.monotonic() < deadline:
@@ -80,6 +80,11 @@ class Logged(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X):
         self._log("vote")
         return self.model_.predict_proba(X)
+
+
+def log_call(folder, call):
+    """Leave a file that names the call and this process."""
+    (Path(folder) / f"{call}-{os.getpid()}-{uuid.uuid4().hex}").touch()
 
 
 def callers(folder, call):
@@ -116,7 +121,7 @@ class Counted(np.ndarray):
 
 def arrive(X, folder):
     if folder:
-        (folder / f"arrival-{os.getpid()}-{uuid.uuid4().hex}").touch()
+        log_call(folder, "arrival")
     X = X.view(Counted)
     X.folder = folder
     return X
