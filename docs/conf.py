@@ -27,12 +27,13 @@ toc_object_entries_show_parents = "hide"
 smartquotes = False  # quoted values must paste into code
 
 html_theme = "pydata_sphinx_theme"
-# The guide and the gallery have one sidebar, as two leave too little width for their code.
+# These pages belong to no section, so they need no left sidebar.
 _STANDALONE_PAGES = ["index", "pitfalls", "theory", "benchmarks", "contributing"]
 html_sidebars = {page: [] for page in _STANDALONE_PAGES}
 html_theme_options = {
     "header_links_before_dropdown": 7,
     "navbar_align": "left",
+    # The guide and the gallery get no right sidebar, as two leave too little width for their code.
     "secondary_sidebar_items": {page: ["page-toc"] for page in [*_STANDALONE_PAGES, "generated/*"]},
 }
 html_static_path = ["_static"]
