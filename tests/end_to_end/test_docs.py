@@ -16,7 +16,7 @@ from voters import pool
 
 import mincq_multiclass as package
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 MODULES = [module.name for module in pkgutil.walk_packages(package.__path__, "mincq_multiclass.")]
 SOURCES = sorted(Path(package.__file__).parent.rglob("*.py"))

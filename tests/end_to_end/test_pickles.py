@@ -1,6 +1,6 @@
 """Saved models open whole, also those that an earlier release saved.
 
-`python tests/test_pickles.py` adds this release's files to tests/pickles. Run it with the versions
+`python -m end_to_end.test_pickles`, in tests/, adds this release's files. Run it with the versions
 in .ci/oldest.txt, whose pickles every later NumPy reads. It never replaces a file.
 """
 
@@ -27,7 +27,7 @@ from mincq_multiclass import (
 )
 from mincq_multiclass import CertifiedThresholdClassifier as Certified
 
-FOLDER = Path(__file__).with_name("pickles")
+FOLDER = Path(__file__).parents[1] / "pickles"
 # The figures that the files hold. A result may gain others.
 SHARED = ["best", "margin_bound", "omega", "omega_bound", "omega_loss", "risk"]
 FIGURES = {1: [*SHARED, "strength_bound"], 2: sorted([*SHARED, "hamming_bound", "hamming_risk"])}

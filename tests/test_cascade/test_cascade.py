@@ -160,9 +160,7 @@ def test_the_votes_training_rows_are_never_taken_in_silence():
 
 def test_an_older_vote_cannot_be_checked():
     warnings.filterwarnings("ignore", "Trying to unpickle")
-    vote, X, *_ = pickle.loads(
-        Path(__file__).with_name("pickles").joinpath("0.2.0.pickle").read_bytes()
-    )[0]
+    vote, X, *_ = pickle.loads((Path(__file__).parents[1] / "pickles/0.2.0.pickle").read_bytes())[0]
     with pytest.warns(UserWarning, match="cannot be checked"):
         Cascade(vote).fit(X)
 
