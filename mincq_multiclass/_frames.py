@@ -1,44 +1,118 @@
-"""What the frames and columns of pandas, polars and pyarrow say beside their values."""
+"""The frames and columns of pandas, polars and pyarrow, recognised and read through narwhals.
+
+None of the three is imported here, so users need only the one that they use. narwhals has no
+counterpart of pandas' index, its levels and its repeated names, so those are read from pandas.
+"""
 
 from collections.abc import Hashable
 from typing import Any
 
+import narwhals
+import narwhals.stable.v2 as nw
 import numpy as np
+from narwhals import dependencies
 
 from ._names import Names, order_of, pair_alike, pair_names, warn_of_positions
 from ._typing import Array
 from ._warnings import warn
 
+_PLAIN = np.ndarray, list, tuple, dict, str, type(None)
+_NEVER_NATIVE = *_PLAIN, narwhals.DataFrame, narwhals.LazyFrame, narwhals.Series
 
-def is_arrow_table(table: Any) -> bool:
-    return hasattr(table, "num_columns")
+
+def is_pandas(values: Any) -> bool:
+    """Whether it is a frame or a Series of pandas, or of a library that copies pandas."""
+    return is_pandas_series(values) or _is_pandas_frame(values)
+
+
+def is_pandas_series(values: Any) -> bool:
+    return _may_be_native(values) and dependencies.is_pandas_like_series(values)
+
+
+def is_arrow(values: Any) -> bool:
+    """Whether it is a table, a batch or a column of pyarrow."""
+    pa = dependencies.get_pyarrow()
+    return pa is not None and isinstance(
+        values, pa.Table | pa.RecordBatch | pa.Array | pa.ChunkedArray
+    )
+
+
+def is_frame(values: Any) -> bool:
+    return all_column_names(values) is not None
+
+
+def row_index(values: Any) -> Any:
+    """The index of a pandas frame or Series. Anything else has none."""
+    return values.index if is_pandas(values) else None
+
+
+def series_name(values: Any) -> Hashable:
+    if is_pandas_series(values):
+        return values.name
+    column = _as_column(values)
+    return None if column is None or is_arrow(values) else column.name
 
 
 def all_column_names(table: Any) -> list[Hashable] | None:
     """The names of a frame's columns, or None for what is no frame."""
-    names = getattr(table, "column_names" if is_arrow_table(table) else "columns", None)
-    return None if names is None else list(names)
+    if _is_pandas_frame(table):
+        return list(table.columns)
+    if _is_arrow_frame(table):
+        return list(table.column_names)
+    frame = _as_frame(table)
+    return None if frame is None else list(frame.columns)
 
 
 def column_names(table: Any) -> list[Hashable] | None:
     """The same, unless they are pandas' default numbers, which say no more than positions do."""
     names = all_column_names(table)
-    if names and hasattr(table.columns, "step") and names == list(range(len(names))):
+    is_range = _is_pandas_frame(table) and type(table.columns).__name__ == "RangeIndex"
+    if names and is_range and names == list(range(len(names))):
         return None
     return names
 
 
+def column_levels(table: Any) -> int:
+    """How many levels the names of the columns have. Only pandas allows more than one."""
+    return table.columns.nlevels if _is_pandas_frame(table) else 1
+
+
+def column_at(table: Any, position: int) -> Any:
+    """A frame's column, in its own type and with its nulls."""
+    if _is_pandas_frame(table):
+        return table.iloc[:, position]
+    if is_arrow(table):
+        return table.column(position)
+    frame = nw.from_native(table, eager_only=True)
+    return frame.get_column(frame.columns[position]).to_native()
+
+
+def select_columns(table: Any, names: list[Any]) -> Any:
+    return table.select(names) if is_arrow(table) else table[names]
+
+
+def struct_fields(values: Any) -> dict[Hashable, Any] | None:
+    """The fields of a polars struct column, each as a column; None for anything else."""
+    if not (_may_be_native(values) and dependencies.is_polars_series(values)):
+        return None
+    column = nw.from_native(values, series_only=True)
+    if not isinstance(column.dtype, nw.Struct):
+        return None
+    names = [field.name for field in column.dtype.fields]
+    return {name: column.struct.field(name).to_native() for name in names}
+
+
 def to_array(values: Any) -> Array:
     """Convert as `np.asarray` does, but keep the nulls that it would lose."""
-    if is_arrow_table(values):
+    if _is_arrow_frame(values):
         columns = [to_array(column) for column in values.columns]
         if any(column.dtype == object for column in columns):
             columns = [column.astype(object) for column in columns]
         return np.column_stack(columns)
-    if hasattr(getattr(values, "type", None), "index_type"):  # a pyarrow dictionary
+    if is_arrow(values) and dependencies.get_pyarrow().types.is_dictionary(values.type):
         values = values.cast(values.type.value_type)
     array = np.asarray(values)
-    if hasattr(array.dtype, "na_object"):  # NumPy's StringDType
+    if array.dtype.kind == "T":  # NumPy's StringDType, which may have a null
         objects = array.astype(object)
         if not all(isinstance(value, str) for value in objects.flat):
             return objects
@@ -47,7 +121,7 @@ def to_array(values: Any) -> Array:
 
 def in_order_of(values: Any, wanted: Names | None, owner: str) -> Any:
     """Put a pandas Series in the order of the wanted names. Anything else has no names."""
-    if wanted is None or not hasattr(values, "iloc") or values.shape != (len(wanted),):
+    if wanted is None or not is_pandas_series(values) or values.shape != (len(wanted),):
         return values
     names = list(values.index)
     pairing = pair_alike(names, wanted)
@@ -76,14 +150,42 @@ def by_name(output: Any, labels: Names | None) -> Any:
 def warn_if_misaligned(X: Any, **others: Any) -> None:
     """Warn if a pandas index holds the same ids as that of X, but in another order."""
     tables = X.values() if isinstance(X, dict) else [X]
-    index = next((table.index for table in tables if hasattr(table, "iloc")), None)
-    if index is None or not hasattr(index, "equals"):
+    index = next((table.index for table in tables if is_pandas(table)), None)
+    if index is None:
         return
     for name, other in others.items():
-        if not hasattr(other, "iloc") or len(other) != len(index) or index.equals(other.index):
+        if not is_pandas(other) or len(other) != len(index) or index.equals(other.index):
             continue
         if set(index) == set(other.index) and list(index) != list(other.index):
             warn(
                 f"The index of {name} holds the same ids as that of X, in another order. Rows are"
                 f" matched by position; to match them by id, reindex {name} like X."
             )
+
+
+def _may_be_native(values: Any) -> bool:
+    """A quick no for the commonest containers, and for those that narwhals has wrapped already."""
+    return not isinstance(values, _NEVER_NATIVE)
+
+
+def _is_pandas_frame(values: Any) -> bool:
+    return _may_be_native(values) and dependencies.is_pandas_like_dataframe(values)
+
+
+def _is_arrow_frame(values: Any) -> bool:
+    pa = dependencies.get_pyarrow()
+    return pa is not None and isinstance(values, pa.Table | pa.RecordBatch)
+
+
+def _as_frame(values: Any) -> nw.DataFrame[Any] | nw.LazyFrame[Any] | None:
+    if isinstance(values, _PLAIN):
+        return None
+    frame = nw.from_native(values, pass_through=True)
+    return frame if isinstance(frame, nw.DataFrame | nw.LazyFrame) else None
+
+
+def _as_column(values: Any) -> nw.Series[Any] | None:
+    if isinstance(values, _PLAIN) or is_frame(values):
+        return None
+    column = nw.from_native(values, allow_series=True, pass_through=True)
+    return column if isinstance(column, nw.Series) else None

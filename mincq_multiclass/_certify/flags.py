@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._frames import is_pandas_series
 from .._learning.flags import FlagRule
 from .._theory.flags import precision_threshold, recall_threshold, rows_for_precision
 from .._theory.holdout import CANDIDATES
@@ -22,7 +23,7 @@ def check_targets(given: Any, name: str, labels: list[Hashable], multilabel: boo
     if given is None:
         return {}
     meaning = f"{name} is one share of rows, or a dict of them by label"
-    if not (isinstance(given, Mapping) or hasattr(given, "iloc")):
+    if not (isinstance(given, Mapping) or is_pandas_series(given)):
         positions = [1] if len(labels) == 2 and not multilabel else range(len(labels))
         return dict.fromkeys(positions, check_probability(given, meaning))
     targets = {}

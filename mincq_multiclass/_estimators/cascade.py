@@ -12,7 +12,7 @@ from .._cascade.learning import learn_cascade
 from .._cascade.plans import flatten, restore
 from .._certify.guard.checks import check_unlabelled_rows, guarded_map
 from .._docstrings import documented
-from .._frames import warn_if_misaligned
+from .._frames import is_pandas_series, warn_if_misaligned
 from .._theory.certificates import Certificate
 from .._typing import Array
 from .._validation import check_probability, check_weights, is_number
@@ -209,7 +209,7 @@ class CascadeClassifier(FittedWrapper):
         if self.costs is None:
             return None if vote.layout is None else np.ones(len(vote.voters))
         whole = final_step(self.estimator)
-        if isinstance(self.costs, Mapping) or hasattr(self.costs, "iloc"):
+        if isinstance(self.costs, Mapping) or is_pandas_series(self.costs):
             by_name = {str(name): cost for name, cost in dict(self.costs).items()}  # type: ignore[arg-type]
             pool = vote.layout.names if vote.layout else whole.voter_results_["name"].tolist()
             unknown = [name for name in by_name if name not in [*pool, *whole.named_estimators_]]

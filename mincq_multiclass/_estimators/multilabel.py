@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from .._certify.certifying import certify
 from .._certify.methods import Request
 from .._docstrings import documented
+from .._frames import is_pandas_series, row_index
 from .._learning.learner import MULTILABEL_MARGINS
 from .._learning.rule_learner import DecisionSettings, Learned
 from .._learning.thresholds import check_threshold
@@ -211,8 +212,8 @@ class MinCqMultiLabelClassifier(BaseMinCq):
                 f" got {self.min_labels!r}."
             )
         thresholds, f1 = check_threshold(self.threshold, n_labels)
-        if hasattr(self.threshold, "iloc"):  # a pandas Series
-            names = list(self.threshold.index)  # type: ignore[union-attr,arg-type]
+        if is_pandas_series(self.threshold):
+            names = list(row_index(self.threshold))
             thresholds = thresholds[pool.adapter.label_order(names, "threshold")]
         return DecisionSettings(thresholds=thresholds, f1=f1, min_labels=int(self.min_labels))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._frames import all_column_names
+from .._frames import all_column_names, row_index
 from .._names import Names, pair_names
 from .._typing import Array
 from .._validation import as_numbers, is_dict
@@ -31,7 +31,8 @@ def check_decision(decision: Any, classes: Array) -> str | Array | None:
     costs = as_numbers(decision, "decision").astype(np.float64)
     labels = classes.tolist()
     if columns := all_column_names(decision):
-        rows = list(getattr(decision, "index", range(len(costs))))
+        index = row_index(decision)
+        rows = list(range(len(costs)) if index is None else index)
         costs = _in_class_order(costs, rows, columns, labels)
     if costs.shape != (len(labels), len(labels)):
         raise ValueError(

@@ -7,7 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import issparse
 
-from .._frames import column_names, to_array
+from .._frames import (
+    column_at,
+    column_levels,
+    column_names,
+    is_frame,
+    is_pandas_series,
+    row_index,
+    series_name,
+    struct_fields,
+    to_array,
+)
 from .._typing import Array
 from .._validation import is_dict
 from .._voters.labels import is_missing
@@ -39,10 +49,10 @@ class Predictions:
         if is_dict(X):
             names = list(X)
             self._places = list(X)
-        elif getattr(getattr(X, "columns", None), "nlevels", 1) > 1:
+        elif column_levels(X) > 1:
             names, self._places = _column_groups(X.columns)
         else:
-            X = X if hasattr(X, "columns") else _as_table(X)
+            X = X if is_frame(X) else _as_table(X)
             names = column_names(X)
             self._places = list(range(X.shape[1]))
             if type(X) is np.ndarray and X.ndim == 3 and X.dtype.kind in "biuf":
@@ -75,12 +85,13 @@ class Predictions:
                         f"It has {len(outputs[-1].values)} rows, but {self.names[places[0]]!r} has"
                         f" {len(outputs[0].values)}. Mark a missing vote with None or NaN."
                     )
-                if not hasattr(raw, "iloc"):
+                index = row_index(raw)
+                if index is None:
                     continue
                 if first_index is None:
-                    first_index = raw.index
+                    first_index = index
                     first_name = self.names[j]
-                if not raw.index.equals(first_index):
+                if not index.equals(first_index):
                     raise ValueError(
                         f"Its index differs from that of {first_name!r}, so their rows may not"
                         " be in the same order. Align them, or pass arrays."
@@ -93,10 +104,9 @@ class Predictions:
             return X[place]
         if isinstance(X, np.ndarray):
             return X[:, place]
-        if not hasattr(X, "iloc"):
-            return X[self.names[place]]
-        raw = X.iloc[:, place]
-        return raw.droplevel(0, axis=1) if X.columns.nlevels > 1 else raw
+        if column_levels(X) > 1:
+            return X.iloc[:, place].droplevel(0, axis=1)
+        return column_at(X, place)
 
 
 def as_output(raw: Any) -> Output:
@@ -121,7 +131,7 @@ def as_output(raw: Any) -> Output:
         values = np.ma.filled(values.astype(np.float64), np.nan)
     elif np.ma.is_masked(values):
         values = np.where(np.ma.getmaskarray(values), np.array(None), np.asarray(values, object))
-    title = getattr(raw, "name", None) if values.ndim == 1 else None
+    title = series_name(raw) if values.ndim == 1 else None
     return Output(_without_objects(np.asarray(values)), column_names(raw), title)
 
 
@@ -132,9 +142,9 @@ def _fields_of(values: Any) -> dict[Hashable, Any] | None:
     dtype = getattr(values, "dtype", None)
     if isinstance(values, np.ndarray) and values.dtype.names:
         return {name: values[name] for name in values.dtype.names}
-    if type(dtype).__name__ == "Struct":  # polars
-        return dict(values.struct.unnest().to_dict())
-    if hasattr(values, "columns") or issparse(values) or getattr(values, "ndim", 1) != 1:
+    if fields := struct_fields(values):
+        return fields
+    if is_frame(values) or issparse(values) or getattr(values, "ndim", 1) != 1:
         return None
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return None
@@ -149,9 +159,9 @@ def _fields_of(values: Any) -> dict[Hashable, Any] | None:
     return {name: [record.get(name) for record in records] for name in names}
 
 
-def _is_record(row: object) -> bool:
+def _is_record(row: Any) -> bool:
     """A dict, or a row of a pandas frame whose columns have names."""
-    if hasattr(row, "iloc") and hasattr(row, "index") and np.ndim(row) == 1:  # type: ignore[arg-type]
+    if is_pandas_series(row):
         return all(isinstance(name, str) for name in row.index)
     return isinstance(row, Mapping)
 

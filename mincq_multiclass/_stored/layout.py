@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from .._frames import is_frame
 from .._names import Names, as_number, pair_alike, pair_names, warn_of_positions
 from .._typing import Array
 from .._voters.adapter import VoterAdapter
@@ -48,8 +49,7 @@ class Layout:
             return given
         own = {_default_number(name): name for name in self.names}
         numbers = [_default_number(name) for name in given]
-        is_frame = hasattr(predictions.X, "columns")
-        if None not in own and (predictions.named or (is_frame and self.named)):
+        if None not in own and (predictions.named or (is_frame(predictions.X) and self.named)):
             shared = own.keys() & set(numbers)
             if len(shared) == len(own) or len(shared) == len(set(numbers) - {None}) > 0:
                 return [own.get(number, name) for number, name in zip(numbers, given, strict=True)]

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 
 from .._frames import all_column_names, column_names
 from .._typing import Array
@@ -23,7 +24,7 @@ class MultiLabelAdapter(VoterAdapter):
     def for_target(cls, y: ArrayLike, soft: bool) -> tuple[VoterAdapter, Array]:
         matrix = target_array(y)
         target = _indicators(matrix)
-        if (matrix.tocsr() if hasattr(matrix, "tocsr") else matrix).min() < 0:
+        if (matrix.tocsr() if issparse(matrix) else matrix).min() < 0:
             warn(
                 "y holds -1 and 1, but the predictions will be 0 and 1. To score them with"
                 " scikit-learn's metrics, pass y > 0."

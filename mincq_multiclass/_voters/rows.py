@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch, _safe_indexing, indexable
 from sklearn.utils.validation import validate_data
 
-from .._frames import is_arrow_table
+from .._frames import is_arrow
 from .._typing import Array
 from .._validation import is_dict
 
@@ -88,10 +88,9 @@ def take(X: Any, rows: slice | Array, columns: Array | None = None) -> Any:
     if is_dict(X):
         taken = {key: take(value, rows) for key, value in X.items()}
         return type(X)(**taken) if hasattr(X, "__getattr__") else taken  # a Bunch stays one
-    is_arrow = is_arrow_table(X) or hasattr(X, "to_pylist")  # which scikit-learn 1.6 cannot index
-    if isinstance(rows, slice) and (type(X) is np.ndarray or is_arrow):
+    if isinstance(rows, slice) and (type(X) is np.ndarray or is_arrow(X)):
         X = X[rows]
-    elif is_arrow:
+    elif is_arrow(X):  # which scikit-learn 1.6 cannot index
         X = X.take(rows)
     else:
         X = _safe_indexing(sliceable(X), rows)

@@ -12,7 +12,7 @@ from zlib import crc32
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from ..._frames import column_names, is_arrow_table
+from ..._frames import column_names, select_columns
 from ..._typing import Array
 from ..._validation import is_dict
 from ..._voters.labels import is_missing
@@ -51,7 +51,7 @@ def hash_cells(X: Any, names: Array | None, decimals: int | None = None) -> Arra
     Numbers count to the precision of float32, or to `decimals`. Of a frame, only `names` count.
     """
     if names is not None and set(names) <= set(column_names(X) or ()):
-        X = X.select(list(names)) if is_arrow_table(X) else X[list(names)]
+        X = select_columns(X, list(names))
     return _hash_cells(X, decimals)
 
 
