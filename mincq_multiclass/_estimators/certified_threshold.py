@@ -22,9 +22,9 @@ from .._voters.adapter import VoterAdapter
 from .._voters.multiclass import MulticlassAdapter
 from .._voters.multilabel import MultiLabelAdapter
 from .._voters.rows import as_rows, check_same_rows
-from .._voters.voter import Voter, final_input
+from .._voters.voter import final_input
 from .fitted import vote_of
-from .scorer import adapter_for, check_has_probabilities
+from .foreign import adapter_for, check_has_probabilities, foreign_vote
 from .wrapper import FittedWrapper, accuracy, snapshot
 
 Target = float | Mapping[Hashable, float] | None
@@ -132,7 +132,7 @@ class CertifiedThresholdClassifier(FittedWrapper):
             warn_if_misaligned(X, y=y)
             truth = adapter.encode(y)
             check_same_rows(X, truth)
-            probabilities = _foreign_vote(model, adapter, X)
+            probabilities = foreign_vote(model, adapter, X)
         else:
             source = replace(vote, adapter=adapter).read_labelled(final_input(model, X), y)
             examine = partial(_probabilities, vote.rule)
@@ -179,7 +179,7 @@ class CertifiedThresholdClassifier(FittedWrapper):
         adapter = self._adapter()
         if vote := vote_of(self._model):
             return vote.probabilities(final_input(self._model, as_rows(X)))
-        return _foreign_vote(self._model, adapter, as_rows(X))
+        return foreign_vote(self._model, adapter, as_rows(X))
 
     @documented
     def predict(self, X: Any) -> Array:
@@ -278,12 +278,8 @@ class CertifiedThresholdClassifier(FittedWrapper):
         if vote := vote_of(self._model):
             own = vote.rule.decide(probabilities)
         else:
-            own = _foreign_vote(self._model, replace(self._adapter(), soft=False), X)
+            own = foreign_vote(self._model, replace(self._adapter(), soft=False), X)
         return np.where(rule.named, flags, own)
-
-
-def _foreign_vote(model: Any, adapter: VoterAdapter, X: Any) -> Array:
-    return adapter.vote(Voter(type(model).__name__, model), X)
 
 
 def _probabilities(rule: DecisionRule, _: Chunk, called: Chunk) -> Array:

@@ -2,25 +2,19 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.exceptions import NotFittedError
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._docstrings import documented
-from .._frames import column_names
 from .._theory.arrays import ArrayVotes
 from .._theory.bounds import Bounds, MultiLabelBounds, source_bounds
 from .._theory.sources import LabelledVotes
 from .._theory.votes import snap_ties
 from .._typing import Array
 from .._validation import check_sample_weight
-from .._voters.adapter import VoterAdapter, target_array
-from .._voters.multiclass import MulticlassAdapter
-from .._voters.multilabel import MultiLabelAdapter
 from .._voters.rows import as_rows, check_same_rows
-from .._voters.voter import Voter
 from .fitted import vote_of
+from .foreign import adapter_for, check_has_probabilities, foreign_vote
 
 
 @documented
@@ -72,7 +66,6 @@ vars(cbound_scorer)["get_metadata_routing"] = _scorer_request
 
 def shares_and_truth(estimator: Any, X: Any, y: ArrayLike) -> tuple[Array, Array]:
     """Return a classifier's probabilities with their ties exact, and y encoded to match."""
-    name = type(estimator).__name__
     X = as_rows(X)
     check_has_probabilities(estimator, "C-bounds")
     if vote := vote_of(estimator):
@@ -81,7 +74,7 @@ def shares_and_truth(estimator: Any, X: Any, y: ArrayLike) -> tuple[Array, Array
     else:
         adapter = adapter_for(estimator, y)
         truth = adapter.encode(y)
-        shares = snap_ties(adapter.vote(Voter(name, estimator), X).copy(), adapter.multilabel)
+        shares = snap_ties(foreign_vote(estimator, adapter, X).copy(), adapter.multilabel)
     check_same_rows(shares, truth)
     return shares, truth
 
@@ -96,20 +89,3 @@ def bounds_of(
     bounds = source_bounds(source, lambda chunk: chunk.block()[:, 0], n_outputs, omega=2)
     vote = vote_of(estimator)
     return bounds if vote is None else vote.with_caveat(bounds)
-
-
-def adapter_for(model: Any, y: ArrayLike) -> VoterAdapter:
-    """How to read the probabilities of a fitted classifier that is none of ours."""
-    shape = target_array(y).shape
-    classes = model.classes_
-    if len(shape) == 2 and (shape[1] > 1 or len(classes) == 1):
-        return MultiLabelAdapter(np.arange(shape[1]), soft=True, label_names=column_names(y))
-    return MulticlassAdapter(np.sort(classes), soft=True)
-
-
-def check_has_probabilities(estimator: Any, purpose: str) -> None:
-    name = type(estimator).__name__
-    if not hasattr(estimator, "predict_proba"):
-        raise TypeError(f"{purpose} need predict_proba, which this {name} lacks.")
-    if not hasattr(estimator, "classes_"):
-        raise NotFittedError(f"This {name} has no classes_. Fit it first.")

@@ -1,0 +1,36 @@
+"""Reading a fitted classifier that is none of ours, as the one voter of a vote."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import NotFittedError
+
+from .._frames import column_names
+from .._typing import Array
+from .._voters.adapter import VoterAdapter, target_array
+from .._voters.multiclass import MulticlassAdapter
+from .._voters.multilabel import MultiLabelAdapter
+from .._voters.voter import Voter
+
+
+def foreign_vote(model: Any, adapter: VoterAdapter, X: Any) -> Array:
+    """The model's checked output, in the order of the adapter's classes or labels."""
+    return adapter.vote(Voter(type(model).__name__, model), X)
+
+
+def adapter_for(model: Any, y: ArrayLike) -> VoterAdapter:
+    """How to read the probabilities of a fitted classifier that is none of ours."""
+    shape = target_array(y).shape
+    classes = model.classes_
+    if len(shape) == 2 and (shape[1] > 1 or len(classes) == 1):
+        return MultiLabelAdapter(np.arange(shape[1]), soft=True, label_names=column_names(y))
+    return MulticlassAdapter(np.sort(classes), soft=True)
+
+
+def check_has_probabilities(estimator: Any, purpose: str) -> None:
+    name = type(estimator).__name__
+    if not hasattr(estimator, "predict_proba"):
+        raise TypeError(f"{purpose} need predict_proba, which this {name} lacks.")
+    if not hasattr(estimator, "classes_"):
+        raise NotFittedError(f"This {name} has no classes_. Fit it first.")
