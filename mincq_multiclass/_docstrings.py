@@ -92,10 +92,13 @@ calibration : {"temperature", "classwise"}, default=None
     prediction. "classwise" also learns how far to trust each voter on each class or label.
     It is the most accurate, and calls every voter with a positive prior.""",
     "cv": """\
-cv : int, splitter, list of (train, test) or "prefit", default=None
+cv : int, float, splitter, list of (train, test) or "prefit", default=None
     The folds on which unfitted voters vote. An int is that many stratified folds. None is
     five, of which large data uses only as many as test 10,000 rows and 200 of every class or
-    label value; under 20 rows it keeps the prior. "prefit" says that every voter is fitted.""",
+    label value; under 20 rows it keeps the prior. "prefit" says that every voter is fitted.
+    A float between 0 and 1 trains each voter only once: that share of the rows, stratified
+    or in whole groups, is held out to learn the vote, and the voters are not refitted. With
+    under 20 such rows it warns, and keeps the prior. It excludes `race`.""",
     "solver": """\
 solver : str, default="auto"
     "auto" uses SciPy's NNLS, and cvxpy if that fails or `max_weight` binds. Any installed

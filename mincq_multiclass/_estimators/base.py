@@ -25,7 +25,7 @@ from .._validation import (
     is_integer,
 )
 from .._vote import History, called_voters
-from .._voters.folds import Splitting, check_cv
+from .._voters.folds import Splitting, check_cv, is_share
 from .._voters.pool import HeldOut, NoVotes, Pool, VoterPool
 from .._voters.rows import as_rows, check_same_rows, describe_columns
 from .._voters.training import Trainer
@@ -129,6 +129,11 @@ class BaseMinCq(FittedVote):
         for name in "flatten_transform", "race", "verbose":
             if not isinstance(getattr(self, name), Integral | np.bool_):
                 raise ValueError(f"{name} must be True or False; got {getattr(self, name)!r}.")
+        if self.race and is_share(self.cv):
+            raise ValueError(
+                f"race=True needs several folds, but cv={self.cv!s} trains each voter once."
+                " Leave out one of the two; max_voters works without a race."
+            )
         if self.race and budget is None:
             raise ValueError("race=True needs max_voters, the number of voters to race down to.")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from inspect import Parameter, signature
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 from warnings import catch_warnings, filterwarnings
 
@@ -26,7 +26,7 @@ class Fold(NamedTuple):
 Folds = list[Fold]
 
 DEFAULT_FOLDS = 5
-# With fewer rows than this, the default folds say too little about the voters.
+# With fewer rows than this, the default folds or a held-out share say too little about the voters.
 MIN_ROWS = 20
 # The default folds stop once they have tested this many rows, and of each class or label value.
 _ENOUGH_ROWS = 10_000
@@ -57,16 +57,24 @@ def is_splitter(cv: Any) -> bool:
     return hasattr(cv, "split") and not isinstance(cv, str | bytes)
 
 
+def is_share(cv: Any) -> bool:
+    """Whether `cv` is the share of the rows to hold out, so that each voter is trained once."""
+    return isinstance(cv, Real) and not isinstance(cv, Integral)
+
+
 def check_cv(cv: Any) -> None:
     if isinstance(cv, Integral):
         valid = int(cv) >= 2
+    elif is_share(cv):
+        valid = 0 < cv < 1
     else:
         listed = isinstance(cv, Iterable) and not isinstance(cv, str | bytes)
         valid = cv is None or is_prefit(cv) or is_splitter(cv) or listed
     if not valid:
         raise ValueError(
-            "cv must be None, a number of folds (at least 2), 'prefit', a splitter or a list of"
-            f" (train, test) index pairs; got {cv!r}."
+            "cv must be None, a number of folds (an int, at least 2), a share of the rows to hold"
+            " out (a float above 0 and below 1), 'prefit', a splitter or a list of (train, test)"
+            f" index pairs; got {cv!r}."
         )
 
 
@@ -111,7 +119,7 @@ def fair_folds(y: Array, weight: Array | None, groups: ArrayLike | None) -> Fold
     strata = y if y.ndim == 1 else y[:, np.abs(y.mean(axis=0) - 0.5).argmax()].astype(np.intp)
     if weight is not None:
         strata = 2 * strata + (weight > 0)
-    units = np.arange(len(y)) if groups is None else _group_codes(groups, len(y))
+    units = np.arange(len(y)) if groups is None else group_codes(groups, len(y))
     first_rows = np.unique(units, return_index=True)[1]
     order = np.lexsort([first_rows, strata[first_rows]])
     sizes = np.unique(strata[first_rows], return_counts=True)[1]
@@ -130,7 +138,7 @@ def early_stopping_folds(y: Array, weight: Array | None, groups: ArrayLike | Non
     """The fair folds, if fewer than all of them can be enough; otherwise none."""
     if len(y) < _ENOUGH_ROWS:
         return []
-    if groups is not None and _group_codes(groups, len(y)).max() + 1 < _ENOUGH_GROUPS:
+    if groups is not None and group_codes(groups, len(y)).max() + 1 < _ENOUGH_GROUPS:
         return []
     folds = fair_folds(y, weight, groups)
     return folds if are_enough(folds[:-1], y, weight) else []
@@ -158,7 +166,7 @@ def _effective_number(weight: Array) -> float:
     return round(weight.sum() ** 2 / np.square(weight).sum(), 6)
 
 
-def _group_codes(groups: ArrayLike, n_rows: int) -> Array:
+def group_codes(groups: ArrayLike, n_rows: int) -> Array:
     if np.shape(groups) != (n_rows,):
         raise ValueError(f"groups must have shape ({n_rows},); got {np.shape(groups)}.")
     return np.unique(np.asarray(groups), return_inverse=True)[1]
@@ -178,7 +186,7 @@ def _stratified(
     if groups is None:
         n_folds = min(n_folds, n_rows)
     else:
-        groups = _group_codes(groups, n_rows)
+        groups = group_codes(groups, n_rows)
         n_folds = min(n_folds, groups.max() + 1)
     if n_folds < 2:
         return []

@@ -12,7 +12,8 @@ from .._theory.sources import LabelledVotes, VoteSource
 from .._typing import Array
 from .._warnings import warn
 from .adapter import VoterAdapter
-from .folds import MIN_ROWS, Fold, Splitting, are_enough, early_stopping_folds, fair_folds
+from .folds import MIN_ROWS, Fold, Splitting, are_enough, early_stopping_folds, fair_folds, is_share
+from .held_out_share import hold_out, shortfall
 from .out_of_fold import FoldVotes, join_folds, vote_on_folds
 from .race import Heat, Race, RaceResult
 from .rows import take
@@ -52,7 +53,7 @@ class Pool(Protocol):
         """The votes of the learner's voters, or only their grades if it needs no more."""
 
     def refit(self, voter_indices: Array) -> list[Voter]:
-        """Return these voters, with the unfitted ones trained on all rows."""
+        """Return these voters, with the unfitted ones trained on all rows but a held-out share."""
 
     def rows(self, voter_indices: Array) -> VoteSource:
         """All the rows of `fit`, as a model that calls these voters will see them."""
@@ -76,7 +77,8 @@ class VoterPool:
         self.weight = weight
         self.splitting = splitting
         self.race = race
-        self._trained: dict[str, Voter] = {}  # so that no voter is trained on all rows twice
+        self._trained: dict[str, Voter] = {}  # the voters as the model will keep them
+        self._training_rows: Array | None = None  # theirs, if a share is held out for good
 
     def voting(self, voter_indices: Array) -> Array:
         return voter_indices
@@ -95,6 +97,8 @@ class VoterPool:
         if self.splitting.cv is None and len(self.y) < MIN_ROWS:
             return NoVotes(f"there are under {MIN_ROWS} rows on which voters can vote out of fold")
         self._check_kernels(unfitted)
+        if is_share(self.splitting.cv):
+            return self._train_once(voter_indices, keep_votes)
         heats: list[Heat] = []
         if self.race:
             race = self._race(learner)
@@ -114,7 +118,7 @@ class VoterPool:
         return HeldOut(source, voter_indices, _count_distinct_rows(complete), len(complete), heats)
 
     def refit(self, voter_indices: Array) -> list[Voter]:
-        voters = self._on_all_rows([self.voters[j] for j in voter_indices])
+        voters = self._finally_trained([self.voters[j] for j in voter_indices])
         self.trainer.close()
         if unweighted := sorted(self.trainer.unweighted):
             warn(
@@ -126,6 +130,24 @@ class VoterPool:
 
     def rows(self, voter_indices: Array) -> VoteSource:
         return VoterVotes(self.adapter, [], self.trainer.X, n_jobs=None)
+
+    def _train_once(self, voter_indices: Array, keep_votes: bool) -> HeldOut | NoVotes:
+        """Train the voters for good on most rows, and have them vote on the rest."""
+        share = self.splitting.cv
+        fold = hold_out(share, self.y, self.weight, self.splitting.groups)
+        if reason := shortfall(share, fold, self.y, self.weight):
+            return NoVotes(reason)
+        self._training_rows = fold.train
+        voters = [self.voters[j] for j in voter_indices]
+        plan = [(voter, fold) for voter in voters if not voter.frozen]
+        result = FoldVotes(fold, blocks={}, failures={})
+        for outcome in self.trainer.run(plan, keep_votes, keep_voters=True):
+            assert outcome.voter is not None
+            assert outcome.block is not None
+            self._trained[outcome.voter.name] = outcome.voter
+            result.blocks[outcome.voter.name] = outcome.block
+        source = join_folds(self.trainer, voters, [result], self.weight, keep_votes)
+        return HeldOut(source, voter_indices, len(fold.test), n_folds=1)
 
     def _race(self, learner: RuleLearner) -> RaceResult:
         race = Race(self.trainer, self.voters, learner, self.weight)
@@ -163,9 +185,12 @@ class VoterPool:
                     f"Voter {voter.name!r}: X must be a square kernel matrix; got shape {shape}."
                 )
 
-    def _on_all_rows(self, voters: list[Voter]) -> list[Voter]:
+    def _finally_trained(self, voters: list[Voter]) -> list[Voter]:
+        """The voters as the model will keep them. None is trained for that twice."""
         untrained = [v for v in voters if not v.frozen and v.name not in self._trained]
-        for outcome in self.trainer.run((voter, None) for voter in untrained):
+        rows = self._training_rows
+        fold = None if rows is None else Fold(rows, test=rows[:0])
+        for outcome in self.trainer.run([(voter, fold) for voter in untrained], keep_voters=True):
             assert outcome.voter is not None
             self._trained[outcome.voter.name] = outcome.voter
         return [self._trained.get(voter.name, voter) for voter in voters]
@@ -174,7 +199,7 @@ class VoterPool:
         """Warn of the folds that failed. A voter that fails on all rows too raises its error."""
         failed = [v for v in voters if any(v.name in result.failures for result in results)]
         messages = []
-        for voter in self._on_all_rows(failed):
+        for voter in self._finally_trained(failed):
             own = [result for result in results if voter.name in result.failures]
             self.adapter.vote(voter, take(self.trainer.X, own[0].fold.test))
             messages.append(

@@ -18,6 +18,7 @@ from .._typing import Array
 from .adapter import FitParams, SampleWeightError, VoterAdapter
 from .cache_keys import cache_key
 from .folds import Fold
+from .kernels import on_whole_kernel
 from .parallel import run_jobs, share
 from .rows import take, take_params
 from .voter import Voter, blame, tags_of
@@ -26,7 +27,7 @@ from .voting import VoterVotes
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a job gives: a voter trained on all rows, its votes on a fold, or an error there."""
+    """What a job gives: a trained voter, its votes on a fold, both, or an error on the fold."""
 
     voter: Voter | None = None
     block: Block | None = None
@@ -42,6 +43,7 @@ class _Job:
     y: Array
     params: FitParams
     fold: Fold | None  # None trains on all rows; a fitted voter only votes on the test rows
+    is_final: bool  # whether the voter that it trains is kept, so that its failure is an error
     voter_key: str | None
     X_key: str | None
     config: dict[str, object]  # scikit-learn's global settings
@@ -79,11 +81,17 @@ class Trainer:
         return self._voter_key(voter) is not None
 
     def run(
-        self, plan: Iterable[tuple[Voter, Fold | None]], keep_votes: bool = True
+        self,
+        plan: Iterable[tuple[Voter, Fold | None]],
+        keep_votes: bool = True,
+        keep_voters: bool = False,
     ) -> list[Outcome]:
-        """Run one flat list of jobs. Unless `keep_votes`, only the votes' grades come back."""
+        """Run one flat list of jobs. Unless `keep_votes`, only the votes' grades come back.
+
+        A voter that was trained on a fold comes back only if `keep_voters`.
+        """
         jobs = [
-            (self._cached_work if self.can_cache(voter) else _work, self._job(voter, fold), voter)
+            (self._work_for(voter), self._job(voter, fold, keep_voters), voter)
             for voter, fold in plan
         ]
         if not jobs:
@@ -123,10 +131,16 @@ class Trainer:
             self._voter_keys[voter.name] = None if self._X_key is None else cache_key(voter)
         return self._voter_keys[voter.name]
 
-    def _job(self, voter: Voter, fold: Fold | None) -> _Job:
+    def _work_for(self, voter: Voter) -> Work:
+        return self._cached_work if self.can_cache(voter) else _work
+
+    def _job(self, voter: Voter, fold: Fold | None, keep_voter: bool) -> _Job:
         params = self.params.get(voter.name, {})
         voter_key = self._voter_key(voter)
-        return _Job(self.adapter, self.y, params, fold, voter_key, self._X_key, get_config())
+        is_final = keep_voter or fold is None
+        return _Job(
+            self.adapter, self.y, params, fold, is_final, voter_key, self._X_key, get_config()
+        )
 
     def _announce(self, n_jobs: int) -> None:
         if not self.verbose:
@@ -141,12 +155,12 @@ def _run(work: Work, job: _Job, voter: Voter, keep_votes: bool, X: Any) -> Outco
     try:
         outcome = work(job, voter, X)
     except Exception as error:
-        if job.fold is None or voter.frozen or isinstance(error, MemoryError):
+        if job.is_final or voter.frozen or isinstance(error, MemoryError):
             raise
         cause = str(error).removeprefix(f"Voter {voter.name!r}: ")
         return Outcome(error=f"{type(error).__name__}: {cause}")
     # The cache holds whole votes, so that one entry serves every setting.
-    if job.fold is None or keep_votes:
+    if job.fold is None or outcome.block is None or keep_votes:
         return outcome
     assert isinstance(outcome.block, np.ndarray)
     return replace(outcome, block=grade(outcome.block, job.y[job.fold.test]))
@@ -163,8 +177,15 @@ def _work(job: _Job, voter: Voter, X: Any) -> Outcome:
     params = take_params(job.params, train, len(job.y))
     trained = _train(job, voter, take(X, train, columns), job.y[train], params)
     assert trained.voter is not None
-    vote = job.adapter.vote(trained.voter, take(X, test, columns))
-    return Outcome(block=vote[:, None], unweighted=trained.unweighted)
+    outcome = Outcome(unweighted=trained.unweighted)
+    if len(test):
+        vote = job.adapter.vote(trained.voter, take(X, test, columns))
+        outcome = replace(outcome, block=vote[:, None])
+    if not job.is_final:
+        return outcome
+    if columns is None:
+        return replace(outcome, voter=trained.voter)
+    return replace(outcome, voter=on_whole_kernel(trained.voter, columns, len(job.y)))
 
 
 def _train(job: _Job, voter: Voter, X: Any, y: Array, params: FitParams) -> Outcome:

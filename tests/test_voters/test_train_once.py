@@ -1,0 +1,248 @@
+"""`cv` as a share: each voter is trained once, and the rows held out give the vote."""
+
+import pickle
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.datasets import make_classification, make_multilabel_classification
+from sklearn.ensemble import VotingClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+from voters import Logged, callers, frozen, pool
+
+from mincq_multiclass import MinCqMulticlassClassifier as Vote
+from mincq_multiclass import MinCqMultiLabelClassifier as LabelVote
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+ALL_X, ALL_Y = make_classification(900, 6, n_informative=4, n_classes=3, flip_y=0.1, random_state=0)
+ALL_X[:, 0] = np.arange(900) / 1024  # so that a voter can tell which rows it got
+X, Y, FRESH = ALL_X[:600], ALL_Y[:600], ALL_X[600:]
+LABELS = make_multilabel_classification(600, n_classes=4, random_state=0)[1]
+LABELS[:, :2] = X[:, 1:3] > 0
+
+
+class Spy(ClassifierMixin, BaseEstimator):
+    """A tree that keeps the numbers of its training rows, and their metadata."""
+
+    def __init__(self, depth=3):
+        self.depth = depth
+
+    def fit(self, X, y, sample_weight=None, note=None):
+        self.rows_ = (1024 * X[:, 0]).astype(int)
+        self.metadata_ = sample_weight, note
+        self.tree_ = DecisionTreeClassifier(max_depth=self.depth, random_state=0)
+        self.classes_ = self.tree_.fit(X, y, sample_weight).classes_
+        return self
+
+    def predict(self, X):
+        return self.tree_.predict(X)
+
+    def predict_proba(self, X):
+        return self.tree_.predict_proba(X)
+
+
+def spies():
+    return [(f"depth{depth}", Spy(depth)) for depth in (2, 4, 6)]
+
+
+def left_out(vote):
+    return np.setdiff1d(np.arange(600), vote.estimators_[0].rows_)
+
+
+def held_out(y=Y, cv=0.1, **metadata):
+    kind = Vote if np.ndim(y) == 1 else LabelVote
+    return left_out(kind(spies(), cv=cv).fit(X, y, **metadata))
+
+
+@pytest.mark.parametrize("calibration", [None, "temperature", "classwise"])
+@pytest.mark.parametrize("voting", ["hard", "soft"])
+@pytest.mark.parametrize(
+    ("kind", "y", "options"),
+    [
+        (Vote, Y, {}),
+        (Vote, Y, {"max_voters": 2, "decision": "f1_macro"}),
+        (LabelVote, LABELS, {"threshold": "f1_micro"}),
+    ],
+)
+def test_it_is_a_vote_of_fitted_voters_on_the_held_out_rows(kind, y, options, voting, calibration):
+    if "decision" in options and calibration is None:
+        options = {"max_voters": 2}
+    options = options | {"voting": voting, "calibration": calibration}
+    weight = np.random.default_rng(0).uniform(0.5, 2, 600)
+    vote = kind(spies(), cv=0.2, **options).fit(X, y, weight)
+    test = left_out(vote)
+    train = vote.estimators_[0].rows_
+    by_hand = [(name, spy.fit(X[train], y[train], weight[train])) for name, spy in spies()]
+    expected = kind(by_hand, cv="prefit", **options).fit(X[test], y[test], weight[test])
+    assert len(test) == 120
+    assert_allclose(vote.predict_proba(FRESH), expected.predict_proba(FRESH), atol=1e-9)
+    assert_allclose(vote.voter_results_["risk"], expected.voter_results_["risk"])
+    assert_array_equal(vote.voter_results_["n_folds"], 1)
+    for twin in expected, vote.prune(), pickle.loads(pickle.dumps(vote)):
+        assert_array_equal(twin.predict(FRESH), vote.predict(FRESH))
+
+
+@pytest.mark.parametrize("n_jobs", [None, 2])
+def test_each_voter_is_trained_once_and_cached(tmp_path, n_jobs):
+    voters = [(f"v{j}", Logged(tmp_path, 10.0**-j)) for j in range(3)]
+    vote = Vote(voters, cv=0.1, weights=[1, 1, 0], memory=tmp_path / "cache", n_jobs=n_jobs)
+    vote.fit(X, Y)
+    assert (len(callers(tmp_path, "fit")), len(callers(tmp_path, "vote"))) == (3, 2)
+    clone(vote).set_params(calibration="classwise", omega=2).fit(X, Y)
+    assert (len(callers(tmp_path, "fit")), len(callers(tmp_path, "vote"))) == (3, 2)
+
+
+def test_a_cached_fold_of_the_same_rows_is_not_taken_for_a_trained_voter(tmp_path):
+    test = held_out()
+    fold = np.setdiff1d(np.arange(600), test), test
+    Vote(spies(), cv=[fold], memory=tmp_path).fit(X, Y)
+    assert_array_equal(left_out(Vote(spies(), cv=0.1, memory=tmp_path).fit(X, Y)), test)
+
+
+def test_a_voter_of_prior_zero_sees_no_held_out_row_either():
+    vote = Vote(spies(), cv=0.1, weights=[0, 1, 1]).fit(X, Y)
+    assert_array_equal(left_out(vote), held_out())
+
+
+def test_fitted_voters_beside_unfitted_ones_vote_on_the_held_out_rows():
+    ready = frozen(pool(), FRESH, ALL_Y[600:])
+    vote = Vote([*spies(), *ready], cv=0.1).fit(X, Y)
+    test = left_out(vote)
+    risks = [1 - model.score(X[test], Y[test]) for model in vote.estimators_]
+    assert_allclose(vote.voter_results_["risk"], risks)
+
+
+def test_every_row_is_used_with_no_voter_to_train_or_nothing_to_learn():
+    ready = frozen(pool(), FRESH, ALL_Y[600:])
+    assert_array_equal(Vote(ready, cv=0.1).fit(X, Y).weights_, Vote(ready).fit(X, Y).weights_)
+    table = np.column_stack([model.predict(X) for _, model in ready])
+    stored = [Vote("precomputed", cv=cv).fit(table, Y).weights_ for cv in (0.1, None)]
+    assert_array_equal(*stored)
+    ours = Vote(pool(), voting="soft", cv=0.1, alpha=np.inf).fit(X, Y)
+    theirs = VotingClassifier(pool(), voting="soft").fit(X, Y)
+    assert_allclose(ours.predict_proba(FRESH), theirs.predict_proba(FRESH))
+
+
+def test_the_split_is_stratified_and_ignores_spelling():
+    test = held_out()
+    assert len(test) == 60
+    assert np.abs(np.bincount(Y[test]) - 0.1 * np.bincount(Y)).max() <= 1
+    assert_array_equal(held_out(np.array(["z", "a", "m"])[Y]), test)
+    for share in np.float32(0.1), np.float16(0.1), Fraction(1, 10):
+        assert_array_equal(held_out(cv=share), test)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.99])
+def test_every_class_keeps_a_training_row(share):
+    y = np.r_[3, 4, 4, Y[3:]]
+    assert set(np.delete(y, held_out(y, share))) == {0, 1, 2, 3, 4}
+    labels = np.column_stack([LABELS, y == 3, y != 4])
+    training = np.delete(labels, held_out(labels, share), axis=0)
+    assert np.ptp(training, axis=0).all()
+
+
+@pytest.mark.parametrize("calibration", [None, "temperature"])
+def test_a_class_that_is_not_held_out_can_be_predicted(calibration):
+    y = np.r_[3, Y[1:]]
+    voters = [("near", KNeighborsClassifier(1)), ("tree", DecisionTreeClassifier(random_state=0))]
+    vote = Vote(voters, voting="soft", cv=0.1, calibration=calibration).fit(X, y)
+    assert vote.predict(X[:1]) == [3]
+
+
+@pytest.mark.parametrize("y", [Y, LABELS], ids=["classes", "labels"])
+@pytest.mark.parametrize(("n_groups", "least", "most"), [(100, 54, 66), (3, 200, 200)])
+def test_groups_stay_whole(y, n_groups, least, most):
+    groups = np.arange(600) % n_groups
+    test = held_out(y, groups=groups)
+    assert least <= len(test) <= most
+    assert not set(groups[test]) & set(np.delete(groups, test))
+    assert_array_equal(held_out(y, groups=[f"site {-group}" for group in groups]), test)
+
+
+def test_groups_of_one_class_each_are_stratified():
+    groups = 10 * Y + np.arange(600) % 10
+    assert set(Y[held_out(groups=groups)]) == {0, 1, 2}
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(600) // 4])
+def test_rows_of_weight_zero_are_as_if_left_out(groups):
+    weight = np.random.default_rng(0).integers(3, size=600).astype(float)
+    kept = weight > 0
+    vote = Vote(pool()[:1] + spies(), voting="soft", cv=0.2, calibration="classwise")
+    whole = clone(vote).fit(X, Y, weight, groups)
+    part = vote.fit(X[kept], Y[kept], weight[kept], None if groups is None else groups[kept])
+    assert_allclose(whole.predict_proba(FRESH), part.predict_proba(FRESH), atol=1e-6)
+
+
+def test_routed_metadata_is_cut_to_the_training_rows(routing):
+    spy = Spy().set_fit_request(sample_weight=False, note=True)
+    groups = np.arange(600) // 5
+    vote = Vote([("a", spy), ("b", spy)], cv=0.1)
+    vote.fit(X, Y, sample_weight=np.ones(600), groups=groups, note=np.arange(600))
+    weight, note = vote.estimators_[0].metadata_
+    assert weight is None
+    assert_array_equal(note, vote.estimators_[0].rows_)
+    assert not set(groups[note]) & set(groups[left_out(vote)])
+
+
+@pytest.mark.parametrize("container", [np.asarray, pd.DataFrame, np.ndarray.tolist])
+def test_a_kernel_keeps_a_column_for_every_row_of_fit(container):
+    on_kernel = [(f"c{C}", SVC(C=C, kernel="precomputed")) for C in (0.01, 0.1)]
+    on_rows = [(f"c{C}", SVC(C=C, kernel="linear")) for C in (0.01, 0.1)]
+    for kind, y in (Vote, Y), (LabelVote, LABELS):
+        vote = kind(on_kernel, cv=0.1).fit(container(X @ X.T), y)
+        vote = pickle.loads(pickle.dumps(vote))
+        expected = kind(on_rows, cv=0.1).fit(X, y).predict(FRESH)
+        assert_array_equal(vote.predict(container(FRESH @ X.T)), expected)
+        with pytest.raises(ValueError, match="each of the 600 rows"):
+            vote.predict(container(FRESH @ ALL_X.T))
+
+
+def test_a_voter_that_fails_raises_its_own_error():
+    vote = Vote([("bayes", GaussianNB()), ("far", KNeighborsClassifier(580))], cv=0.1)
+    with pytest.raises(ValueError, match=r"Voter 'far'.*n_samples_fit = 540"):
+        vote.fit(X, Y)
+    assert not hasattr(vote, "weights_")
+
+
+@pytest.mark.parametrize("cv", [0.0, 1.0, -0.1, 5.0, np.nan, np.inf, np.float32(1)])
+def test_a_share_outside_the_range_is_refused(cv):
+    with pytest.raises(ValueError, match="above 0 and below 1"):
+        Vote(pool(), cv=cv).fit(X, Y)
+
+
+def test_a_race_is_refused():
+    with pytest.raises(ValueError, match=r"race=True needs several folds, but cv=0\.1"):
+        Vote(pool(), cv=0.1, race=True, max_voters=2).fit(X, Y)
+
+
+@pytest.mark.parametrize(
+    ("y", "cv", "groups", "message"),
+    [
+        (Y, 0.02, None, "12 of the 600 rows, and at least 20 are needed.*at least 1000 rows"),
+        (Y, 0.1, np.zeros(600), "0 of the 600 rows.*Groups stay whole"),
+        (np.arange(600) < 2, 0.1, None, "all of one class.*about 10 rows"),
+    ],
+)
+def test_too_few_held_out_rows_keep_the_prior_and_train_on_all(y, cv, groups, message):
+    with pytest.warns(UserWarning, match=f"Keeping the prior weights.*{message}"):
+        vote = Vote(spies(), cv=cv).fit(X, y, groups=groups)
+    assert_allclose(vote.weights_, 1 / 3)
+    assert len(left_out(vote)) == 0
+
+
+@pytest.mark.parametrize("method", ["auto", "holdout", "cover", "gaussian"])
+def test_certify_needs_rows_that_fit_has_not_seen(method):
+    vote = Vote(spies(), cv=0.2).fit(X, Y)
+    with pytest.raises(ValueError, match="rows on which fit trained the voters"):
+        vote.certify(X, Y, method=method)
+    for rows in left_out(vote), vote.estimators_[0].rows_:
+        with pytest.warns(UserWarning, match="fit has seen many of these rows"):
+            vote.certify(X[rows], Y[rows], method=method)
+    assert vote.certify(FRESH, ALL_Y[600:], method=method).doubt is None
