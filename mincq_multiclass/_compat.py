@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-# The format of a classifier's state: release 0.1.0 has 1, 0.2.0 has 2, and 0.3.0 has 3.
-FORMAT = 3
+# The format of a classifier's state: release 0.1.0 has 1, 0.2.0 has 2, and so on.
+FORMAT = 4
 
 # Pickles name the module of each class and function. These are the names that have moved.
 _MOVED = {
@@ -49,7 +49,27 @@ def migrate(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
         state = _from_format_1(state, multilabel)
     if saved <= 2:
         state = _from_format_2(state, multilabel)
+    if saved <= 3:
+        state = _from_format_3(state, multilabel)
     return state
+
+
+def _from_format_3(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
+    if not multilabel:
+        state["classes"] = None
+    if "weights_" not in state:
+        return state
+    state["_declared"] = None
+    state["_classes_from_y"] = not multilabel and _may_be_of_stored_labels(state)
+    return state
+
+
+def _may_be_of_stored_labels(state: dict[str, Any]) -> bool:
+    layout = state["_layout"]
+    if layout is None or layout["columns"] or layout["probabilities"] == layout["names"]:
+        return False
+    # `voting="soft"` hides whether the votes were labels.
+    return state["voting"] == "soft" or not state["_soft"]
 
 
 def _from_format_2(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:

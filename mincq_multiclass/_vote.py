@@ -50,6 +50,7 @@ class History:
     n_chosen: int  # how many of them `max_voters` allowed
     trained_a_voter: bool
     fingerprint: str
+    classes_from_y: bool  # whether y alone said which stored answers are classes
     seen: SeenRows | None  # None in models of release 0.1.0
 
 

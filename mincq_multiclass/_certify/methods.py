@@ -10,8 +10,10 @@ import numpy as np
 from .._theory import holdout, risk_bounds
 from .._theory.certificates import Certificate
 from .._theory.chunk import LabelledChunk
+from .._theory.unseen import FEW_ROWS, has_rare_class, unseen_share_limit
 from .._typing import Array
 from .._vote import Vote
+from .._warnings import warn
 
 
 @dataclass(frozen=True)
@@ -86,13 +88,28 @@ class _ForAllWeights(Method):
     """A bound that holds for all weights at once."""
 
     @abstractmethod
-    def bound(self, means: Array, n: int) -> float: ...
+    def bound(self, means: Array, n: int, delta: float) -> float: ...
 
     def certificate(self, evidence: Evidence) -> Certificate:
         n = len(evidence.losses)
-        bound = min(float(self.bound(evidence.means, n)), 1.0)
+        delta = self.request.delta
+        history = self.vote.history
+        if history.classes_from_y and has_rare_class(evidence.y, len(self.vote.classes)):
+            unseen = unseen_share_limit(evidence.y, delta / 2)
+            _warn_of_unseen_classes(unseen)
+            bound = self.bound(evidence.means, n, delta / 2) + unseen
+        else:
+            bound = self.bound(evidence.means, n, delta)
         risk = float(evidence.losses.mean())
-        return Certificate(bound, risk, self.name, self.request.delta, n, self.request.loss)
+        return Certificate(min(float(bound), 1.0), risk, self.name, delta, n, self.request.loss)
+
+
+def _warn_of_unseen_classes(unseen: float) -> None:
+    warn(
+        f"The classes were read from y, and some have under {FEW_ROWS} of these rows, so others may"
+        f" not have been seen yet. The bound includes {unseen:.1%} for them. For a tighter one,"
+        " list every label in classes, or use method='holdout' on other rows."
+    )
 
 
 class Cover(_ForAllWeights):
@@ -102,9 +119,8 @@ class Cover(_ForAllWeights):
         n_chosen = self.vote.history.n_chosen
         return risk_bounds.cover_losses(chunk, self.weights, n_chosen, self.request.loss)
 
-    def bound(self, means: Array, n: int) -> float:
+    def bound(self, means: Array, n: int, delta: float) -> float:
         history = self.vote.history
-        delta = self.request.delta
         return risk_bounds.cover_bound(means, n, history.pool_size, history.n_chosen, delta)
 
 
@@ -115,8 +131,8 @@ class Gaussian(_ForAllWeights):
     def sums(self, chunk: LabelledChunk) -> Array:
         return risk_bounds.gaussian_losses(chunk, self.weights)
 
-    def bound(self, means: Array, n: int) -> float:
-        return risk_bounds.gaussian_bound(means, n, self.weights, self.prior, self.request.delta)
+    def bound(self, means: Array, n: int, delta: float) -> float:
+        return risk_bounds.gaussian_bound(means, n, self.weights, self.prior, delta)
 
 
 class Tandem(_ForAllWeights):
@@ -125,8 +141,8 @@ class Tandem(_ForAllWeights):
     def sums(self, chunk: LabelledChunk) -> Array:
         return risk_bounds.gibbs_losses(chunk, self.weights)
 
-    def bound(self, means: Array, n: int) -> float:
-        return risk_bounds.tandem_bound(means, n, self.weights, self.prior, self.request.delta)
+    def bound(self, means: Array, n: int, delta: float) -> float:
+        return risk_bounds.tandem_bound(means, n, self.weights, self.prior, delta)
 
 
 class PacBayesCBound(_ForAllWeights):
@@ -135,8 +151,8 @@ class PacBayesCBound(_ForAllWeights):
     def sums(self, chunk: LabelledChunk) -> Array:
         return risk_bounds.gibbs_losses(chunk, self.weights)
 
-    def bound(self, means: Array, n: int) -> float:
-        return risk_bounds.pac_bayes_cbound(means, n, self.weights, self.prior, self.request.delta)
+    def bound(self, means: Array, n: int, delta: float) -> float:
+        return risk_bounds.pac_bayes_cbound(means, n, self.weights, self.prior, delta)
 
 
 METHODS: dict[str, type[Method]] = {

@@ -25,6 +25,7 @@ from .._validation import (
     is_integer,
 )
 from .._vote import History, called_voters
+from .._voters.adapter import VoterAdapter
 from .._voters.folds import Splitting, check_cv, is_share
 from .._voters.pool import HeldOut, NoVotes, Pool, VoterPool
 from .._voters.rows import as_rows, check_same_rows, describe_columns
@@ -171,7 +172,7 @@ class BaseMinCq(FittedVote):
         voters = list_voters(self.estimators, self.cv)
         for voter in voters:
             check_model(voter)
-        adapter, target = self._adapter_type.for_target(y, self.voting == "soft")
+        adapter, target = self._adapter_for(y)
         if self.calibration or not all(voter.frozen for voter in voters):
             adapter.check_learnable(target)
         if isinstance(X, Predictions):
@@ -184,6 +185,10 @@ class BaseMinCq(FittedVote):
         trainer = Trainer(adapter, X, codes, routed.voters, self.memory, self.n_jobs, self.verbose)
         splitting = Splitting(self.cv, target, routed.splitter)
         return VoterPool(voters, trainer, weight, splitting, self.race)
+
+    def _adapter_for(self, y: ArrayLike) -> tuple[VoterAdapter, Array]:
+        """Check y, and return its adapter and y as an array."""
+        return self._adapter_type.for_target(y, self.voting == "soft")
 
     def _decision_settings(self, pool: Pool) -> DecisionSettings:
         """Check the parameters that only this classifier has."""
@@ -230,6 +235,7 @@ def _history(
         trained_a_voter=not all(voter.frozen for voter in pool.voters),
         fingerprint=fingerprint(rows.sample, pool.y),
         seen=record_rows(rows, pool.y, feature_names, called_pool, errors, n_voted),
+        classes_from_y=rows.has_open_classes,
     )
 
 
@@ -239,6 +245,7 @@ def _fit_record(
     return FitRecord(
         soft=pool.adapter.soft,
         label_names=pool.adapter.label_names,
+        declared=pool.adapter.declared,
         voter_labels=[voter.labels for voter in voters],
         layout=pool.layout if isinstance(pool, StoredPool) else None,
         calibration=learned.rule.calibration,

@@ -72,7 +72,7 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         )
         vote_label_names = None if record.layout is None else record.layout.labels
         adapter = self._adapter_type(
-            self.classes_, record.soft, record.label_names, vote_label_names
+            self.classes_, record.soft, record.label_names, vote_label_names, record.declared
         )
         return Vote(
             voters=voters,

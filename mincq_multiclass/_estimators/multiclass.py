@@ -2,19 +2,23 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.preprocessing import LabelEncoder
 
 from .._certify.certifying import certify
 from .._certify.methods import METHODS, Request
 from .._docstrings import documented
+from .._frames import column_names
 from .._learning.class_weights import check_class_weight
 from .._learning.costs import check_decision
 from .._learning.learner import MULTICLASS_MARGINS
 from .._learning.rule_learner import DecisionSettings, Learned
 from .._theory.certificates import Certificate
 from .._typing import Array
-from .._validation import check_choice
+from .._validation import check_choice, is_keyword
+from .._voters.adapter import VoterAdapter
+from .._voters.declared import warn_if_unsorted
 from .._voters.multiclass import MulticlassAdapter
 from .._voters.pool import Pool
 from .._voters.voter import Voter
@@ -53,6 +57,9 @@ class MinCqMulticlassClassifier(BaseMinCq):
         in its rows and the prediction in its columns: an array in the order of `classes_`, or a
         frame matched by label. For a metric, such a matrix is learned. "f1" is that of the second
         of two classes. It needs `calibration`, and excludes `class_weight`.
+    classes : array-like of shape (n_classes,), default=None
+        Every label that can occur, in any order. A class with no row in `y` can then be
+        predicted. None takes the labels of `y` and of the fitted voters.
     {cv}
     {solver}
     {running}
@@ -60,7 +67,7 @@ class MinCqMulticlassClassifier(BaseMinCq):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The sorted labels of `y` and of the fitted voters.
+        The sorted labels of `classes`, or else of `y` and of the fitted voters.
     cost_matrix_ : ndarray of shape (n_classes, n_classes) or None
         The costs that `decision` gave. `predict` picks the class of least expected cost.
     le_ : LabelEncoder
@@ -102,6 +109,7 @@ class MinCqMulticlassClassifier(BaseMinCq):
         calibration: str | None = None,
         class_weight: dict[Any, float] | str | None = None,
         decision: str | ArrayLike | None = None,
+        classes: ArrayLike | None = None,
         cv: Any = None,
         solver: str = "auto",
         memory: Any = None,
@@ -121,6 +129,7 @@ class MinCqMulticlassClassifier(BaseMinCq):
         self.calibration = calibration
         self.class_weight = class_weight
         self.decision = decision
+        self.classes = classes
         self.cv = cv
         self.solver = solver
         self.memory = memory
@@ -207,6 +216,11 @@ class MinCqMulticlassClassifier(BaseMinCq):
         check_choice("For multiclass data, loss", loss, ("zero-one", "balanced"))
         return certify(self._vote(), X, y, method, Request(delta, loss, max_risk))
 
+    def _adapter_for(self, y: ArrayLike) -> tuple[VoterAdapter, Array]:
+        if self.classes is None:
+            return super()._adapter_for(y)
+        return MulticlassAdapter.for_classes(self.classes, y, self.voting == "soft")
+
     def _decision_settings(self, pool: Pool) -> DecisionSettings:
         classes = pool.adapter.classes
         if self.decision is not None and self.calibration is None:
@@ -219,9 +233,14 @@ class MinCqMulticlassClassifier(BaseMinCq):
                 "decision and class_weight cannot be combined, as both say what an error costs."
                 " Leave class_weight out, or multiply each row of the cost matrix by its weight."
             )
+        decision = check_decision(self.decision, classes)
+        if is_keyword(decision, "f1"):
+            warn_if_unsorted(pool.adapter.declared, classes, "the second class of decision='f1'")
+        elif isinstance(decision, np.ndarray) and not column_names(self.decision):
+            warn_if_unsorted(pool.adapter.declared, classes, "the matrix decision")
         return DecisionSettings(
             class_weights=check_class_weight(self.class_weight, classes.tolist(), pool.y),
-            decision=check_decision(self.decision, classes),
+            decision=decision,
         )
 
     def _public_state(self, pool: Pool, voters: list[Voter], learned: Learned) -> dict[str, object]:

@@ -16,6 +16,7 @@ class FitRecord:
 
     soft: bool
     label_names: list[Hashable] | None
+    declared: list[Hashable] | None  # the parameter `classes`, in the user's order
     voter_labels: list[Array | None]  # what each voter's codes stand for, if it knows codes
     layout: Layout | None
     calibration: Calibration | None
@@ -29,6 +30,7 @@ class FitRecord:
         return {
             "_soft": self.soft,
             "_label_names": self.label_names,
+            "_declared": self.declared,
             "_voter_labels": self.voter_labels,
             "_layout": _fields(self.layout),
             "_calibration": _fields(self.calibration),
@@ -39,6 +41,7 @@ class FitRecord:
             "_n_chosen": self.history.n_chosen,
             "_trained_a_voter": self.history.trained_a_voter,
             "_fingerprint": self.history.fingerprint,
+            "_classes_from_y": self.history.classes_from_y,
             "_seen": _fields(self.history.seen),
         }
 
@@ -51,6 +54,7 @@ class FitRecord:
         return cls(
             soft=state.pop("_soft"),
             label_names=state.pop("_label_names"),
+            declared=state.pop("_declared"),
             voter_labels=state.pop("_voter_labels"),
             layout=None if layout is None else Layout(**layout),
             calibration=None if calibration is None else Calibration(**calibration),
@@ -62,6 +66,7 @@ class FitRecord:
                 n_chosen=state.pop("_n_chosen"),
                 trained_a_voter=state.pop("_trained_a_voter"),
                 fingerprint=state.pop("_fingerprint"),
+                classes_from_y=state.pop("_classes_from_y"),
                 seen=None if seen is None else SeenRows(**seen),
             ),
         )

@@ -10,6 +10,7 @@ from .._frames import is_frame
 from .._names import Names, as_number, pair_alike, pair_names, warn_of_positions
 from .._typing import Array
 from .._voters.adapter import VoterAdapter
+from .._voters.declared import refuse_undeclared
 from .._voters.labels import find_codes, type_of, with_extra_labels
 from .._voters.voter import blame
 from .._warnings import warn
@@ -101,6 +102,9 @@ def learn_layout(
         return replace(adapter, vote_label_names=labels), replace(layout, labels=labels)
     tables = {name: output for name, output in by_name.items() if output.is_table}
     classes = _with_classes_of(tables, adapter.classes)
+    if adapter.declared:
+        extras = classes[find_codes(adapter.classes, classes) < 0]
+        refuse_undeclared(extras.tolist(), "A voter's table of probabilities")
     for name, table in tables.items():
         if table.columns:
             with blame(name):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array, kron
 
+from .._names import pair_names
 from .._theory.chunk import Chunk
 from .._theory.sources import VoteSource
 from .._theory.votes import (
@@ -17,6 +18,7 @@ from .._theory.votes import (
 )
 from .._typing import Array
 from .._voters.adapter import VoterAdapter
+from .._voters.declared import warn_if_unsorted
 from .._voters.voter import blame
 from .._warnings import warn
 from .cells import LEAST_PROBABILITY, MOST_PROBABILITY, check_range
@@ -54,6 +56,9 @@ class StoredVotes(VoteSource):
         for name, output in zip(names, outputs, strict=True):
             with blame(name):
                 self.matched.append(match(name, output, adapter, layout))
+        self.adapter = adapter
+        if adapter.declared:
+            _warn_of_positions(names, outputs, self.matched, adapter)
         self._are_hard = all(matched.targets is None for matched in self.matched)
         self._have_gaps = self._are_hard and any(m.values.min() < 0 for m in self.matched)
         super().__init__(n_rows, len(names), len(adapter.classes), adapter.multilabel)
@@ -62,11 +67,21 @@ class StoredVotes(VoteSource):
         pairs = zip(self.names, self.matched, strict=True)
         strays = [(name, matched.strays[:3]) for name, matched in pairs if matched.strays]
         if strays:
+            remedy = ""
+            if self.has_open_classes:
+                remedy = " If they are classes that y lacks, list every class in classes."
             warn(
                 f"{len(strays)} of the voters gave answers that are none of the labels, or no"
                 f" probability, such as {dict(strays[:3])}. These count as abstentions; mark them"
-                " as None to say so."
+                f" as None to say so.{remedy}"
             )
+
+    @property
+    def has_open_classes(self) -> bool:
+        """Whether some voter gives labels, and only y says which labels are classes."""
+        gives_labels = [matched.targets is None for matched in self.matched]
+        widths = [len(matched.targets) for matched in self.matched if matched.targets is not None]
+        return any(gives_labels) and self.n_outputs not in widths and not self.adapter.declared
 
     def sample(self, rows: Array) -> Array | csr_array:
         """The first voters' shares, side by side."""
@@ -135,6 +150,19 @@ class StoredVotes(VoteSource):
             missing = share_totals(block) <= 0
             block = normalise(block)
         return block if missing is None or not missing.any() else Incomplete(block, missing)
+
+
+def _warn_of_positions(
+    names: list[str], outputs: list[Output], matched: list[Matched], adapter: VoterAdapter
+) -> None:
+    labels = adapter.classes.tolist()
+    for name, output, own in zip(names, outputs, matched, strict=True):
+        if own.targets is None:
+            continue
+        pairing = pair_names(output.columns, labels) if output.columns else None
+        if pairing is None or pairing.by_number or not pairing.is_complete or not output.is_table:
+            warn_if_unsorted(adapter.declared, adapter.classes, f"the output of voter {name!r}")
+            return
 
 
 def _sparse_shares(codes: Array, n_classes: int) -> csr_array:

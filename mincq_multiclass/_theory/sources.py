@@ -39,6 +39,11 @@ class VoteSource(ABC):
         """The number of classes or labels."""
         return self._n_outputs
 
+    @property
+    def has_open_classes(self) -> bool:
+        """Whether a voter could give a true label that is not among the classes."""
+        return False
+
     def select(self: Self, voter_indices: Array) -> Self:
         """The same rows, with only these voters, which are in increasing order."""
         source = copy(self)

@@ -38,6 +38,7 @@ class VoterAdapter(ABC):
     soft: bool
     label_names: list[Hashable] | None = None  # the columns of a multi-label y
     vote_label_names: list[Hashable] | None = None  # those, or else of the stored predictions
+    declared: list[Hashable] | None = None  # the parameter `classes`, in the user's order
     multilabel: ClassVar[bool]
 
     @classmethod

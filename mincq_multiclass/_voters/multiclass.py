@@ -24,6 +24,7 @@ from .adapter import (
     nested_params,
     target_array,
 )
+from .declared import check_declared, refuse_undeclared, sorted_classes, warn_if_unsorted
 from .label_params import param_naming_labels
 from .labels import are_codes_for, find_codes, one_type, type_of, with_extra_labels
 from .voter import Voter
@@ -41,16 +42,28 @@ class MulticlassAdapter(VoterAdapter):
         target = check_labels(y)
         classes = np.unique(target)
         if len(classes) < 2:
-            raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; it needs at least 2.")
+            raise ValueError(
+                f"y has only one class, {classes.tolist()[0]!r}; it needs at least 2."
+                " If others can occur, list them all in classes."
+            )
         return cls(classes, soft), target
+
+    @classmethod
+    def for_classes(cls, classes: object, y: ArrayLike, soft: bool) -> tuple[VoterAdapter, Array]:
+        """As `for_target`, where the user has declared the classes."""
+        declared = check_declared(classes)
+        target = check_labels(y)
+        return cls(sorted_classes(declared, target), soft, declared=declared), target
 
     def check_learnable(self, target: Array) -> None:
         if len(self.classes) <= _MANY_CLASSES:
             return
-        alone = np.count_nonzero(np.bincount(find_codes(self.classes, target)) == 1)
-        if alone >= _MOSTLY * len(target):
+        counts = np.bincount(find_codes(self.classes, target))
+        n_classes = np.count_nonzero(counts)
+        alone = np.count_nonzero(counts == 1)
+        if n_classes > _MANY_CLASSES and alone >= _MOSTLY * len(target):
             raise ValueError(
-                f"y has {len(self.classes):,} classes, and {alone:,} of its {len(target):,} rows"
+                f"y has {n_classes:,} classes, and {alone:,} of its {len(target):,} rows"
                 " are alone in theirs, so no voter or calibration can learn them. Is y an ID"
                 " column, or a regression target?"
             )
@@ -66,6 +79,7 @@ class MulticlassAdapter(VoterAdapter):
                 continue
             own = _own_classes(voter)
             if are_codes_for(own, self.classes, voter.name):
+                warn_if_unsorted(self.declared, self.classes, f"the output of {voter.name!r}")
                 matched.append(voter._replace(labels=self.classes))
                 continue
             is_new = find_codes(self.classes, own) < 0
@@ -75,6 +89,8 @@ class MulticlassAdapter(VoterAdapter):
                     f" ({type_of(own)}), and those of y are {self.classes[:5]}"
                     f" ({type_of(self.classes)})."
                 )
+            if self.declared:
+                refuse_undeclared(own[is_new].tolist(), f"Voter {voter.name!r}")
             extras += own[is_new].tolist()
             matched.append(voter)
         return replace(self, classes=with_extra_labels(self.classes, extras)), matched
