@@ -83,7 +83,7 @@ def column_at(table: Any, position: int) -> Any:
         return table.iloc[:, position]
     if is_arrow(table):
         return table.column(position)
-    frame = nw.from_native(table, eager_only=True)
+    frame = _as_frame(table)
     return frame.get_column(frame.columns[position]).to_native()
 
 
@@ -177,15 +177,15 @@ def _is_arrow_frame(values: Any) -> bool:
     return pa is not None and isinstance(values, pa.Table | pa.RecordBatch)
 
 
-def _as_frame(values: Any) -> nw.DataFrame[Any] | nw.LazyFrame[Any] | None:
+def _as_frame(values: Any) -> Any:
     if isinstance(values, _PLAIN):
         return None
     frame = nw.from_native(values, pass_through=True)
-    return frame if isinstance(frame, nw.DataFrame | nw.LazyFrame) else None
+    return frame if isinstance(frame, narwhals.DataFrame | narwhals.LazyFrame) else None
 
 
-def _as_column(values: Any) -> nw.Series[Any] | None:
+def _as_column(values: Any) -> Any:
     if isinstance(values, _PLAIN) or is_frame(values):
         return None
     column = nw.from_native(values, allow_series=True, pass_through=True)
-    return column if isinstance(column, nw.Series) else None
+    return column if isinstance(column, narwhals.Series) else None
