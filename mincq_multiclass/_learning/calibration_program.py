@@ -8,17 +8,17 @@ of a + A, its b, and its column of M.
 """
 
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 from numpy.typing import DTypeLike
-from threadpoolctl import ThreadpoolController
 
 from .._theory.chunk import LabelledChunk
 from .._theory.sources import LabelledVotes
 from .._theory.votes import is_hard
 from .._typing import Array
 from .absences import can_be_down, class_frequencies, with_stand_ins
+from .blas import one_blas_thread
 from .calibration import Calibration
 from .calibration_loss import HARD_FEATURE, Features, LogLoss, Loss
 from .calibration_solver import Solution, solve
@@ -46,17 +46,12 @@ def calibrate(
         tolerance=_ROUGH if rough else _EXACT,
     )
     # NumPy and SciPy each have BLAS threads, which fight over these many small products.
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         if classwise:
             calibration = program.classwise(complete=bool((coverage == 1).all()))
         else:
             calibration = Calibration(program.temperature(program.temperature_features()))
     return replace(calibration, reliable=program.reliable, frequencies=program.frequencies)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 @dataclass(frozen=True)
