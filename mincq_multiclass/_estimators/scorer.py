@@ -62,6 +62,8 @@ def _scorer_request() -> MetadataRequest:
 
 
 vars(cbound_scorer)["get_metadata_routing"] = _scorer_request
+# Without routing, scikit-learn asks this of every scorer in a dict, even of a plain function.
+vars(cbound_scorer)["_accept_sample_weight"] = lambda: True
 
 
 def shares_and_truth(estimator: Any, X: Any, y: ArrayLike) -> tuple[Array, Array]:
