@@ -12,7 +12,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals import dependencies
 
-from ._names import Names, order_of, pair_alike, pair_names, warn_of_positions
+from ._names import Names, lenient_order_of, order_of, pair_alike, warn_of_positions
 from ._typing import Array
 from ._warnings import warn
 
@@ -136,15 +136,19 @@ def in_order_of(values: Any, wanted: Names | None, owner: str) -> Any:
     return values.iloc[order_of(names, wanted, owner)]
 
 
-def by_name(output: Any, labels: Names | None) -> Any:
-    """Put a model's output in the order of the labels, if it is a frame whose columns name them."""
+def by_name(output: Any, labels: Names | None, owner: str, meanings: Names | None = None) -> Any:
+    """Put a model's output in the order of the labels, if it is a frame with a column for each.
+
+    Where the labels are codes, the columns may also name their `meanings`.
+    """
     names = column_names(output)
     if names is None or labels is None or len(names) != len(labels):
         return output
-    pairing = pair_names(names, labels)
-    if not pairing.is_complete or pairing.by_number:
-        return output
-    return to_array(output)[:, np.argsort(pairing.positions)]
+    pairing = pair_alike(names, labels)
+    if meanings is not None and pairing.is_empty:
+        labels = meanings
+        pairing = pair_alike(names, labels)
+    return to_array(output)[:, lenient_order_of(names, labels, pairing, owner)]
 
 
 def warn_if_misaligned(X: Any, **others: Any) -> None:

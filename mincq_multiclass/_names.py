@@ -30,6 +30,9 @@ _SPELLINGS: list[Spelling] = [
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 # The prefix and suffix are sought in this many of the first names, as one may be misspelt.
 _NAMES_SEARCHED = 3
+_FEWEST_WITH_TWO_DIGITS = 10
+NEGATIONS = {"no", "non", "not"}
+_POLES = {"yes", "no", "positive", "negative", "pos", "neg", "good", "bad", "high", "low"}
 
 
 class Pairing(NamedTuple):
@@ -61,9 +64,9 @@ def pair_names(names: Names, labels: Names) -> Pairing:
     if len(names) != len(labels):
         return Pairing(best)
     for first in 0, 1:
-        for positions in _candidate_pairings(names, range(first, first + len(labels))):
-            if (positions >= 0).all():
-                return Pairing(positions, by_number=True)
+        numbered = _complete_pairing(names, range(first, first + len(labels)))
+        if numbered is not None:
+            return Pairing(numbered, by_number=True)
     by_ends = _pair_by_ends(names, labels)
     return Pairing(best if by_ends is None else by_ends)
 
@@ -91,6 +94,7 @@ def order_of(names: Names, wanted: Names, owner: str, *, strict: bool = True) ->
     """
     pairing = pair_alike(names, wanted)
     if len(names) == len(wanted) and pairing.is_complete:
+        warn_of_doubts(names, wanted, pairing, owner)
         return np.argsort(pairing.positions)
     if len(names) == len(wanted) and pairing.is_empty and not strict:
         warn_of_positions(names, wanted, owner)
@@ -101,10 +105,69 @@ def order_of(names: Names, wanted: Names, owner: str, *, strict: bool = True) ->
     )
 
 
+def lenient_order_of(names: Names, labels: Names, pairing: Pairing, owner: str) -> Array:
+    """Where each label stands among as many names. Those that match none share out the rest."""
+    if pairing.is_complete:
+        warn_of_doubts(names, labels, pairing, owner)
+        return np.argsort(pairing.positions)
+    if pairing.is_empty:
+        if not are_positions(labels, names):
+            warn_of_positions(names, labels, owner)
+        return np.arange(len(names))
+    positions = pairing.positions.copy()
+    positions[positions < 0] = np.setdiff1d(np.arange(len(labels)), positions)
+    warn(
+        f"Of the names in {owner}, {pairing.unmatched(names)[:20]} match none of"
+        f" {list(labels)[:20]}. The others are matched by name, and these by position among what"
+        f" is left: {_pairs(names, [labels[p] for p in positions])}."
+    )
+    return np.argsort(positions)
+
+
+def are_positions(labels: Names, names: Names) -> bool:
+    """Whether the labels are codes, as `LabelEncoder` gives, that count these unmatched names.
+
+    Two labels 0 and 1 more often mean no and yes, and so may codes beside names of that kind.
+    """
+    words = {word for name in names for word in words_of(name)}
+    return len(labels) > 2 and list(labels) == list(range(len(labels))) and not words & _POLES
+
+
 def warn_of_positions(names: Names, labels: Names, owner: str) -> None:
-    shown = zip(names[:20], labels[:20], strict=True)
-    pairs = ", ".join(f"{name!r} as {label!r}" for name, label in shown)
+    pairs = _pairs(names, labels)
     warn(f"The names in {owner} could not be matched, and are read by position: {pairs}.")
+
+
+def warn_of_doubts(names: Names, labels: Names, pairing: Pairing, owner: str) -> None:
+    """Show a complete pairing, if the names could well mean another."""
+    if list(names) == list(labels):
+        return
+    paired = [labels[position] for position in pairing.positions]
+    negated = [_negates(a, b) or _negates(b, a) for a, b in zip(names, paired, strict=True)]
+    # Beside a number, as in "0_no" and "1_yes", one negation only says what the class is.
+    are_numbers = pairing.by_number or all(as_number(str(label)) is not None for label in labels)
+    if all(negated) if are_numbers else any(negated):
+        warn(
+            f"The names in {owner} seem to negate what they are matched with:"
+            f" {_pairs(names, paired)}. If they mean the opposite, turn the values round;"
+            " otherwise rename them."
+        )
+    elif _has_second_reading(names, labels, pairing):
+        reading = "positions" if pairing.by_number else "labels"
+        warn(
+            f"The numbers in the names in {owner} could be labels, or positions among the labels"
+            f" as they sort as text. They are read as {reading}: {_pairs(names, paired)}. To leave"
+            " no doubt, name the columns by the labels, in their sorted order."
+        )
+
+
+def words_of(name: object) -> list[str]:
+    """The words and numbers of a name, in lower case, with one spelling for each number."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
+    words = re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+", spaced.casefold())
+    numbers = [as_number(word) for word in words]
+    pairs = zip(words, numbers, strict=True)
+    return [word if number is None else str(number).removesuffix(".0") for word, number in pairs]
 
 
 def as_number(text: str) -> float | None:
@@ -153,13 +216,75 @@ def _without_affixes(
 
 def _pair_by_ends(names: Names, labels: Names) -> Array | None:
     """Pair names such as "0_cat" and "1_dog", which each end, or begin, with their label."""
-    label_texts = [str(label) for label in labels]
-    longest_first = sorted(label_texts, key=len, reverse=True)
-    for holds in str.endswith, str.startswith:
-        found = [next((c for c in longest_first if holds(str(name), c)), None) for name in names]
-        if set(found) == set(label_texts):
-            return _look_up(found, _index(label_texts))
+    for label_texts in _ways_to_write(labels):
+        longest_first = sorted(label_texts, key=len, reverse=True)
+        for holds in str.endswith, str.startswith:
+            found = [next((c for c in longest_first if holds(str(n), c)), None) for n in names]
+            if set(found) == set(label_texts):
+                return _look_up(found, _index(label_texts))
     return None
+
+
+def _ways_to_write(labels: Names) -> Iterator[list[str]]:
+    """The labels as text; and if they are whole numbers, also as in "1" and as in "1.0"."""
+    texts = [str(label) for label in labels]
+    yield texts
+    numbers = [as_number(text) for text in texts]
+    integers = [int(number) for number in numbers if number is not None and number % 1 == 0]
+    if len(set(integers)) == len(labels):
+        yield [f"{integer}" for integer in integers]
+        yield [f"{integer}.0" for integer in integers]
+
+
+def _negates(name: Hashable, label: Hashable) -> bool:
+    """Whether the name adds a negation to the label, as "not_spam" and "nonspam" do to "spam"."""
+    text = " ".join(words_of(name))
+    letters = "".join(words_of(label))
+    pattern = " ?".join(map(re.escape, letters))
+    if found := list(re.finditer(pattern, text)):
+        rests = [f"{text[: match.start()]} {text[match.end() :]}" for match in found]
+        return any(NEGATIONS & set(rest.split()) for rest in rests)
+    return bool(NEGATIONS & set(text.split())) and not NEGATIONS & set(words_of(label))
+
+
+def _has_second_reading(names: Names, labels: Names, pairing: Pairing) -> bool:
+    """Whether the numbers in the names give one pairing as positions, and another as labels.
+
+    That happens where the labels are numbered text, since "10" sorts before "2".
+    """
+    texts = [label for label in labels if isinstance(label, str)]
+    if len(names) != len(texts) or len(texts) < _FEWEST_WITH_TWO_DIGITS or texts != sorted(texts):
+        return False
+    for first in 0, 1:
+        numbers = range(first, first + len(labels))
+        as_positions = _complete_pairing(names, numbers)
+        label_numbers = _complete_pairing(labels, numbers)
+        if as_positions is None or label_numbers is None:
+            continue
+        as_labels = np.argsort(label_numbers)[as_positions]
+        if np.array_equal(as_positions, as_labels):
+            return False
+        if pairing.by_number:
+            return True
+        # Names that spell out more of a label than its number, or follow the labels, are clear.
+        are_bare = all(as_number(text) is not None for text in texts)
+        follow_labels = _is_increasing(as_labels)
+        are_shuffled_labels = set(names) == set(labels) and not _is_increasing(as_positions)
+        return are_bare and not follow_labels and not are_shuffled_labels
+    return False
+
+
+def _complete_pairing(names: Names, labels: Names) -> Array | None:
+    return next((p for p in _candidate_pairings(names, labels) if (p >= 0).all()), None)
+
+
+def _is_increasing(positions: Array) -> bool:
+    return bool((np.diff(positions) > 0).all())
+
+
+def _pairs(names: Names, labels: Names) -> str:
+    shown = zip(names[:20], labels[:20], strict=True)
+    return ", ".join(f"{name!r} as {label!r}" for name, label in shown)
 
 
 def _stems(names: Names) -> list[str]:

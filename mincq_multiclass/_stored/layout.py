@@ -7,7 +7,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from .._frames import is_frame
-from .._names import Names, as_number, pair_alike, pair_names, warn_of_positions
+from .._names import (
+    Names,
+    are_positions,
+    as_number,
+    pair_alike,
+    pair_names,
+    warn_of_doubts,
+    warn_of_positions,
+)
 from .._typing import Array
 from .._voters.adapter import VoterAdapter
 from .._voters.declared import refuse_undeclared
@@ -77,6 +85,7 @@ class Layout:
         if pairing.is_complete:
             if pairing.by_number and not known:
                 _warn_if_numbers_are_labels(voter, columns, classes)
+            warn_of_doubts(columns, labels, pairing, f"the output of voter {voter!r}")
             return [labels[position] for position in pairing.positions]
         for earlier in [known, *self.columns.values()]:
             alike = pair_alike(columns, list(earlier))
@@ -200,7 +209,7 @@ def _learn_columns(
     labels = layout.column_labels(voter, table.columns, classes)
     if labels is None:
         labels = classes.tolist()
-        check_unknown_columns(voter, table, classes, quietly=type_of(classes) != "text")
+        check_unknown_columns(voter, table, classes, quietly=are_positions(labels, table.columns))
     return dict(zip(names, labels, strict=True))
 
 

@@ -1,12 +1,11 @@
 """Matching one voter's stored output to the classes or labels."""
 
-import re
 from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
 
-from .._names import as_number
+from .._names import NEGATIONS, as_number, words_of
 from .._typing import Array
 from .._voters.adapter import VoterAdapter
 from .._voters.labels import find_codes
@@ -15,7 +14,6 @@ from .containers import Output
 from .layout import Layout, check_unknown_columns, gives_labels, sums_to_one
 
 _PROBABILITY_WORDS = {"p", "pr", "prob", "proba", "probability", "score", "class", "of"}
-_NEGATIONS = {"no", "non", "not"}
 
 
 class Matched(NamedTuple):
@@ -101,11 +99,11 @@ def _check_column_name(voter: str, output: Output, classes: Array) -> None:
     if not is_own or not _names_first_class(title, classes):
         return
     first = str(classes[0])
-    other_words = set(_words(title)) - set(_words(first))
+    other_words = set(words_of(title)) - set(words_of(first))
     if as_number(first) == 0:  # any other number could be a position, as in "proba_1"
         is_clear = bool(other_words) and other_words <= _PROBABILITY_WORDS
     else:
-        is_clear = as_number(first) is None and len(first) > 1 and not other_words & _NEGATIONS
+        is_clear = as_number(first) is None and len(first) > 1 and not other_words & NEGATIONS
     if is_clear or (output.columns and str(title) == first):
         raise _wrong_class(title, classes)
 
@@ -118,7 +116,7 @@ def check_direction(voter: str, output: Output, matched: Matched, classes: Array
     own_titles = [output.title, *(output.columns or [])]
     titles = [voter, *own_titles]
     if as_number(str(classes[0])) is not None:  # in "model_0" or "x0" the number is no class
-        titles = [title for title in titles if _PROBABILITY_WORDS & set(_words(title))]
+        titles = [title for title in titles if _PROBABILITY_WORDS & set(words_of(title))]
         titles += [title for title in own_titles if str(title) == str(classes[0]) != voter]
     title = next((title for title in titles if _names_first_class(title, classes)), None)
     if title is None or matched.targets is None or matched.values.ndim == 2:
@@ -137,16 +135,10 @@ def _names_first_class(title: Hashable, classes: Array) -> bool:
     """Whether the name holds the first label as whole words, and not as part of the second."""
     if title is not None and str(title) == str(classes[0]):
         return True
-    name, first, second = (f" {' '.join(_words(item))} " for item in (title, *classes))
+    name, first, second = (f" {' '.join(words_of(item))} " for item in (title, *classes))
     if title is None or not first.strip() or first not in name:
         return False
     return second not in name or (second in first and first != second)
-
-
-def _words(name: object) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
-    words = re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+", spaced.casefold())
-    return [word if as_number(word) is None else f"{as_number(word):g}" for word in words]
 
 
 def _wrong_class(title: Hashable, classes: Array) -> ValueError:

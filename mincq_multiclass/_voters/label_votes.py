@@ -16,10 +16,15 @@ def label_votes(model: Any, X: Any, n_labels: int, soft: bool, names: Names | No
     if soft and hasattr(model, "predict_proba"):
         votes = checked_label_votes(_presence(model, X, n_labels, names))
     else:
-        predicted = as_numbers(by_name(model.predict(X), names), "The output of predict")
+        output = by_name(model.predict(X), names, _owner(model))
+        predicted = as_numbers(output, "The output of predict")
         votes = _with_columns(predicted, n_labels, "predict")
         votes = check_indicators(votes, "The output of predict")
     return votes.astype(np.float64, copy=False) if soft else votes
+
+
+def _owner(model: Any) -> str:
+    return f"the output of {type(model).__name__}"
 
 
 def _with_columns(output: Array, n_labels: int, method: str) -> Array:
@@ -35,7 +40,7 @@ def _with_columns(output: Array, n_labels: int, method: str) -> Array:
 def _presence(model: Any, X: Any, n_labels: int, names: Names | None) -> Array:
     """Read predict_proba by the layout of its output, since tags do not tell it reliably."""
     name = "The output of predict_proba"
-    output = by_name(model.predict_proba(X), names)
+    output = by_name(model.predict_proba(X), names, _owner(model))
     classes = getattr(model, "classes_", None)
     if isinstance(output, list | tuple | np.ndarray) and np.ndim(output[0]) == 2:
         tables = [as_numbers(table, name) for table in output]

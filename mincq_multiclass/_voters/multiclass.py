@@ -137,7 +137,10 @@ class MulticlassAdapter(VoterAdapter):
             codes = class_codes(self.classes, voter, predicted.ravel())
             return (codes[:, None] == np.arange(n_classes)).astype(float) if self.soft else codes
         known = np.asarray(model.classes_)
-        own = as_numbers(by_name(predict_proba(X), known.tolist()), "The output of predict_proba")
+        owner = f"the output of voter {voter.name!r}"
+        meanings = None if voter.labels is None else voter.labels[known.astype(int)].tolist()
+        output = by_name(predict_proba(X), known.tolist(), owner, meanings)
+        own = as_numbers(output, "The output of predict_proba")
         if own.shape[1:] != known.shape:
             raise ValueError(f"predict_proba gave shape {own.shape} for {len(known)} classes_.")
         if voter.labels is None and known.tolist() == self.classes.tolist():
