@@ -103,7 +103,47 @@ def struct_fields(values: Any) -> dict[Hashable, Any] | None:
 
 
 def to_array(values: Any) -> Array:
-    """Convert as `np.asarray` does, but keep the nulls that it would lose."""
+    """Convert as `np.asarray` does, but keep the nulls and the large integers that it would lose."""
+    array = _with_nulls(values)
+    if isinstance(values, np.ndarray) or not may_be_rounded(array):
+        return array
+    if names := all_column_names(values):
+        objects = np.column_stack([_objects(column_at(values, j)) for j in range(len(names))])
+    else:
+        objects = _objects(values)
+    return objects if has_large_integers(objects) else array
+
+
+def has_large_integers(objects: Array) -> bool:
+    """Whether float64 could round some of these objects."""
+    return any(
+        isinstance(item, int | np.integer) and abs(int(item)) >= 2**53 for item in objects.flat
+    )
+
+
+def may_be_rounded(array: Array) -> bool:
+    """Whether it holds floats so large that several integers round to one of them."""
+    if array.dtype.kind != "f":
+        return False
+    limit = 2.0 ** (np.finfo(array.dtype).nmant + 1)
+    return bool((np.abs(array) >= limit).any())
+
+
+def _objects(values: Any) -> Array:
+    """The cells as Python's own objects."""
+    pd = dependencies.get_pandas()
+    if pd is not None and isinstance(
+        values, pd.Series | pd.Index | pd.api.extensions.ExtensionArray
+    ):
+        values = list(values)
+    elif is_arrow(values):
+        values = values.to_pylist()
+    elif (column := _as_column(values)) is not None:
+        values = column.to_list()
+    return np.array(values, dtype=object)
+
+
+def _with_nulls(values: Any) -> Array:
     if _is_arrow_frame(values):
         columns = [to_array(column) for column in values.columns]
         if any(column.dtype == object for column in columns):

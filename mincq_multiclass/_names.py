@@ -177,7 +177,9 @@ def as_number(text: str) -> float | None:
         return int(text == "true")
     if not _NUMBER.fullmatch(text) or math.isinf(float(text)):
         return None
-    return int(text) if text.lstrip("+-").isdigit() else float(text)
+    whole, _, decimals = text.partition(".")
+    is_integer = whole.lstrip("+-").isdigit() and not decimals.strip("0")
+    return int(whole) if is_integer else float(text)
 
 
 def _candidate_pairings(names: Names, labels: Names) -> Iterator[Array]:

@@ -1,7 +1,7 @@
 """Splitting stored predictions, in any container, into each voter's output."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +11,10 @@ from .._frames import (
     column_at,
     column_levels,
     column_names,
+    has_large_integers,
     is_frame,
     is_pandas_series,
+    may_be_rounded,
     row_index,
     series_name,
     struct_fields,
@@ -175,7 +177,7 @@ def _stack_rows(rows: Array) -> Array:
 
 
 def _without_objects(values: Array) -> Array:
-    """Turn objects that are all numbers or missing into floats."""
+    """Turn objects that are all numbers or missing into floats, unless that rounds an integer."""
     if values.dtype != object:
         return values
     examples = {type(value): value for value in values.flat}.values()
@@ -186,6 +188,8 @@ def _without_objects(values: Array) -> Array:
     if not all(isinstance(example, Real | np.bool_) or is_missing(example) for example in examples):
         return values
     missing = np.vectorize(is_missing, otypes=[bool])(values)
+    if any(isinstance(example, Integral) for example in examples) and has_large_integers(values):
+        return values
     return np.where(missing, np.nan, values).astype(np.float64)
 
 
@@ -230,7 +234,8 @@ def _as_array(values: Any) -> Array:
         return np.ma.stack(values)
     try:
         array = np.asarray(values)
-        return array if array.dtype.kind in "biuf" else np.asarray(values, dtype=object)
+        is_exact = array.dtype.kind in "biuf" and not may_be_rounded(array)
+        return array if is_exact else np.asarray(values, dtype=object)
     except ValueError:
         lengths = {row.shape[:1] if hasattr(row, "shape") else _length(row) for row in values}
         if len(lengths) > 1:

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._frames import may_be_rounded
 from .._names import NEGATIONS, as_number, words_of
 from .._typing import Array
 from .._voters.adapter import VoterAdapter
-from .._voters.labels import find_codes
+from .._voters.labels import find_codes, type_of
+from .._warnings import warn
 from .cells import holds_fractions, read_answers, read_numbers
 from .containers import Output
 from .layout import Layout, check_unknown_columns, gives_labels, sums_to_one
@@ -89,7 +91,18 @@ def _match_vector(name: str, output: Output, classes: Array, layout: Layout) -> 
             "It holds fractions where labels are expected. One probability a row serves only two"
             " classes, and only if fit saw probabilities too; otherwise give a column per class."
         )
+    if may_be_rounded(cells):
+        _warn_of_rounded_ids(name, cells.dtype, classes)
     return Matched(codes, None, strays)
+
+
+def _warn_of_rounded_ids(voter: str, dtype: np.dtype[np.floating], classes: Array) -> None:
+    if type_of(classes) == "numbers" and len(np.unique(classes.astype(dtype))) < len(classes):
+        warn(
+            f"Voter {voter!r} gives its labels as {dtype}, in which some of the classes"
+            f" {classes[:5].tolist()} round to the same number, so its votes cannot tell them"
+            " apart. Store them as integers (in pandas, dtype='Int64') or as text."
+        )
 
 
 def _check_column_name(voter: str, output: Output, classes: Array) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from .._frames import has_large_integers, may_be_rounded
 from .._typing import Array
 from .._warnings import warn
 
@@ -17,6 +18,8 @@ def is_missing(value: object) -> bool:
 
 def type_of(labels: Array) -> str:
     """The kind of labels, in words. Labels of different kinds can never be equal."""
+    if labels.dtype == object and has_large_integers(labels[:1]):
+        return "numbers"
     if labels.dtype == object:
         labels = np.array(labels[:1].tolist())
     return {
@@ -35,7 +38,8 @@ def find_codes(classes: Array, labels: Array) -> Array:
     if kinds == {"i"} and classes[0] == 0 and classes[-1] == len(classes) - 1:
         known = (labels >= 0) & (labels < len(classes))
         return (labels if known.all() else np.where(known, labels, -1)).astype(np.intp, copy=False)
-    if kinds <= set("biuf") or kinds in ({"U"}, {"M"}):
+    # NumPy may compare signed with unsigned integers as floats.
+    if (kinds <= set("biuf") and kinds != {"i", "u"}) or kinds in ({"U"}, {"M"}):
         codes = np.minimum(np.searchsorted(classes, labels), len(classes) - 1)
         return np.where(classes[codes] == labels, codes, -1)
     position = {label: code for code, label in enumerate(classes.tolist())}
@@ -62,8 +66,20 @@ def with_extra_labels(classes: Array, extras: list[Hashable]) -> Array:
     if not extras:
         return classes
     union = np.unique(np.concatenate([classes, np.array(extras)]))
+    if may_be_rounded(union):
+        return np.unique(exact_numbers(np.array([*classes.tolist(), *extras], dtype=object)))
     same_type = union.astype(classes.dtype)
     return same_type if np.array_equal(same_type, union) else union
+
+
+def exact_numbers(objects: Array) -> Array:
+    """Turn objects that are numbers into a type of NumPy's, unless that would round an integer."""
+    numbers = np.array(objects.tolist())
+    if not may_be_rounded(numbers) or not all(
+        isinstance(n, int | np.integer) for n in objects.flat
+    ):
+        return numbers
+    return objects.astype(np.uint64) if numbers.min() >= 0 else objects
 
 
 def one_type(target: Array, keep_objects: bool) -> Array:
@@ -72,7 +88,7 @@ def one_type(target: Array, keep_objects: bool) -> Array:
     if all(issubclass(kind, str) for kind in kinds):
         return target if keep_objects else target.astype(str)
     if all(issubclass(kind, int | float | np.number | np.bool_) for kind in kinds):
-        return np.array(target.tolist())
+        return exact_numbers(target)
     if any(map(is_missing, target.flat)):
         raise ValueError("y contains a missing value (NaN or None); every row needs a label.")
     raise ValueError(
