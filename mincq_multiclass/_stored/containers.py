@@ -24,7 +24,9 @@ from .._typing import Array
 from .._validation import is_dict
 from .._voters.labels import is_missing
 from .._voters.voter import blame, check_unique
+from .hints import NESTED_HINT, TAGS_HINT
 
+ABSENT = -1  # the position of a voter that no row dict names
 _SEQUENCES = list, tuple, np.ndarray
 
 
@@ -44,7 +46,9 @@ class Predictions:
     """The X of `estimators="precomputed"`. A voter's output is converted only when it is needed."""
 
     def __init__(self, X: Any) -> None:
-        X = _fields_of(X) or X
+        records = _fields_of_records(X)
+        self.are_records = bool(records)  # then a voter that is left out abstains
+        X = records or _fields_of(X) or X
         self.cube: Array | None = None  # X, if it is numbers of shape (rows, voters, outputs)
         self._places: list[Any]  # each voter's key in X
         names: list[Hashable] | None
@@ -75,10 +79,16 @@ class Predictions:
             )
 
     def outputs(self, places: Sequence[int]) -> list[Output]:
-        """The outputs of the voters at these positions, which must be for the same rows."""
+        """The outputs of the voters at these positions, which must be for the same rows.
+
+        Text is left as it is, and integers are exact at any size.
+        """
         outputs = []
         first_index = None
         for j in places:
+            if j == ABSENT:
+                outputs.append(Output(np.full(len(self._raw(self._places[0])), np.nan), None))
+                continue
             with blame(self.names[j]):
                 raw = self._raw(self._places[j])
                 outputs.append(as_output(raw))
@@ -116,7 +126,8 @@ def as_output(raw: Any) -> Output:
     if fields := _fields_of(raw):
         columns = [_as_array(column) for column in fields.values()]
         if len({column.shape for column in columns}) > 1 or columns[0].ndim != 1:
-            raise ValueError("Each field of its output must hold one value for each row.")
+            hint = NESTED_HINT if columns[0].ndim == 0 else ""
+            raise ValueError("Each field of its output must hold one value for each row." + hint)
         table = np.column_stack([column.astype(object) for column in columns])
         return Output(_without_objects(table), list(fields))
     if isinstance(raw, list | tuple) and raw and all(np.ndim(table) == 2 for table in raw):
@@ -141,12 +152,21 @@ def _fields_of(values: Any) -> dict[Hashable, Any] | None:
     """The columns of a dict, of a struct or of a list of row dicts; None for anything else."""
     if is_dict(values):
         return dict(values)
-    dtype = getattr(values, "dtype", None)
     if isinstance(values, np.ndarray) and values.dtype.names:
         return {name: values[name] for name in values.dtype.names}
-    if fields := struct_fields(values):
-        return fields
-    if is_frame(values) or issparse(values) or getattr(values, "ndim", 1) != 1:
+    return struct_fields(values) or _fields_of_records(values)
+
+
+def _fields_of_records(values: Any) -> dict[Hashable, Any] | None:
+    """The columns of a list of row dicts, with None where a row lacks a key."""
+    dtype = getattr(values, "dtype", None)
+    if (
+        is_dict(values)
+        or struct_fields(values)
+        or is_frame(values)
+        or issparse(values)
+        or getattr(values, "ndim", 1) != 1
+    ):
         return None
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return None
@@ -171,7 +191,7 @@ def _is_record(row: Any) -> bool:
 def _stack_rows(rows: Array) -> Array:
     lengths = {_length(row) for row in rows if not is_missing(row)}
     if len(lengths) > 1:
-        raise ValueError("Its rows differ in length.")
+        raise ValueError("Its rows differ in length." + TAGS_HINT)
     blank = np.full(lengths.pop(), np.nan)
     return np.array([blank if is_missing(row) else row for row in rows], dtype=object)
 

@@ -15,6 +15,7 @@ from .._names import (
     pair_names,
     warn_of_doubts,
     warn_of_positions,
+    words_of,
 )
 from .._typing import Array
 from .._voters.adapter import VoterAdapter
@@ -23,7 +24,8 @@ from .._voters.labels import find_codes, type_of, with_extra_labels
 from .._voters.voter import blame
 from .._warnings import warn
 from .cells import holds_fractions, read_answers, read_numbers
-from .containers import Output, Predictions
+from .containers import ABSENT, Output, Predictions
+from .hints import LONG_TABLE_HINT
 
 # The names that pandas, polars and this package give to columns that have none.
 _DEFAULT_NAME = re.compile(r"(?:x|column_)?(\d+)")
@@ -44,12 +46,18 @@ class Layout:
     labels: list[Hashable] | None = None  # multi-label: the names of the labels, if any
 
     def find_voters(self, predictions: Predictions, wanted: list[str]) -> list[int]:
-        """Where the wanted voters stand in X."""
+        """Where the wanted voters stand in X. One that row dicts leave out is `ABSENT`."""
         names = self._names_in(predictions, wanted)
         places = {name: j for j, name in enumerate(names)}
-        if missing := [name for name in wanted if name not in places]:
-            raise ValueError(f"The voters {missing[:10]} are needed, but X has only {names[:10]}.")
-        return [places[name] for name in wanted]
+        missing = [name for name in wanted if name not in places]
+        if missing and predictions.are_records and not places.keys().isdisjoint(self.names):
+            _warn_of_misspelt_keys(missing, [name for name in names if name not in self.names])
+        elif missing:
+            hint = LONG_TABLE_HINT if len(names) >= 3 and missing == wanted else ""
+            raise ValueError(
+                f"The voters {missing[:10]} are needed, but X has only {names[:10]}.{hint}"
+            )
+        return [places.get(name, ABSENT) for name in wanted]
 
     def _names_in(self, predictions: Predictions, wanted: list[str]) -> list[str]:
         """The name that each voter of X had in `fit`."""
@@ -236,6 +244,13 @@ def _warn_if_numbers_are_labels(voter: str, columns: Names, classes: Array) -> N
             f" {classes[:10].tolist()}. The columns are read as positions among the sorted labels"
             " of y. If they are labels themselves, give fit rows of every class."
         )
+
+
+def _warn_of_misspelt_keys(missing: list[str], unknown: list[str]) -> None:
+    by_words = {tuple(words_of(name)): name for name in missing}
+    for key in unknown:
+        if voter := by_words.get(tuple(words_of(key))):
+            warn(f"The key {key!r} names no voter, and is ignored, so {voter!r} abstains.")
 
 
 def _default_number(name: str) -> int | None:

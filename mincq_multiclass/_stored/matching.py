@@ -13,6 +13,7 @@ from .._voters.labels import find_codes, type_of
 from .._warnings import warn
 from .cells import holds_fractions, read_answers, read_numbers
 from .containers import Output
+from .hints import TAGS_HINT
 from .layout import Layout, check_unknown_columns, gives_labels, sums_to_one
 
 _PROBABILITY_WORDS = {"p", "pr", "prob", "proba", "probability", "score", "class", "of"}
@@ -45,8 +46,12 @@ def match(name: str, output: Output, adapter: VoterAdapter, layout: Layout) -> M
 def _match_labels(output: Output, adapter: VoterAdapter) -> Matched:
     n_labels = len(adapter.classes)
     values = output.values.reshape(len(output.values), -1)
+    if output.values.ndim == 1 and values.dtype.kind == "f" and np.isnan(values).all():
+        values = np.full((len(values), n_labels), np.nan)  # it abstains on every row
     if values.shape[1] != n_labels:
-        raise ValueError(f"It has {values.shape[1]} columns, but y has {n_labels} labels.")
+        raise ValueError(
+            f"It has {values.shape[1]} columns, but y has {n_labels} labels." + TAGS_HINT
+        )
     targets = np.arange(n_labels)
     if output.columns:
         targets = np.argsort(adapter.label_order(output.columns, "its output", strict=True))
@@ -132,16 +137,20 @@ def check_direction(voter: str, output: Output, matched: Matched, classes: Array
         titles = [title for title in titles if _PROBABILITY_WORDS & set(words_of(title))]
         titles += [title for title in own_titles if str(title) == str(classes[0]) != voter]
     title = next((title for title in titles if _names_first_class(title, classes)), None)
-    if title is None or matched.targets is None or matched.values.ndim == 2:
-        return
-    answered = ~np.isnan(matched.values)
+    if title is not None and lean_to_first_class(matched, y) > 4:
+        raise _wrong_class(title, classes)
+
+
+def lean_to_first_class(matched: Matched, y: Array) -> float:
+    """By how many standard errors a single probability is higher on the first class's rows."""
+    if matched.targets is None or matched.values.ndim == 2:
+        return 0.0
+    answered = np.isfinite(matched.values)
     probabilities = matched.values[answered]
     is_first = y[answered] == 0
-    if len(np.unique(probabilities)) < 2 or len(np.unique(is_first)) < 2:
-        return
-    correlation = np.corrcoef(probabilities, is_first)[0, 1]
-    if correlation * np.sqrt(len(is_first)) > 4:  # in standard errors
-        raise _wrong_class(title, classes)
+    if len(is_first) == 0 or probabilities.min() == probabilities.max() or is_first.std() == 0:
+        return 0.0
+    return float(np.corrcoef(probabilities, is_first)[0, 1] * np.sqrt(len(is_first)))
 
 
 def _names_first_class(title: Hashable, classes: Array) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._learning.rule_learner import RuleLearner
+from .._names import as_number
 from .._theory.sources import LabelledVotes, VoteSource
 from .._typing import Array
 from .._voters.adapter import VoterAdapter
@@ -13,9 +14,12 @@ from .._voters.pool import HeldOut
 from .._voters.voter import Voter, blame
 from .._warnings import warn
 from .containers import Predictions
-from .layout import learn_layout, sums_to_one
-from .matching import Matched, check_direction
+from .hints import TAGS_HINT, explaining_long_table
+from .layout import Layout, learn_layout, sums_to_one
+from .matching import Matched, check_direction, lean_to_first_class
 from .votes import StoredVotes
+
+_CLEAR_LEAN = 2  # in standard errors
 
 
 class StoredPool:
@@ -24,16 +28,18 @@ class StoredPool:
     ) -> None:
         names = predictions.names
         outputs = predictions.outputs(range(len(names)))
-        predictions.check_same_rows(len(outputs[0].values), target)
-        adapter, self.layout = learn_layout(predictions, outputs, adapter)
-        self.y = adapter.encode(target)
-        self.weight = weight
-        self.votes = StoredVotes(predictions, adapter, self.layout, names, outputs)
+        with explaining_long_table(names, [output.values for output in outputs], adapter.classes):
+            predictions.check_same_rows(len(outputs[0].values), target)
+            adapter, self.layout = learn_layout(predictions, outputs, adapter)
+            self.y = adapter.encode(target)
+            self.weight = weight
+            self.votes = StoredVotes(predictions, adapter, self.layout, names, outputs)
+            self._silent = _silent_voters(self.votes, adapter.classes)
         for name, output, matched in zip(names, outputs, self.votes.matched, strict=True):
             if name in self.layout.probabilities:
                 with blame(name):
                     check_direction(name, output, matched, adapter.classes, self.y)
-        self._silent = _silent_voters(self.votes, adapter.classes)
+        _warn_if_turned_round(self.votes, self.layout, adapter.classes, self.y)
         _warn_of_rescaling(self.votes)
         self.votes.warn_of_strays()
         soft = any(_gives_probabilities(matched, adapter) for matched in self.votes.matched)
@@ -72,18 +78,48 @@ class StoredPool:
 
 
 def _silent_voters(votes: StoredVotes, classes: Array) -> Array:
-    """Whether each voter has no vote at all. One whose answers are all strays is an error."""
+    """Whether each voter has no vote at all.
+
+    One whose answers are all strays is an error, unless voters that do vote abstain with the same
+    marks, as labelling functions do with -1.
+    """
     silent = np.array([not matched.has_answer for matched in votes.matched])
+    marks = {_mark(stray) for j in np.flatnonzero(~silent) for stray in votes.matched[j].strays}
     for j in np.flatnonzero(silent):
-        if strays := votes.matched[j].strays:
+        strays = votes.matched[j].strays
+        if not marks.issuperset(map(_mark, strays)):
             expected = "probabilities must be numbers"
             if votes.matched[j].targets is None:
                 expected = f"the labels of y are {type_of(classes)} such as {classes[:3].tolist()}"
             raise ValueError(
                 f"Voter {votes.names[j]!r} has no valid answer: it gives"
                 f" {type_of(np.array(strays[:1]))} such as {strays[:3]}, and {expected}."
+                + (TAGS_HINT if votes.multilabel else "")
             )
     return silent
+
+
+def _mark(stray: object) -> object:
+    """The same for -1, -1.0 and "-1"."""
+    number = as_number(str(stray))
+    return str(stray).strip().casefold() if number is None else number
+
+
+def _warn_if_turned_round(votes: StoredVotes, layout: Layout, classes: Array, y: Array) -> None:
+    """Warn if most of the single probabilities seem to be those of the first class."""
+    leans = {
+        name: lean_to_first_class(matched, y)
+        for name, matched in zip(votes.names, votes.matched, strict=True)
+        if name in layout.probabilities and matched.has_answer
+    }
+    turned = [name for name, lean in leans.items() if lean > _CLEAR_LEAN]
+    if 2 * len(turned) > len(leans):
+        first, second = classes.tolist()
+        warn(
+            f"One probability a row is taken for that of the class {second!r}, but those of the"
+            f" voters {turned[:10]} are higher on the rows of {first!r}. If they are probabilities"
+            f" of {first!r}, pass 1 - X, or give each voter a column for each class."
+        )
 
 
 def _warn_of_rescaling(votes: StoredVotes) -> None:
