@@ -12,7 +12,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals import dependencies
 
-from ._names import Names, lenient_order_of, order_of, pair_alike, warn_of_positions
+from ._names import Names, lenient_order_of, order_of, pair_alike, pair_names, warn_of_positions
 from ._typing import Array
 from ._warnings import warn
 
@@ -103,7 +103,7 @@ def struct_fields(values: Any) -> dict[Hashable, Any] | None:
 
 
 def to_array(values: Any) -> Array:
-    """Convert as `np.asarray` does, but keep the nulls and the large integers that it would lose."""
+    """Convert as `np.asarray` does, but keep the nulls and large integers that it would lose."""
     array = _with_nulls(values)
     if isinstance(values, np.ndarray) or not may_be_rounded(array):
         return array
@@ -184,10 +184,13 @@ def by_name(output: Any, labels: Names | None, owner: str, meanings: Names | Non
     names = column_names(output)
     if names is None or labels is None or len(names) != len(labels):
         return output
-    pairing = pair_alike(names, labels)
+    pairing = pair_names(names, labels)
+    texts = [str(label) for label in labels]
+    if not pairing.is_complete or (pairing.by_number and texts != sorted(texts)):
+        pairing = pair_alike(names, labels)  # the columns of a multi-label y may be decorated too
     if meanings is not None and pairing.is_empty:
         labels = meanings
-        pairing = pair_alike(names, labels)
+        pairing = pair_names(names, labels)
     return to_array(output)[:, lenient_order_of(names, labels, pairing, owner)]
 
 
