@@ -40,6 +40,20 @@ def check_targets(given: Any, name: str, labels: list[Hashable], multilabel: boo
     return dict(sorted(targets.items()))
 
 
+def warn_of_unknown_labels(y: Array, codes: Array, classes: list[Hashable]) -> None:
+    """`codes` are those of y, with −1 for a label that is no class of the model."""
+    unknown = np.unique(y[codes < 0]).tolist()
+    if not unknown:
+        return
+    message = f"y has the labels {unknown[:10]}, which the model lacks. They count as no class."
+    if absent := [classes[c] for c in np.setdiff1d(range(len(classes)), codes)]:
+        message += (
+            f" The model's classes {absent[:10]} are not in y either, so the coding of y may differ"
+            " from the model's. The certificate is then about the wrong rows."
+        )
+    warn(message)
+
+
 def certified_flags(
     probabilities: Array,
     truth: Array,

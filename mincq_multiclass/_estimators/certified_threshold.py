@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._certify.flags import certified_flags, check_targets
+from .._certify.flags import certified_flags, check_targets, warn_of_unknown_labels
 from .._certify.guard.checks import guarded_map
 from .._docstrings import documented
 from .._frames import column_names, warn_if_misaligned
@@ -19,7 +19,7 @@ from .._theory.chunk import Chunk
 from .._typing import Array
 from .._validation import check_probability
 from .._voters.adapter import VoterAdapter
-from .._voters.multiclass import MulticlassAdapter
+from .._voters.multiclass import MulticlassAdapter, check_labels
 from .._voters.multilabel import MultiLabelAdapter
 from .._voters.rows import as_rows, check_same_rows
 from .._voters.voter import final_input
@@ -140,6 +140,7 @@ class CertifiedThresholdClassifier(FittedWrapper):
             truth = source.y
             probabilities = np.concatenate(parts)
         if not adapter.multilabel:
+            warn_of_unknown_labels(check_labels(y), truth, labels)
             truth = truth[:, None] == np.arange(len(labels))
 
         rule = certified_flags(probabilities, truth, labels, recalls, precisions, delta)

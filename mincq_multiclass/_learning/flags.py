@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._theory.votes import TIE
+from .._theory.cuts import allowance
 from .._typing import Array
 from .rule import DecisionRule
 
@@ -23,7 +23,7 @@ class FlagRule:
 
     def flags(self, probabilities: Array) -> Array:
         # The allowance keeps rows that tie with the threshold, however they are rounded.
-        for_recall = probabilities >= self.recall_thresholds - TIE
+        for_recall = probabilities >= self.recall_thresholds - allowance(self.recall_thresholds)
         return for_recall | (probabilities > self.precision_thresholds)
 
     def unsure_flags(self, probabilities: Array) -> Array:

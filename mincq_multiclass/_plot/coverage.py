@@ -10,7 +10,7 @@ from .._certify.methods import Request
 from .._docstrings import documented
 from .._estimators.fitted import vote_of
 from .._theory.certificates import Certificate
-from .._theory.margins import snap_to_zero
+from .._theory.cuts import Ranking
 from .._theory.votes import true_share
 from .._voters.rows import as_rows
 from .._voters.voter import final_input, final_step
@@ -107,11 +107,9 @@ class CoverageDisplay:
         probabilities = source.gather(vote.rule.probabilities, vote.width)
         decisions = vote.rule.decide(probabilities)
         confidence = true_share(probabilities, decisions)
-        order = np.argsort(-confidence)
-        errors = np.cumsum((decisions != source.y)[order])
-        # No threshold parts rows that are equally sure.
-        counts = np.flatnonzero(np.r_[snap_to_zero(np.diff(confidence[order])), 1]) + 1
-        risk = errors[counts - 1] / counts
+        ranking = Ranking.of(confidence, decisions != source.y)
+        counts = ranking.possible_counts()
+        risk = ranking.n_wrong[counts] / counts
         return cls(coverage=counts / len(source.y), risk=risk, certificate=certificate).plot(ax)
 
     def plot(self, ax: "Axes | None" = None) -> "CoverageDisplay":

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import bdtr
 
 from .._typing import Array
+from .cuts import Ranking
 from .holdout import CANDIDATES
-from .limits import clopper_pearson, flawless_rows_needed, kl
-from .votes import TIE
+from .limits import flawless_rows_needed, kl
 
 # Fewer flags than this say too little to guess how many rows a precision would need.
 _FEW_FLAGS = 5
@@ -28,20 +28,16 @@ def precision_threshold(scores: Array, truth: Array, precision: float, delta: fl
     least_count = flawless_rows_needed(precision, delta / CANDIDATES)
     if least_count > len(scores):
         return math.inf
-    ranked, n_wrong = _ranked(scores, truth)
-    wanted_counts = np.geomspace(least_count, len(scores), CANDIDATES).round().astype(int)
-    # The allowance keeps rows that tie with a candidate below it, however they are rounded later.
-    candidates = ranked[wanted_counts] + TIE
-    counts = np.searchsorted(-ranked, -candidates)
-    limits = clopper_pearson(n_wrong[counts], counts, delta / CANDIDATES)
-    return float(candidates[limits <= 1 - precision].min(initial=math.inf))
+    counts = np.geomspace(least_count, len(scores), CANDIDATES).round().astype(int)
+    cut = Ranking.of(scores, ~truth).lowest_cut(counts, 1 - precision, delta)
+    return math.inf if cut is None else cut.threshold
 
 
 def rows_for_precision(scores: Array, truth: Array, precision: float, delta: float) -> int | None:
     """About how many rows would certify the precision, if they were like these; None if none."""
-    ranked, n_wrong = _ranked(scores, truth)
-    counts = np.flatnonzero(ranked[:-1] > ranked[1:] + TIE) + 1
-    found = 1 - n_wrong[counts] / counts
+    ranking = Ranking.of(scores, ~truth)
+    counts = ranking.possible_counts()
+    found = 1 - ranking.n_wrong[counts] / counts
     promising = (found > precision) & (counts >= min(_FEW_FLAGS, max(truth.sum(), 1)))
     if not promising.any():
         return None
@@ -49,9 +45,3 @@ def rows_for_precision(scores: Array, truth: Array, precision: float, delta: flo
     rows_needed = len(scores) * (flags_needed / counts[promising]).min()
     # The best cut may lie between two candidates.
     return max(math.ceil(1.5 * rows_needed), 2 * len(scores))
-
-
-def _ranked(scores: Array, truth: Array) -> tuple[Array, Array]:
-    """The scores downward, then −∞; and how many of the first 0, 1, ... rows are wrong."""
-    order = np.argsort(-scores)
-    return np.r_[scores[order], -np.inf], np.r_[0, np.cumsum(~truth[order])]

@@ -8,8 +8,8 @@ import numpy as np
 
 from .._typing import Array
 from .certificates import Certificate
+from .cuts import Ranking
 from .limits import clopper_pearson, kl_upper
-from .votes import TIE
 
 # How many thresholds are tried for `max_risk`.
 CANDIDATES = 20
@@ -44,25 +44,17 @@ def by_class(
 def with_abstention(errors: Array, confidence: Array, max_risk: float, delta: float) -> Certificate:
     """Find the lowest threshold above which the error rate is certified within `max_risk`."""
     n = len(errors)
-    order = np.argsort(-confidence)
-    ranked = np.r_[confidence[order], -np.inf]
-    wanted_counts = np.ceil(np.arange(1, CANDIDATES + 1) * n / CANDIDATES).astype(int)
-    # The allowance keeps rows that tie with a candidate below it, however they are rounded later.
-    candidates = ranked[wanted_counts] + TIE
-    counts = np.searchsorted(-ranked, -candidates)
-    wrong = np.r_[0, np.cumsum(errors[order])][counts]
-    limits = clopper_pearson(wrong, counts, delta / CANDIDATES)
+    counts = np.ceil(np.arange(1, CANDIDATES + 1) * n / CANDIDATES).astype(int)
+    cut = Ranking.of(confidence, errors).lowest_cut(counts, max_risk, delta)
     nothing = Certificate(
         1.0, math.nan, "holdout", delta, n, "zero-one", max_risk, threshold=math.inf, coverage=0.0
     )
-    passing = np.flatnonzero(limits <= max_risk)
-    if len(passing) == 0:
+    if cut is None:
         return nothing
-    lowest = passing[-1]
     return replace(
         nothing,
-        risk_bound=float(limits[lowest]),
-        empirical_risk=float(wrong[lowest] / counts[lowest]),
-        threshold=float(candidates[lowest]),
-        coverage=float(counts[lowest] / n),
+        risk_bound=cut.limit,
+        empirical_risk=cut.n_wrong / cut.n_above,
+        threshold=cut.threshold,
+        coverage=cut.n_above / n,
     )

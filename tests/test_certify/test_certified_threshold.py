@@ -48,7 +48,7 @@ def test_the_thresholds_equal_their_formulas(digits):
     i = max(i for i in range(1, m + 1) if binom.cdf(i - 1, m, 0.1) <= 0.05)
     assert_allclose(found.recall_thresholds_, [np.nan, np.sort(p[y == 1])[i - 1]])
     counts = np.geomspace(np.ceil(np.log(0.05 / 20) / np.log(0.7)), 2000, 20).round().astype(int)
-    candidates = np.r_[np.sort(p)[::-1], -np.inf][counts]
+    candidates = np.r_[np.sort(p)[::-1], -np.inf][counts] * (1 + 1e-5)
     passing = [c for c in candidates if binom.sf(y[p > c].sum() - 1, sum(p > c), 0.7) <= 0.05 / 20]
     assert_allclose(found.precision_thresholds_, [np.nan, min(passing)])
     flagged = (p >= found.recall_thresholds_[1]) | (p > min(passing))
@@ -192,3 +192,65 @@ def test_conventions():
 def test_bad_settings(options, error, message):
     with pytest.raises(error, match=message):
         Certified(GaussianNB().fit(X, Y), min_recall=0.8).set_params(**options).fit(X, Y)
+
+
+class Rounded(Lookup):
+    """A float32 model, which scores a row alone one step otherwise than in a batch."""
+
+    def __init__(self, p, toward):
+        super().__init__(np.float32(p), [0, 1])
+        self.toward = np.float32(toward)
+
+    def predict_proba(self, X):
+        p = self.table[np.asarray(X)[:, 0]]
+        p = np.nextafter(p, self.toward) if len(p) == 1 else p
+        return np.c_[1 - p, p]
+
+
+@pytest.mark.parametrize("toward", [0, 1])
+@pytest.mark.parametrize(
+    "levels", [np.linspace(0.1, 0.9, 8), np.geomspace(1e-20, 1e-9, 8), 1 - 0.2 ** np.arange(1, 9)]
+)
+def test_a_float32_model_keeps_its_promises_row_by_row(levels, toward):
+    rng = np.random.default_rng(0)
+    rows = rng.integers(8, size=(2000, 1))
+    y = (rng.random(2000) < (rows[:, 0] + 0.5) / 8).astype(int)
+    model, distinct = Rounded(levels, toward), np.arange(8)[:, None]
+    found = Certified(model, min_recall=0.8, min_precision=0.75).fit(rows, y)
+    for method in found.predict, found.needs_review:
+        assert_array_equal([method(row[None])[0] for row in distinct], method(distinct))
+    assert_array_equal(found.predict(distinct), np.arange(8) >= 3)
+    assert_array_equal(found.needs_review(distinct), np.isin(np.arange(8), [3, 4]))
+
+
+def test_max_risk_holds_row_by_row_for_a_float32_model():
+    rng = np.random.default_rng(0)
+    rows = rng.integers(8, size=(4000, 1))
+    levels = np.linspace(0.6, 0.99, 8)
+    y = (rng.random(4000) < levels[rows[:, 0]]).astype(int)
+    vote = MinCqMulticlassClassifier([("net", Rounded(levels, 1))], voting="soft", cv="prefit")
+    certificate = vote.fit(rows[:500], y[:500]).certify(rows[500:], y[500:], max_risk=0.12)
+    alone = np.array([vote.predict_proba([[row]]).max() for row in range(8)])
+    assert 0 < certificate.coverage == np.mean(alone[rows[500:]] > certificate.threshold)
+
+
+@pytest.mark.parametrize("near_one", [False, True])
+def test_extreme_scores_stay_apart(near_one):
+    rng = np.random.default_rng(0)
+    rank = rng.random(3000)
+    y = (rng.random(3000) < rank).astype(int)
+    p = 1 - 10 ** (-3 - 9 * rank) if near_one else 10 ** (-40 + 25 * rank)
+    flagged = []
+    for model, rows in scorer(p), scorer(rank):
+        found = Certified(model, min_recall=0.9, min_precision=0.8).fit(rows, y)
+        flagged.append([found.predict(rows).mean(), found.needs_review(rows).mean()])
+    assert_allclose(*flagged, atol=0.01)
+
+
+def test_labels_that_the_model_lacks_are_named():
+    p = np.random.default_rng(0).random(400)
+    model, rows = scorer(p)
+    with pytest.warns(UserWarning, match=r"labels \[2\].*classes \[0\].*coding of y may differ"):
+        Certified(model, min_recall=0.8).fit(rows, 1 + (p > 0.5))
+    with pytest.warns(UserWarning, match=r"labels \[2\].*count as no class\.$"):
+        Certified(model, min_recall=0.8).fit(rows, np.arange(400) % 3)

@@ -19,7 +19,7 @@ from voters import pool
 
 from mincq_multiclass import CoverageDisplay, MinCqMultiLabelClassifier
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
-from mincq_multiclass._theory import holdout, risk_bounds
+from mincq_multiclass._theory import cuts, holdout, risk_bounds
 
 DELTA = 0.2
 broken_too = pytest.mark.parametrize("broken", [False, True])
@@ -101,14 +101,14 @@ def test_max_risk_equals_its_formula(max_risk, digits):
     vote, X, y = one_voter(confidence, rng.random(n) > confidence)
     ranked, expected = [*sorted(confidence, reverse=True), -np.inf], np.inf
     for i in range(1, 21):
-        above = confidence > ranked[math.ceil(i * n / 20)]
+        above = confidence > ranked[math.ceil(i * n / 20)] * (1 + 1e-5)
         if limit(int(y[above].sum()), int(above.sum()), 0.05 / 20) <= max_risk:
             expected = ranked[math.ceil(i * n / 20)]
     certificate = vote.certify(X, y, max_risk=max_risk)
-    assert certificate.threshold == pytest.approx(expected, abs=1e-11)
+    assert certificate.threshold == pytest.approx(expected * (1 + 1e-5), abs=1e-11)
     assert np.isfinite(expected) == (max_risk in (0.1, 0.2))
     above = vote.predict_proba(X).max(axis=1) > certificate.threshold
-    assert certificate.coverage == above.mean() == np.mean(confidence > expected)
+    assert certificate.coverage == above.mean() == np.mean(confidence > expected * (1 + 1e-5))
     if above.any():
         assert y[above].mean() == certificate.empirical_risk < certificate.risk_bound <= max_risk
     else:
@@ -122,8 +122,8 @@ def test_max_risk_equals_its_formula(max_risk, digits):
 @broken_too
 def test_max_risk_fails_no_more_often_than_delta(digits, broken, monkeypatch):
     if broken:  # every threshold is tried at the whole of δ
-        exact = holdout.clopper_pearson
-        monkeypatch.setattr(holdout, "clopper_pearson", lambda e, n, _: exact(e, n, DELTA))
+        exact = cuts.clopper_pearson
+        monkeypatch.setattr(cuts, "clopper_pearson", lambda e, n, _: exact(e, n, DELTA))
     # The risk is just over 10% at every level of confidence, so no threshold is truly safe.
     confidence = np.linspace(0.56, 1, 100).round(digits).repeat(200)
     vote, X, y = one_voter(confidence, np.arange(20_000) % 200 < 21)
