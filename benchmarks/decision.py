@@ -65,6 +65,19 @@ def figures(names: list[str], data: votes.Split) -> dict[tuple[str, str], float]
     return found
 
 
+def temperature_figures(names: list[str], data: votes.Split) -> dict[tuple[str, str], float]:
+    """A temperature leaves any bias of the voters in the probabilities."""
+    found = {}
+    for calibration in "temperature", "classwise":
+        vote = MinCqMulticlassClassifier("precomputed", calibration=calibration)
+        plain = vote.fit(data.votes, data.y).predict(data.test)
+        for name in names:
+            tuned = vote.set_params(decision=name).fit(data.votes, data.y).predict(data.test)
+            found[name, calibration] = METRICS[name](data.y_test, plain)
+            found[name, f"{calibration} with decision"] = METRICS[name](data.y_test, tuned)
+    return found
+
+
 def _call(metric, y: np.ndarray, predicted: np.ndarray) -> float:
     return metric(y, predicted)
 
@@ -101,6 +114,14 @@ if __name__ == "__main__":
             table = votes.mean_figures(partial(figures, names), chosen, arguments.cache)
             for name in names:
                 print_means(f"{name}, {title}", table[name].dropna(axis=1), best=OURS)
+    chosen = {name: sets[name] for name in uneven}
+    names = ["f1_macro", "matthews_corrcoef"]
+    pools = {"the usual voters": None, "class-balanced voters": protocol.balanced_pool}
+    for title, pool in pools.items() if chosen else []:
+        figure = partial(temperature_figures, names)
+        table = votes.mean_figures(figure, chosen, arguments.cache, pool)
+        for name in names:
+            print_means(f"{name}, {title}", table[name], best="temperature with decision")
     largest = max(sets, key=lambda name: len(sets[name][1]))
     print(
         f"\nOn {largest}, decision adds {added_time(*sets[largest], arguments.cache):.2%} to fit."

@@ -23,10 +23,13 @@ class Split(NamedTuple):
     y_test: np.ndarray
 
 
-def split(X: np.ndarray, y: np.ndarray, seed: int, cache: Path) -> Split:
-    make, pool = _multiclass, protocol.multiclass_pool(seed)
+def split(
+    X: np.ndarray, y: np.ndarray, seed: int, cache: Path, make_pool: Callable | None = None
+) -> Split:
+    make, usual_pool = _multiclass, protocol.multiclass_pool
     if y.ndim == 2:
-        make, pool = _multilabel, protocol.multilabel_pool(seed)
+        make, usual_pool = _multilabel, protocol.multilabel_pool
+    pool = (make_pool or usual_pool)(seed)
     path = cache / f"{joblib.hash((X, y, seed, repr(pool)))}.npz"
     if not path.exists():
         cache.mkdir(parents=True, exist_ok=True)
@@ -36,11 +39,14 @@ def split(X: np.ndarray, y: np.ndarray, seed: int, cache: Path) -> Split:
 
 
 def mean_figures(
-    figures: Callable[[Split], dict], sets: protocol.DataSets, cache: Path
+    figures: Callable[[Split], dict],
+    sets: protocol.DataSets,
+    cache: Path,
+    make_pool: Callable | None = None,
 ) -> pd.DataFrame:
     """A row for each set: the mean of each figure over its splits."""
     plan = [(name, seed) for name in sets for seed in protocol.SEEDS]
-    jobs = (delayed(_figures)(figures, *sets[name], seed, cache) for name, seed in plan)
+    jobs = (delayed(_figures)(figures, *sets[name], seed, cache, make_pool) for name, seed in plan)
     table = pd.DataFrame(Parallel(n_jobs=-1)(jobs), index=[name for name, _ in plan])
     table.columns = pd.MultiIndex.from_tuples(table.columns)
     return table.groupby(level=0).mean()

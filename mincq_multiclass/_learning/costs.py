@@ -1,19 +1,16 @@
-"""The parameter `decision`: a cost matrix that is given, or one that is learned for a metric."""
+"""The parameter `decision`: the name of a metric, or a cost matrix."""
 
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
-from .._frames import all_column_names, row_index
+from .._frames import all_column_names, column_names, row_index
 from .._names import Names, pair_names
 from .._typing import Array
 from .._validation import as_numbers, is_dict
 from .._warnings import warn
-from .metrics import METRICS, Metric
-from .rule import DecisionRule
-
-_FRANK_WOLFE_STEPS = 25
+from .metrics import METRICS
 
 
 def check_decision(decision: Any, classes: Array) -> str | Array | None:
@@ -34,6 +31,7 @@ def check_decision(decision: Any, classes: Array) -> str | Array | None:
         index = row_index(decision)
         rows = list(range(len(costs)) if index is None else index)
         costs = _in_class_order(costs, rows, columns, labels)
+        _warn_if_half_reordered(decision, rows, columns, labels)
     if costs.shape != (len(labels), len(labels)):
         raise ValueError(
             f"decision must have a row and a column for each of the {len(labels)} classes"
@@ -67,6 +65,23 @@ def _in_class_order(costs: Array, rows: Names, columns: Names, labels: list[Hash
     return costs[np.ix_(row_order, column_order)]
 
 
+def _warn_if_half_reordered(frame: Any, rows: Names, columns: Names, labels: Names) -> None:
+    """Default numbers on one side may be the labels 0, 1, ..., or may follow the other side."""
+    index = row_index(frame)
+    has_default_rows = index is None or type(index).__name__ == "RangeIndex"
+    if has_default_rows == (column_names(frame) is None):
+        return
+    side, names = ("columns", columns) if has_default_rows else ("rows", rows)
+    named_labels = [labels[i] for i in pair_names(names, labels).positions]
+    if named_labels != list(labels):
+        other = "rows" if has_default_rows else "columns"
+        warn(
+            f"decision names only its {side}, which are read as the classes {named_labels[:20]}."
+            f" Its {other} are read as {list(labels)[:20]}, in that order. If they follow the"
+            f" {side}, or to silence this warning, name them too."
+        )
+
+
 def _class_order(names: Names, labels: list[Hashable], side: str) -> Array:
     pairing = pair_names(names, labels)
     are_default_numbers = set(names) == set(range(len(labels)))
@@ -80,53 +95,3 @@ def _class_order(names: Names, labels: list[Hashable], side: str) -> Array:
         f"The {side} of decision are matched by label, and must be the classes {labels[:20]} in"
         f" some order; got {list(names)[:20]}."
     )
-
-
-def costs_for_metric(name: str, probabilities: Array, y: Array, weight: Array | None) -> Array:
-    """The cost matrix whose decisions on these rows have about the best metric.
-
-    A class with no row cannot be tuned, and costs more to predict than any other.
-    """
-    n_classes = probabilities.shape[1]
-    weight = np.ones(len(y)) if weight is None else weight
-    present = np.unique(y[weight > 0])
-    if len(present) < 2:
-        raise ValueError(f"decision={name!r} needs rows of at least two classes to be tuned on.")
-    if len(present) < n_classes:
-        warn(
-            f"decision={name!r} cannot be tuned for the classes at the positions"
-            f" {np.setdiff1d(range(n_classes), present)[:10].tolist()} of classes_, which are in no"
-            " row that voted. They will never be predicted."
-        )
-    rows = weight > 0
-    codes = np.searchsorted(present, y[rows])
-    tuned = _frank_wolfe(METRICS[name], probabilities[rows][:, present], codes, weight[rows])
-    costs = np.full((n_classes, n_classes), 2 * tuned.max())
-    costs[:, present] = 0
-    costs[np.ix_(present, present)] = tuned
-    return costs
-
-
-def _frank_wolfe(metric: Metric, probabilities: Array, y: Array, weight: Array) -> Array:
-    """The best rule has minus the metric's gradient, at the best confusion matrix, as its costs.
-
-    See Narasimhan, Ramaswamy, Saha and Agarwal (2015).
-    """
-    n_classes = probabilities.shape[1]
-    shares = weight / weight.sum()
-
-    def confusion_with(costs: Array) -> Array:
-        decisions = DecisionRule(np.empty(0), costs=costs).decide(probabilities)
-        cells = np.bincount(y * n_classes + decisions, shares, n_classes**2)
-        return cells.reshape(n_classes, n_classes)
-
-    # 1. Start halfway between the most probable class and chance, where every class is predicted.
-    frequencies = np.bincount(y, shares)
-    confusion = (confusion_with(-np.eye(n_classes)) + np.outer(frequencies, frequencies)) / 2
-    # 2. Move toward the rule that is best for the metric's gradient, by ever smaller steps.
-    for step in range(_FRANK_WOLFE_STEPS):
-        corner = confusion_with(-metric(confusion).gradient)
-        confusion += 2 / (step + 3) * (corner - confusion)
-    # 3. A constant added to a row changes no decision.
-    costs = -metric(confusion).gradient
-    return costs - costs.min(axis=1, keepdims=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._theory.cuts import allowance
 from .._typing import Array
-from .rule import DecisionRule
+from .choices import first_best, most_probable
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class FlagRule:
         flags = self.flags(probabilities)
         without_flag = self.named if self.named.all() else ~self.named
         allowed = np.where(flags.any(axis=1, keepdims=True), flags, without_flag)
-        return DecisionRule(np.empty(0)).decide(np.where(allowed, probabilities, -1))
+        return first_best(most_probable(np.where(allowed, probabilities, -1)))
 
     def class_sets(self, probabilities: Array) -> Array:
         is_predicted = self.classes(probabilities)[:, None] == np.arange(len(self.named))

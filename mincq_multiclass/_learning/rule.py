@@ -9,6 +9,7 @@ from .._theory.chunk import Chunk
 from .._theory.votes import TIE, snap_ties
 from .._typing import Array
 from .calibration import Calibration
+from .choices import cheapest, first_best, most_probable
 from .thresholds import label_scores
 
 
@@ -73,18 +74,16 @@ class DecisionRule:
         if self.costs is None:
             return probabilities
         scores = -(probabilities @ self.costs)
-        best = scores.max(axis=1, keepdims=True)
-        return np.where(scores >= best - TIE * np.abs(self.costs).max(), best, scores)
+        is_best = cheapest(probabilities, self.costs)
+        return np.where(is_best, scores.max(axis=1, keepdims=True), scores)
 
     def decide(self, probabilities: Array) -> Array:
-        """Class codes, the first class winning a tie; or whether each label is present.
-
-        Every decision of the package is made here.
-        """
-        scores = self.scores(probabilities)
+        """Class codes, the first class winning a tie; or whether each label is present."""
         if self.thresholds is not None:
-            return scores > 0
-        return _first_best(scores, TIE if self.costs is None else 0)  # costs have ties made exact
+            return self.scores(probabilities) > 0
+        if self.costs is not None:
+            return first_best(cheapest(probabilities, self.costs))
+        return first_best(most_probable(probabilities))
 
     def decisions(self, chunk: Chunk) -> Array:
         if chunk.multilabel or self.overruling_setting:
@@ -99,15 +98,6 @@ def _softmax(logits: Array) -> Array:
     np.exp(by_class, out=by_class)
     by_class /= by_class.sum(axis=0)
     return by_class.T
-
-
-def _first_best(scores: Array, tie: float) -> Array:
-    """The first column within `tie` of each row's best. `argmax` is slow along a short axis."""
-    by_class = np.ascontiguousarray(scores.T)
-    is_best = by_class >= by_class.max(axis=0) - tie
-    last = len(by_class) - 1
-    places_from_end = np.arange(last, -1, -1).astype(np.min_scalar_type(last))
-    return last - (is_best * places_from_end[:, None]).max(axis=0).astype(np.intp)
 
 
 def _keep_winners(probabilities: Array, vote: Array, multilabel: bool) -> None:

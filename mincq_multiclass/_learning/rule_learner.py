@@ -9,11 +9,11 @@ from .._theory.sources import LabelledVotes
 from .._typing import Array
 from .._warnings import warn
 from .calibration_program import calibrate
-from .costs import costs_for_metric
 from .learner import LearnedWeights, WeightLearner, check_pool_size
 from .moments import Summary, summarise
 from .rule import DecisionRule
 from .thresholds import f1_thresholds
+from .tuning import costs_for_metric
 
 
 @dataclass(frozen=True)

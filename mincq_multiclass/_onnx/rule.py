@@ -9,6 +9,7 @@ import numpy as np
 from onnx import TensorProto
 
 from .._learning.calibration import DEEP_LOG_SCALE, LOG_SCALE, Calibration
+from .._learning.choices import regrets
 from .._learning.rule import DecisionRule
 from .._theory.votes import TIE
 from .._typing import Array
@@ -42,10 +43,12 @@ def apply_rule(
                 logits = graph.node("Add", logits, np.log(rule.class_weights))
         probabilities = graph.node("Softmax", logits, axis=1)
     if rule.costs is not None:
-        gains = graph.node("MatMul", probabilities, -rule.costs.astype(float))
-        return _first_best(graph, gains, TIE * np.abs(rule.costs).max()), probabilities
+        gains = graph.node("MatMul", probabilities, -regrets(rule.costs.astype(float)))
+        best = graph.reduce("ReduceMax", gains, 1, keepdims=True)
+        return _first_from(graph, gains, graph.node("Mul", best, 1 + TIE)), probabilities
     evidence = probabilities if rule.overruling_setting else plain_vote
-    return _first_best(graph, evidence, TIE), probabilities
+    best = graph.reduce("ReduceMax", evidence, 1, keepdims=True)
+    return _first_from(graph, evidence, graph.node("Sub", best, TIE)), probabilities
 
 
 def _weighted_sum(graph: Graph, shares: str, trust: Array) -> str:
@@ -100,7 +103,7 @@ def _shifted_log(graph: Graph, shares: str, scale: float) -> str:
     return graph.node("Log", graph.node("Add", shares, 1 / scale))
 
 
-def _first_best(graph: Graph, scores: str, tie: float) -> str:
-    least = graph.node("Sub", graph.reduce("ReduceMax", scores, 1, keepdims=True), tie)
+def _first_from(graph: Graph, scores: str, least: str) -> str:
+    """The first class whose score is at least the row's `least`."""
     is_best = graph.node("Cast", graph.node("GreaterOrEqual", scores, least), to=TensorProto.INT32)
     return graph.node("ArgMax", is_best, axis=1, keepdims=0)

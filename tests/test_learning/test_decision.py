@@ -151,3 +151,50 @@ def test_classes_that_are_too_rare(name):
 def test_bad_settings(options, message):
     with pytest.raises(ValueError, match=message):
         Vote(**options).fit(VOTES, LABELS[CODES])
+
+
+@pytest.mark.parametrize("name", PEERS)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_temperature_on_class_balanced_voters_never_ends_below_the_plain_rule(name, seed):
+    rng = np.random.default_rng(seed)
+    y = (rng.random(6000) < 0.04).astype(int)
+    views = 2.5 * y[:, None] + rng.normal(size=(6000, 1)) + rng.normal(0, 0.5, (6000, 3))
+    X = 1 / (1 + np.exp(2.5 - 2 * views))  # as if the two classes were equally common
+    plain, tuned = (
+        Vote(decision=d, calibration="temperature").fit(X[:3000], y[:3000]) for d in (None, name)
+    )
+    for rows, gain in (slice(3000), 0), (slice(3000, None), 0.03):
+        before, after = (PEERS[name](y[rows], vote.predict(X[rows])) for vote in (plain, tuned))
+        assert after >= before + gain
+
+
+@pytest.mark.parametrize("name", PEERS)
+def test_no_rule_is_worse_than_the_plain_one_on_the_rows_of_fit(name):
+    for seed in range(15):
+        X, y = oracles.random_votes(seed, 40, q=2 if name == "f1" else 3, soft=True)
+        plain, tuned = (Vote(decision=d, alpha=np.inf).fit(X, y).predict(X) for d in (None, name))
+        assert PEERS[name](y, tuned) >= PEERS[name](y, plain) - 1e-12
+
+
+@pytest.mark.parametrize("huge", [1e12, 1e30])
+def test_a_cost_that_forbids_one_outcome_leaves_the_others_as_they_are(huge):
+    costs = 1 - np.eye(3)
+    costs[0, 2] = huge
+    vote = Vote(decision=costs).fit(VOTES, CODES)
+    expected = (vote.predict_proba(VOTES) @ costs).argmin(axis=1)
+    assert set(expected) == {0, 1}
+    assert_array_equal(vote.predict(VOTES), expected)
+    assert_array_equal(vote.decision_function(VOTES).argmax(axis=1), expected)
+
+
+@pytest.mark.parametrize("labels", [[1, 0], [True, False]])
+def test_a_frame_that_names_one_side_in_another_order_shows_the_pairing(labels):
+    votes, codes = oracles.random_votes(0, 100, q=2, soft=True)
+    y, costs = codes.astype(type(labels[0])), np.array([[0, 5], [1, 0]])
+    with pytest.warns(UserWarning, match=rf"only its columns.*\[{labels[0]}, {labels[1]}\]"):
+        vote = Vote(decision=pd.DataFrame(costs, columns=labels)).fit(votes, y)
+    assert_array_equal(vote.cost_matrix_, costs[:, ::-1])
+    with pytest.warns(UserWarning, match="only its rows"):
+        Vote(decision=pd.DataFrame(costs, index=labels)).fit(votes, y)
+    Vote(decision=pd.DataFrame(costs, index=labels[::-1], columns=labels)).fit(votes, y)
+    Vote(decision=pd.DataFrame(costs, columns=labels[::-1])).fit(votes, y)

@@ -1,0 +1,107 @@
+"""The cost matrix whose decisions suit a metric."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._theory.votes import TIE
+from .._typing import Array
+from .._warnings import warn
+from .choices import cheapest, first_best
+from .metrics import METRICS, Metric
+
+_FRANK_WOLFE_STEPS = 25
+_RESCALING_STEPS = 30
+
+
+def costs_for_metric(name: str, probabilities: Array, y: Array, weight: Array | None) -> Array:
+    """The cost matrix whose decisions on these rows have about the best metric.
+
+    A class with no row cannot be tuned, and costs more to predict than any other.
+    """
+    n_classes = probabilities.shape[1]
+    weight = np.ones(len(y)) if weight is None else weight
+    present = np.unique(y[weight > 0])
+    if len(present) < 2:
+        raise ValueError(f"decision={name!r} needs rows of at least two classes to be tuned on.")
+    if len(present) < n_classes:
+        warn(
+            f"decision={name!r} cannot be tuned for the classes at the positions"
+            f" {np.setdiff1d(range(n_classes), present)[:10].tolist()} of classes_, which are in no"
+            " row that voted. They will never be predicted."
+        )
+    rows = weight > 0
+    codes = np.searchsorted(present, y[rows])
+    tuner = _Tuner(METRICS[name], probabilities[rows][:, present], codes, weight[rows])
+    tuned = tuner.best_costs()
+    costs = np.full((n_classes, n_classes), 2 * tuned.max())
+    costs[:, present] = 0
+    costs[np.ix_(present, present)] = tuned
+    return costs
+
+
+class _Tuner:
+    def __init__(self, metric: Metric, probabilities: Array, y: Array, weight: Array) -> None:
+        self.metric = metric
+        self.probabilities = probabilities
+        self.y = y
+        self.shares = weight / weight.sum()
+        self.frequencies = np.bincount(y, self.shares)
+        self.plain_costs = 1 - np.eye(len(self.frequencies))
+
+    def best_costs(self) -> Array:
+        """Judge each candidate by the metric. The plain rule is one, and wins a tie."""
+        candidates = list(self._candidates())
+        values = np.array([self._value(costs) for costs in candidates])
+        return candidates[np.argmax(values >= values.max() - TIE)]
+
+    def _candidates(self) -> Iterator[Array]:
+        yield self.plain_costs
+        yield self._frank_wolfe(np.ones(len(self.frequencies)))
+        yield self._frank_wolfe(self._class_factors())
+
+    def _value(self, costs: Array) -> float:
+        confusion = self._confusion(costs)
+        if np.count_nonzero(confusion.sum(axis=0)) == 1:  # a correlation would be 0 ÷ 0
+            with np.errstate(all="ignore"):
+                return float(np.nan_to_num(self.metric(confusion).value, posinf=0, neginf=0))
+        return self.metric(confusion).value
+
+    def _confusion(self, costs: Array) -> Array:
+        decisions = first_best(cheapest(self.probabilities, costs))
+        cells = np.bincount(self.y * len(costs) + decisions, self.shares, costs.size)
+        return cells.reshape(costs.shape)
+
+    def _class_factors(self) -> Array:
+        """Factors after which each class's mean probability is about its frequency.
+
+        A temperature cannot undo the bias of voters that were trained with class weights.
+        """
+        factors = np.ones(len(self.frequencies))
+        for _ in range(_RESCALING_STEPS):
+            totals = np.maximum(self.probabilities @ factors, TIE)
+            means = factors * ((self.shares / totals) @ self.probabilities)
+            factors *= self.frequencies / np.maximum(means, TIE)
+            factors = np.maximum(factors / factors.max(), TIE)
+        return factors
+
+    def _frank_wolfe(self, factors: Array) -> Array:
+        """The best rule's costs are minus the metric's gradient at the best confusion matrix.
+
+        That holds for calibrated probabilities, which these are taken to be after the `factors`.
+        See Narasimhan, Ramaswamy, Saha and Agarwal (2015).
+        """
+
+        def costs_at(confusion: Array) -> Array:
+            costs = -self.metric(confusion).gradient
+            costs -= costs.min(axis=1, keepdims=True)  # this changes no decision
+            return factors[:, None] * costs
+
+        # 1. Start halfway between the most probable class and chance, so every class is predicted.
+        by_chance = np.outer(self.frequencies, self.frequencies)
+        confusion = (self._confusion(factors[:, None] * self.plain_costs) + by_chance) / 2
+        # 2. Move toward the rule that is best for the metric's gradient, by ever smaller steps.
+        for step in range(_FRANK_WOLFE_STEPS):
+            corner = self._confusion(costs_at(confusion))
+            confusion += 2 / (step + 3) * (corner - confusion)
+        return costs_at(confusion)
