@@ -1,10 +1,11 @@
 """Writing nodes into the graph that skl2onnx is building. Tensors are known by their names."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from onnx import ModelProto, TensorProto, compose, helper
+from onnx import ModelProto, TensorProto, compose, defs, helper
 
 # From these opsets, the axes of a reduction are an input and not an attribute.
 _AXES_AS_INPUT = {"ReduceSum": 13, "ReduceMax": 18}
@@ -15,13 +16,25 @@ class Graph:
         self.scope = scope
         self.container = container
 
+    @cached_property
+    def forbidden_operators(self) -> set[str]:
+        """The operators of ONNX that the user's `black_op` or `white_op` rules out."""
+        names = {schema.name for schema in defs.get_all_schemas()}
+        return {name for name in names if not self.container.is_allowed(name)}
+
     def node(self, op_type: str, *inputs: str | ArrayLike, **attributes: object) -> str:
         """Add a node, and return its output. An input that is no name becomes a constant."""
+        return self.node_with_outputs(op_type, *inputs, n_outputs=1, **attributes)[0]
+
+    def node_with_outputs(
+        self, op_type: str, *inputs: str | ArrayLike, n_outputs: int, **attributes: object
+    ) -> list[str]:
+        """The same, for an operator with several outputs."""
         names = [item if isinstance(item, str) else self.constant(item) for item in inputs]
-        output = self.scope.get_unique_variable_name(f"vote_{op_type}")
+        outputs = [self.scope.get_unique_variable_name(f"vote_{op_type}") for _ in range(n_outputs)]
         name = self.scope.get_unique_operator_name(f"vote_{op_type}")
-        self.container.add_node(op_type, names, [output], name=name, **attributes)
-        return output
+        self.container.add_node(op_type, names, outputs, name=name, **attributes)
+        return outputs
 
     def constant(self, values: ArrayLike) -> str:
         array = np.asarray(values)

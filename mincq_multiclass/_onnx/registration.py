@@ -1,5 +1,6 @@
 """Telling skl2onnx about this package's classifiers."""
 
+from importlib import import_module
 from typing import Any, NoReturn
 
 from .._estimators.cascade import CascadeClassifier
@@ -9,12 +10,14 @@ from .._estimators.multilabel import MinCqMultiLabelClassifier
 
 
 def register_onnx_converter() -> None:
-    """Let `skl2onnx.to_onnx` export a `MinCqMulticlassClassifier`, alone or in a pipeline.
+    """Let `skl2onnx.to_onnx` export a vote of either kind, alone or in a pipeline.
+
+    Prefer `export_onnx`, which also checks the graph: skl2onnx converts some voters wrongly.
 
     The graph holds the voters that `predict` calls, each made by its own registered converter, and
-    then the whole rule. It takes skl2onnx's options `zipmap`, `nocl` and `output_class_labels`.
-    Voters in ONNX work in float32, so near-ties may fall otherwise than in Python. It needs the
-    `onnx` extra.
+    then the whole rule. A multiclass vote takes skl2onnx's options `zipmap`, `nocl`,
+    `output_class_labels` and `raw_scores`; a multi-label one always gives two matrices. Voters in
+    ONNX work in float32, so near-ties may fall otherwise than in Python. It needs the `onnx` extra.
 
     Examples
     --------
@@ -29,33 +32,43 @@ def register_onnx_converter() -> None:
     >>> [output.name for output in exported.graph.output]
     ['label', 'probabilities']
     """
-    try:
-        from skl2onnx import update_registered_converter, update_registered_parser
-    except ImportError as error:
-        raise ImportError(
-            "Export to ONNX needs skl2onnx, which is in this package's 'onnx' extra."
-            " Install it with: pip install skl2onnx onnxruntime"
-        ) from error
-    from .converter import convert, set_output_types
+    require("skl2onnx")
+    from skl2onnx import update_registered_converter, update_registered_parser
 
-    update_registered_converter(
-        MinCqMulticlassClassifier,
-        "MinCqMulticlassClassifier",
-        set_output_types,
-        convert,
-        options={
-            "zipmap": [True, False, "columns"],
-            "output_class_labels": [False, True],
-            "nocl": [False, True],
-            "raw_scores": [False],
-        },
-    )
-    for kind in MinCqMultiLabelClassifier, CascadeClassifier, CertifiedThresholdClassifier:
-        update_registered_parser(kind, _refuse)
+    from .converter import LoneVoter, convert, declare_outputs, set_output_types
+
+    # A pipeline hands `zipmap` to its last step, so even a graph with no use for it must take it.
+    ignored = {"zipmap": [True, False, "columns"], "nocl": [False, True], "raw_scores": [False]}
+    multiclass = ignored | {"raw_scores": [False, True], "output_class_labels": [False, True]}
+    for kind, options, parser in [
+        (MinCqMulticlassClassifier, multiclass, None),
+        (MinCqMultiLabelClassifier, ignored, declare_outputs),
+        (LoneVoter, ignored, declare_outputs),
+    ]:
+        update_registered_converter(
+            kind, kind.__name__, set_output_types, convert, parser=parser, options=options
+        )
+    for refused in CascadeClassifier, CertifiedThresholdClassifier:
+        update_registered_parser(refused, _refusing_parser)
 
 
-def _refuse(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> NoReturn:
+def require(*packages: str) -> None:
+    for package in packages:
+        try:
+            import_module(package)
+        except ImportError as error:
+            raise ImportError(
+                f"Export to ONNX needs {package}, which is in this package's 'onnx' extra."
+                " Install it with: pip install skl2onnx onnxruntime"
+            ) from error
+
+
+def refuse(model: Any) -> NoReturn:
     raise NotImplementedError(
-        f"A {type(model).__name__} cannot be exported to ONNX."
-        " Only a MinCqMulticlassClassifier can."
+        f"A {type(model).__name__} cannot be exported to ONNX by this package. Only a fitted"
+        " MinCqMulticlassClassifier or MinCqMultiLabelClassifier can, alone or in a pipeline."
     )
+
+
+def _refusing_parser(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> NoReturn:
+    refuse(model)

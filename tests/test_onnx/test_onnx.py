@@ -32,7 +32,6 @@ from xgboost import XGBClassifier
 from mincq_multiclass import (
     CascadeClassifier,
     CertifiedThresholdClassifier,
-    MinCqMultiLabelClassifier,
     register_onnx_converter,
     voters_from,
 )
@@ -165,7 +164,6 @@ def test_what_cannot_be_exported_is_named():
     assert_exports(vote, X)  # that voter is not called
     for model, name in [
         (Vote(voters, alpha=np.inf).fit(X, Y), r"Voter 'own' \(Centroids\)"),
-        (MinCqMultiLabelClassifier(pool()).fit(X, X[:, :2] > 0), "MinCqMultiLabelClassifier"),
         (CascadeClassifier(vote, max_disagreement=0).fit(X), "CascadeClassifier"),
         (
             CertifiedThresholdClassifier(GaussianNB().fit(X, Y), min_recall=0.5).fit(X, Y),
