@@ -7,6 +7,7 @@ from ._estimators.multiclass import MinCqMulticlassClassifier
 from ._estimators.multilabel import MinCqMultiLabelClassifier
 from ._estimators.scorer import cbound_scorer
 from ._learning.weights import LearnedWeights, learn_weights
+from ._onnx.export import export_onnx
 from ._onnx.registration import register_onnx_converter
 from ._plot.coverage import CoverageDisplay
 from ._plot.margins import MarginDisplay
@@ -33,6 +34,7 @@ __all__ = [
     "WeightsDisplay",
     "cbound_scorer",
     "cbounds",
+    "export_onnx",
     "learn_weights",
     "register_onnx_converter",
     "voters_from",

@@ -1,1 +1,1 @@
-"""Export to ONNX. Only `registration` may be imported without skl2onnx."""
+"""Export to ONNX. Only `export` and `registration` may be imported without skl2onnx."""

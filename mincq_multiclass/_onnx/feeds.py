@@ -1,0 +1,95 @@
+"""The rows that `predict` takes, as the inputs of a graph."""
+
+from typing import Any
+
+import numpy as np
+from onnx import ModelProto, helper
+from scipy.sparse import issparse
+from skl2onnx.common.data_types import FloatTensorType, StringTensorType
+
+from .._frames import all_column_names, column_at, to_array
+from .._theory.chunk import Chunk
+from .._typing import Array
+from .._validation import is_dict
+from .._vote import Vote
+from .._voters.labels import is_missing
+
+InputTypes = list[tuple[str, Any]]  # skl2onnx's `initial_types`
+
+
+def stored_shares(vote: Vote, X: Any) -> Array:
+    """Stored predictions as one array of shares, with NaN for gaps and for voters not called."""
+    assert vote.layout is not None
+    names = vote.layout.names
+    source = vote.read(X)
+    shares = np.full((source.n_rows, len(names), source.n_outputs), np.nan)
+    places = [names.index(name) for name in vote.pruned().names]
+    shares[:, places] = source.gather(_shares_with_nan, source.n_voters * source.n_outputs)
+    return shares
+
+
+def input_types(X: Any, by_name: bool) -> InputTypes:
+    """One input, of float32 or of text; or one for each column, if a single one will not do."""
+    names = all_column_names(X)
+    if names is None:
+        array = _as_array(X)
+        return [("X", _tensor_type(array)([None, *array.shape[1:]]))]
+    kinds = [_tensor_type(column) for column in _columns(X)]
+    if by_name or len(set(kinds)) > 1:
+        return [(str(name), kind([None, 1])) for name, kind in zip(names, kinds, strict=True)]
+    return [("X", kinds[0]([None, len(names)]))]
+
+
+def feed(exported: ModelProto, types: InputTypes, X: Any) -> dict[str, Array]:
+    """X, for a graph that was converted with these types. skl2onnx may have changed their names."""
+    names = [str(name) for name in all_column_names(X) or []]
+    if names and all(name in names for name, _ in types):
+        columns = _columns(X)
+        arrays = [columns[names.index(name)] for name, _ in types]
+    elif len(types) == 1:
+        arrays = [_as_array(X)]
+    else:
+        raise ValueError(
+            f"initial_types has the inputs {[name for name, _ in types][:10]}, so X must be a frame"
+            " with those columns."
+        )
+    inputs = {}
+    for own, array in zip(exported.graph.input, arrays, strict=True):
+        tensor = own.type.tensor_type
+        if array.ndim == 1 and len(tensor.shape.dim) == 2:
+            array = array[:, None]
+        inputs[own.name] = _cast(array, helper.tensor_dtype_to_np_dtype(tensor.elem_type))
+    return inputs
+
+
+def _shares_with_nan(chunk: Chunk) -> Array:
+    chunk = chunk.held()
+    missing = chunk.missing()
+    return chunk.shares() if missing is None else np.where(missing, np.nan, chunk.shares())
+
+
+def _columns(frame: Any) -> list[Array]:
+    return [to_array(column_at(frame, j)) for j in range(len(all_column_names(frame) or []))]
+
+
+def _as_array(X: Any) -> Array:
+    if is_dict(X):
+        raise NotImplementedError("X is a dict, but a graph takes an array or a frame.")
+    return X.toarray() if issparse(X) else to_array(X)
+
+
+def _tensor_type(array: Array) -> Any:
+    if array.dtype.kind in "mM":
+        raise NotImplementedError("X holds dates or durations, which a graph cannot take.")
+    is_text = array.dtype.kind in "OUT" and any(isinstance(cell, str) for cell in array.flat)
+    return StringTensorType if is_text else FloatTensorType
+
+
+def _cast(array: Array, dtype: np.dtype[Any]) -> Array:
+    """A missing cell becomes NaN, or empty text."""
+    is_text = dtype.kind == "O"
+    if array.dtype.kind == "O" or is_text:
+        cells = array.astype(object)
+        gaps = np.vectorize(is_missing, otypes=[bool])(cells)
+        array = np.where(gaps, "" if is_text else np.nan, cells)
+    return array.astype(dtype)
