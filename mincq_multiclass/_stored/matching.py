@@ -26,6 +26,9 @@ class Matched(NamedTuple):
     targets: Array | None  # for probabilities, each column's class or label; (n,) has [1]
     strays: list[Hashable]  # the distinct cells that could not be read, and abstain
 
+    def on(self, rows: slice | Array) -> "Matched":
+        return self._replace(values=self.values[rows])
+
     @property
     def has_answer(self) -> bool:
         for rows in self.values[:100], self.values:
@@ -126,7 +129,7 @@ def _check_column_name(voter: str, output: Output, classes: Array) -> None:
         raise _wrong_class(title, classes)
 
 
-def check_direction(voter: str, output: Output, matched: Matched, classes: Array, y: Array) -> None:
+def check_direction(voter: str, output: Output, lean: float, classes: Array) -> None:
     """Refuse a single probability that is named for the first class, and is higher on its rows.
 
     A name such as "fraud_net" proves nothing alone.
@@ -137,7 +140,7 @@ def check_direction(voter: str, output: Output, matched: Matched, classes: Array
         titles = [title for title in titles if _PROBABILITY_WORDS & set(words_of(title))]
         titles += [title for title in own_titles if str(title) == str(classes[0]) != voter]
     title = next((title for title in titles if _names_first_class(title, classes)), None)
-    if title is not None and lean_to_first_class(matched, y) > 4:
+    if title is not None and lean > 4:  # in standard errors
         raise _wrong_class(title, classes)
 
 

@@ -15,7 +15,7 @@ from .._voters.voter import Voter, blame
 from .._warnings import warn
 from .containers import Predictions
 from .hints import TAGS_HINT, explaining_long_table
-from .layout import Layout, learn_layout, sums_to_one
+from .layout import learn_layout, sums_to_one
 from .matching import Matched, check_direction, lean_to_first_class
 from .votes import StoredVotes
 
@@ -34,12 +34,16 @@ class StoredPool:
             self.y = adapter.encode(target)
             self.weight = weight
             self.votes = StoredVotes(predictions, adapter, self.layout, names, outputs)
-            self._silent = _silent_voters(self.votes, adapter.classes)
+            _refuse_unreadable_voters(self.votes, adapter.classes)
+        counted = slice(None) if weight is None or weight.all() else weight > 0
+        self._silent = np.array([not own.on(counted).has_answer for own in self.votes.matched])
+        leans = {}
         for name, output, matched in zip(names, outputs, self.votes.matched, strict=True):
-            if name in self.layout.probabilities:
+            if name in self.layout.probabilities and matched.has_answer:
+                leans[name] = lean_to_first_class(matched.on(counted), self.y[counted])
                 with blame(name):
-                    check_direction(name, output, matched, adapter.classes, self.y)
-        _warn_if_turned_round(self.votes, self.layout, adapter.classes, self.y)
+                    check_direction(name, output, leans[name], adapter.classes)
+        _warn_if_turned_round(leans, adapter.classes)
         _warn_of_rescaling(self.votes)
         self.votes.warn_of_strays()
         soft = any(_gives_probabilities(matched, adapter) for matched in self.votes.matched)
@@ -77,11 +81,10 @@ class StoredPool:
         return self.votes.select(voter_indices)
 
 
-def _silent_voters(votes: StoredVotes, classes: Array) -> Array:
-    """Whether each voter has no vote at all.
+def _refuse_unreadable_voters(votes: StoredVotes, classes: Array) -> None:
+    """Refuse a voter whose answers are all strays.
 
-    One whose answers are all strays is an error, unless voters that do vote abstain with the same
-    marks, as labelling functions do with -1.
+    It only abstains if voters that do vote use the same marks, as labelling functions do with -1.
     """
     silent = np.array([not matched.has_answer for matched in votes.matched])
     marks = {_mark(stray) for j in np.flatnonzero(~silent) for stray in votes.matched[j].strays}
@@ -96,7 +99,6 @@ def _silent_voters(votes: StoredVotes, classes: Array) -> Array:
                 f" {type_of(np.array(strays[:1]))} such as {strays[:3]}, and {expected}."
                 + (TAGS_HINT if votes.multilabel else "")
             )
-    return silent
 
 
 def _mark(stray: object) -> object:
@@ -105,13 +107,8 @@ def _mark(stray: object) -> object:
     return str(stray).strip().casefold() if number is None else number
 
 
-def _warn_if_turned_round(votes: StoredVotes, layout: Layout, classes: Array, y: Array) -> None:
+def _warn_if_turned_round(leans: dict[str, float], classes: Array) -> None:
     """Warn if most of the single probabilities seem to be those of the first class."""
-    leans = {
-        name: lean_to_first_class(matched, y)
-        for name, matched in zip(votes.names, votes.matched, strict=True)
-        if name in layout.probabilities and matched.has_answer
-    }
     turned = [name for name, lean in leans.items() if lean > _CLEAR_LEAN]
     if 2 * len(turned) > len(leans):
         first, second = classes.tolist()
