@@ -4,6 +4,7 @@ None of the three is imported here, so users need only the one that they use. na
 counterpart of pandas' index, its levels and its repeated names, so those are read from pandas.
 """
 
+import sys
 from collections.abc import Hashable
 from typing import Any
 
@@ -41,21 +42,19 @@ def is_frame(values: Any) -> bool:
     return all_column_names(values) is not None
 
 
+def check_collected(values: Any, name: str) -> None:
+    if _may_be_native(values) and dependencies.is_polars_lazyframe(values):
+        raise ValueError(f"{name} is a lazy frame, which has no rows yet. Pass {name}.collect().")
+
+
 def row_index(values: Any) -> Any:
     """The index of a pandas frame or Series. Anything else has none."""
     return values.index if is_pandas(values) else None
 
 
-def series_name(values: Any) -> Hashable:
-    if is_pandas_series(values):
-        return values.name
-    column = _as_column(values)
-    return None if column is None or is_arrow(values) else column.name
-
-
 def all_column_names(table: Any) -> list[Hashable] | None:
     """The names of a frame's columns, or None for what is no frame."""
-    if _is_pandas_frame(table):
+    if _has_pandas_columns(table):
         return list(table.columns)
     if _is_arrow_frame(table):
         return list(table.column_names)
@@ -66,7 +65,7 @@ def all_column_names(table: Any) -> list[Hashable] | None:
 def column_names(table: Any) -> list[Hashable] | None:
     """The same, unless they are pandas' default numbers, which say no more than positions do."""
     names = all_column_names(table)
-    is_range = _is_pandas_frame(table) and type(table.columns).__name__ == "RangeIndex"
+    is_range = _has_pandas_columns(table) and type(table.columns).__name__ == "RangeIndex"
     if names and is_range and names == list(range(len(names))):
         return None
     return names
@@ -74,13 +73,15 @@ def column_names(table: Any) -> list[Hashable] | None:
 
 def column_levels(table: Any) -> int:
     """How many levels the names of the columns have. Only pandas allows more than one."""
-    return table.columns.nlevels if _is_pandas_frame(table) else 1
+    return table.columns.nlevels if _has_pandas_columns(table) else 1
 
 
 def column_at(table: Any, position: int) -> Any:
     """A frame's column, in its own type and with its nulls."""
-    if _is_pandas_frame(table):
+    if _has_pandas_columns(table):
         return table.iloc[:, position]
+    if _may_be_native(table) and dependencies.is_polars_dataframe(table):
+        return table.to_series(position)  # narwhals would list all the names for each column
     if is_arrow(table):
         return table.column(position)
     frame = _as_frame(table)
@@ -219,13 +220,19 @@ def _is_pandas_frame(values: Any) -> bool:
     return _may_be_native(values) and dependencies.is_pandas_like_dataframe(values)
 
 
+def _has_pandas_columns(values: Any) -> bool:
+    """Dask's frames have pandas' columns too, though narwhals reads them only lazily."""
+    dask = sys.modules.get("dask.dataframe")
+    return _is_pandas_frame(values) or (dask is not None and isinstance(values, dask.DataFrame))
+
+
 def _is_arrow_frame(values: Any) -> bool:
     pa = dependencies.get_pyarrow()
     return pa is not None and isinstance(values, pa.Table | pa.RecordBatch)
 
 
 def _as_frame(values: Any) -> Any:
-    if isinstance(values, _PLAIN):
+    if isinstance(values, _PLAIN) or is_pandas_series(values) or is_arrow(values):
         return None
     frame = nw.from_native(values, pass_through=True)
     return frame if isinstance(frame, narwhals.DataFrame | narwhals.LazyFrame) else None

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import dask.dataframe as dd
 import narwhals as nw
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from mincq_multiclass import MinCqMulticlassClassifier as Vote
 from mincq_multiclass import _frames as frames
 from mincq_multiclass._voters.labels import is_missing
 
@@ -38,6 +40,14 @@ def test_columns_keep_their_names_types_and_nulls(make):
 )
 def test_other_containers_are_no_frames(values):
     assert not frames.is_frame(values)
+
+
+def test_lazy_frames_of_stored_predictions():
+    X, y = pd.DataFrame({"a": [0, 1, 1, 0], "b": [0, 1, 0, 1]}), [0, 1, 1, 0]
+    vote = Vote("precomputed").fit(dd.from_pandas(X, 2), y)
+    assert vote.named_weights_ == Vote("precomputed").fit(X, y).named_weights_
+    with pytest.raises(ValueError, match=r"X.collect\(\)"):
+        vote.predict(pl.from_pandas(X).lazy())
 
 
 def test_a_vote_needs_no_library_of_frames():

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from .._frames import (
+    check_collected,
     column_at,
     column_levels,
     column_names,
@@ -16,7 +17,6 @@ from .._frames import (
     is_pandas_series,
     may_be_rounded,
     row_index,
-    series_name,
     struct_fields,
     to_array,
 )
@@ -46,6 +46,7 @@ class Predictions:
     """The X of `estimators="precomputed"`. A voter's output is converted only when it is needed."""
 
     def __init__(self, X: Any) -> None:
+        check_collected(X, "X")
         records = _fields_of_records(X)
         self.are_records = bool(records)  # then a voter that is left out abstains
         X = records or _fields_of(X) or X
@@ -144,7 +145,7 @@ def as_output(raw: Any) -> Output:
         values = np.ma.filled(values.astype(np.float64), np.nan)
     elif np.ma.is_masked(values):
         values = np.where(np.ma.getmaskarray(values), np.array(None), np.asarray(values, object))
-    title = series_name(raw) if values.ndim == 1 else None
+    title = getattr(raw, "name", None) if values.ndim == 1 else None
     return Output(_without_objects(np.asarray(values)), column_names(raw), title)
 
 
