@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from .._frames import (
+    by_name,
     check_collected,
     column_at,
     column_levels,
@@ -135,7 +136,8 @@ def as_output(raw: Any) -> Output:
         # scikit-learn's multi-label probabilities: a table of "absent" and "present" per label.
         if len({np.shape(table) for table in raw}) > 1 or np.shape(raw[0])[1] != 2:
             raise ValueError("Each label's table must have the same rows, and two columns.")
-        raw = np.column_stack([np.asarray(table)[:, 1] for table in raw])
+        tables = [by_name(table, [0, 1], "a label's table of absent and present") for table in raw]
+        raw = np.column_stack([np.asarray(table)[:, 1] for table in tables])
     values = raw.toarray() if issparse(raw) else _as_array(raw)
     if values.ndim not in (1, 2):
         raise ValueError(f"Its output must have one or two dimensions; got shape {values.shape}.")

@@ -27,6 +27,15 @@ def _owner(model: Any) -> str:
     return f"the output of {type(model).__name__}"
 
 
+def _label_table(model: Any, table: Any, label: int, name: str) -> Array:
+    """One label's probabilities of absent and present, in the order of the model's classes."""
+    classes = getattr(model, "classes_", None)
+    own = [0, 1]
+    if isinstance(classes, list) and label < len(classes) and np.shape(classes[label]) == (2,):
+        own = np.asarray(classes[label]).tolist()
+    return as_numbers(by_name(table, own, _owner(model)), name)
+
+
 def _with_columns(output: Array, n_labels: int, method: str) -> Array:
     output = output[:, None] if output.ndim == 1 and n_labels == 1 else output
     if output.shape[1:] != (n_labels,):
@@ -43,7 +52,7 @@ def _presence(model: Any, X: Any, n_labels: int, names: Names | None) -> Array:
     output = by_name(model.predict_proba(X), names, _owner(model))
     classes = getattr(model, "classes_", None)
     if isinstance(output, list | tuple | np.ndarray) and np.ndim(output[0]) == 2:
-        tables = [as_numbers(table, name) for table in output]
+        tables = [_label_table(model, table, j, name) for j, table in enumerate(output)]
     else:
         table = as_numbers(output, name)
         # For one label, a column of ones may mean "present", or "the only class that I know".

@@ -104,6 +104,17 @@ def test_numbers_that_read_two_ways(read, label, column, message):
     assert_allclose(read(shares[:, 0], labels, labels[codes]), shares[:, 0])
 
 
+def test_a_frame_for_each_label_is_matched():
+    present = np.abs(TAGS[:, 0] - 0.2)
+    tables = [pd.DataFrame({True: p, False: 1 - p}) for p in present.T]
+    stored = Tagger("precomputed").fit({"net": tables}, Y)
+    assert_allclose(stored.predict_proba({"net": tables}), present)
+    voter, rows = Lookup(present, range(3), multilabel=True), np.arange(200)[:, None]
+    voter.predict_proba = lambda X: [table.iloc[X[:, 0]] for table in tables]
+    live = Tagger([("net", voter)], voting="soft", cv="prefit").fit(rows, Y)
+    assert_allclose(live.predict_proba(rows), present)
+
+
 def test_probabilities_of_the_first_class():
     y, X = np.array(["distress", "ok"])[BITS], pd.DataFrame(PAIRS[..., 0], columns=list("abc"))
     with pytest.warns((UserWarning, VacuousBoundWarning)) as caught:
