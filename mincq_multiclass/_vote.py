@@ -159,5 +159,4 @@ def called_voters(weights: Array, prior: Array, classwise: bool) -> Array:
 
 
 def _all_right(rule: DecisionRule, chunk: LabelledChunk) -> Array:
-    right = rule.decisions(chunk) == chunk.y
-    return right.all(axis=1) if chunk.multilabel else right
+    return ~chunk.problem.row_losses(rule.decisions(chunk) != chunk.y, "subset")

@@ -9,14 +9,12 @@ from .._chunks import row_chunks
 from .._stored.containers import Predictions, as_output
 from .._stored.layout import Layout
 from .._stored.votes import StoredVotes
-from .._theory.votes import Incomplete
+from .._theory.blocks import Votes
 from .._typing import Array
 from .._vote import Vote
 from .._voters.rows import count_rows, sliceable, take
 from .._voters.voter import blame
 
-# The votes of one voter: codes (n, 1), or shares (n, 1, Q).
-Answer = Array | Incomplete
 Ask = Callable[[str, Any], Any]
 
 # A batch is cut where the votes of all the voters would be more numbers than this (64 MB).
@@ -27,7 +25,7 @@ _MAX_ROWS = 2**17
 class Asker(Protocol):
     n_rows: int
 
-    def __call__(self, voter_index: int, rows: Array) -> Answer:
+    def __call__(self, voter_index: int, rows: Array) -> Votes:
         """The votes on these rows, which are in increasing order."""
 
 
@@ -49,12 +47,6 @@ def make_asker(vote: Vote, X: Any, ask: Ask | None) -> Asker:
 def batches(vote: Vote, rows: Array) -> list[Array]:
     max_rows = min(_MAX_ROWS, _MAX_CELLS // (len(vote.voters) * len(vote.classes)))
     return [rows[part] for part in row_chunks(len(rows), 1, max_rows)]
-
-
-def take_rows(answer: Answer, rows: Array | slice) -> Answer:
-    if isinstance(answer, Incomplete):
-        return Incomplete(answer.votes[rows], answer.missing[rows])
-    return answer[rows]
 
 
 class _RowsOfX:
@@ -79,8 +71,8 @@ class _LiveAsker(_RowsOfX):
         super().__init__(X)
         self.vote = vote
 
-    def __call__(self, voter_index: int, rows: Array) -> Answer:
-        return self.vote.adapter.vote(self.vote.voters[voter_index], self.take(rows))[:, None]
+    def __call__(self, voter_index: int, rows: Array) -> Votes:
+        return self.vote.adapter.block(self.vote.voters[voter_index], self.take(rows))
 
 
 class _StoredAsker:
@@ -90,7 +82,7 @@ class _StoredAsker:
         self.source = source
         self.n_rows = source.n_rows
 
-    def __call__(self, voter_index: int, rows: Array) -> Answer:
+    def __call__(self, voter_index: int, rows: Array) -> Votes:
         return self.source.block(rows, np.array([voter_index]))
 
 
@@ -101,7 +93,7 @@ class _FunctionAsker(_RowsOfX):
         self.layout = layout
         self.ask = ask
 
-    def __call__(self, voter_index: int, rows: Array) -> Answer:
+    def __call__(self, voter_index: int, rows: Array) -> Votes:
         name = self.vote.voters[voter_index].name
         inputs = self.take(rows)
         try:

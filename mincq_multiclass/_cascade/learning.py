@@ -7,7 +7,6 @@ be, and certifies that choice. The proof is in docs/theory.md.
 import math
 import time
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,13 +16,15 @@ from .._learning.learner import WeightLearner
 from .._learning.moments import summarise
 from .._learning.rule_learner import DecisionSettings, RuleLearner
 from .._learning.selection import order_by_value
+from .._theory.blocks import Votes, side_by_side
 from .._theory.limits import clopper_pearson, flawless_rows_needed, kl
-from .._theory.sources import LabelledVotes, VoteSource
+from .._theory.problems import MULTICLASS
+from .._theory.sources import HeldVotes, LabelledVotes
 from .._typing import Array
 from .._vote import Vote
 from .._warnings import VacuousBoundWarning, warn
-from .asking import Answer, Asker, batches, take_rows
-from .plans import ExactPlan, Plan, Stage, StagedPlan, count_answers, full_decisions
+from .asking import Asker, batches
+from .plans import ExactPlan, Plan, Stage, StagedPlan, full_decisions
 
 # The stages learn from at most this many rows. The rest go to the certificate.
 _MAX_LEARNING_ROWS = 20_000
@@ -45,19 +46,6 @@ class LearnedCascade:
     disagreement: float | None = None  # on those rows; None if there can be none
 
 
-class _HeardVotes(VoteSource):
-    """Each voter's answers, in memory."""
-
-    may_have_gaps = True
-
-    def __init__(self, answers: list[Answer], n_classes: int) -> None:
-        super().__init__(count_answers(answers[0]), len(answers), n_classes, multilabel=False)
-        self.answers = answers
-
-    def _blocks(self, rows: slice) -> Iterator[Answer]:
-        return (take_rows(self.answers[j], rows) for j in self.voter_indices.tolist())
-
-
 def learn_cascade(
     vote: Vote, ask: Asker, costs: Array | None, max_disagreement: float, delta: float
 ) -> LearnedCascade:
@@ -73,9 +61,8 @@ def learn_cascade(
     # 2. Order the voters, and learn the stages.
     staged = StagedPlan(np.argsort(costs, kind="stable"), [])
     if max_disagreement > 0:
-        source = LabelledVotes(
-            _HeardVotes(answers, len(vote.classes)), full_decisions(vote, answers)
-        )
+        heard = HeldVotes(side_by_side(answers), MULTICLASS)
+        source = LabelledVotes(heard, full_decisions(vote, answers))
         staged = _learn_stages(source, costs, _LEAST_LIVE_SHARE if vote.layout is None else 0)
     exact = None if vote.rule.overruling_setting else ExactPlan(_exact_order(vote.weights, costs))
 
@@ -104,7 +91,7 @@ def learn_cascade(
     )
 
 
-def _ask_all(vote: Vote, ask: Asker, rows: Array) -> tuple[list[Answer], Array]:
+def _ask_all(vote: Vote, ask: Asker, rows: Array) -> tuple[list[Votes], Array]:
     """Every voter's answers, and the seconds that each took."""
     answers = []
     seconds = np.empty(len(vote.voters))
@@ -191,12 +178,12 @@ def _try_out(
 class _Replay:
     """An asker that repeats what the voters have said."""
 
-    def __init__(self, answers: list[Answer]) -> None:
+    def __init__(self, answers: list[Votes]) -> None:
         self.answers = answers
-        self.n_rows = count_answers(answers[0])
+        self.n_rows = answers[0].n_rows
 
-    def __call__(self, voter_index: int, rows: Array) -> Answer:
-        return take_rows(self.answers[voter_index], rows)
+    def __call__(self, voter_index: int, rows: Array) -> Votes:
+        return self.answers[voter_index].take(rows)
 
 
 def _warn_of_too_few_rows(n_wrong: int, n_rows: int, max_disagreement: float, delta: float) -> None:

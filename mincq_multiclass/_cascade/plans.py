@@ -9,11 +9,13 @@ import numpy as np
 from .._chunks import row_chunks
 from .._learning.calibration import Calibration
 from .._learning.rule import DecisionRule
-from .._theory.chunk import Chunk
-from .._theory.votes import TIE, Incomplete, true_share
+from .._theory.blocks import Votes
+from .._theory.chunk import Chunk, chunk_of
+from .._theory.problems import MULTICLASS
+from .._theory.votes import TIE, true_share
 from .._typing import Array
 from .._vote import Vote
-from .asking import Answer, Asker, take_rows
+from .asking import Asker
 
 
 class Outcome(NamedTuple):
@@ -35,7 +37,7 @@ class ExactPlan:
         totals = np.zeros((len(rows), len(vote.classes)))
         for n_asked, voter_index in enumerate(self.order.tolist(), start=1):
             answer = ask(voter_index, rows[still_open])
-            totals += chunk_of(vote, [answer]).weighted_sum(weights[n_asked - 1 : n_asked])
+            answer.add_weighted(totals, weights[n_asked - 1 : n_asked])
             heard = unheard[0] - unheard[n_asked]
             if n_asked == len(weights) or heard < unheard[n_asked] - TIE:
                 continue  # no lead can be enough yet
@@ -70,7 +72,7 @@ class Stage:
     def n_voters(self) -> int:
         return len(self.rule.weights)
 
-    def judge(self, vote: Vote, answers: list[Answer]) -> tuple[Array, Array]:
+    def judge(self, vote: Vote, answers: list[Votes]) -> tuple[Array, Array]:
         """Each row's decision, and its uncertainty: 1 less the probability of that decision."""
         decisions = []
         uncertainties = []
@@ -91,7 +93,7 @@ class StagedPlan:
     def run(self, vote: Vote, ask: Asker, rows: Array) -> Outcome:
         outcome = Outcome(np.empty(len(rows), np.intp), np.full(len(rows), len(self.order)))
         still_open = np.arange(len(rows))
-        answers: list[Answer] = []
+        answers: list[Votes] = []
         for stage in self.stages:
             waiting = self.order[len(answers) : stage.n_voters].tolist()
             answers += [ask(voter_index, rows[still_open]) for voter_index in waiting]
@@ -103,7 +105,7 @@ class StagedPlan:
                 return outcome
             if leaves.any():
                 still_open = still_open[~leaves]
-                answers = [take_rows(answer, ~leaves) for answer in answers]
+                answers = [answer.take(~leaves) for answer in answers]
         waiting = self.order[len(answers) :].tolist()
         answers += [ask(voter_index, rows[still_open]) for voter_index in waiting]
         in_votes_order = [answers[place] for place in np.argsort(self.order).tolist()]
@@ -114,25 +116,15 @@ class StagedPlan:
 Plan = ExactPlan | StagedPlan
 
 
-def full_decisions(vote: Vote, answers: list[Answer]) -> Array:
+def full_decisions(vote: Vote, answers: list[Votes]) -> Array:
     return np.concatenate([vote.rule.decisions(chunk) for chunk in small_chunks(vote, answers)])
 
 
-def chunk_of(vote: Vote, answers: list[Answer]) -> Chunk:
-    has_gaps = any(isinstance(answer, Incomplete) for answer in answers)
-    n_rows = count_answers(answers[0])
-    return Chunk(answers, n_rows, len(vote.classes), multilabel=False, may_have_gaps=has_gaps)
-
-
-def count_answers(answer: Answer) -> int:
-    return len(answer.votes if isinstance(answer, Incomplete) else answer)
-
-
-def small_chunks(vote: Vote, answers: list[Answer]) -> Iterator[Chunk]:
+def small_chunks(vote: Vote, answers: list[Votes]) -> Iterator[Chunk]:
     """Chunks that fit in the processor's cache."""
     width = len(answers) * len(vote.classes)
-    for rows in row_chunks(count_answers(answers[0]), width):
-        yield chunk_of(vote, [take_rows(answer, rows) for answer in answers])
+    for rows in row_chunks(answers[0].n_rows, width):
+        yield chunk_of([answer.take(rows) for answer in answers], MULTICLASS)
 
 
 def flatten(plan: Plan) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from .._theory.certificates import Certificate
 from .._theory.chunk import LabelledChunk
-from .._theory.risk_bounds import row_losses, vote_losses
 from .._theory.votes import true_share
 from .._typing import Array
 from .._validation import check_probability
@@ -104,8 +103,11 @@ def _examine(method: Method, chunk: LabelledChunk, called: LabelledChunk) -> _Fi
     decisions = rule.decide(probabilities)
     is_plain = rule.calibration is None and not rule.overruling_setting
     if is_plain and not _holdout_option(method.request):
-        losses = vote_losses(probabilities, chunk.y, loss)  # a tie is an error, as in the C-bounds
+        # A tie is an error, as in the C-bounds.
+        losses = chunk.problem.vote_losses(probabilities, chunk.y, loss)
     else:
-        losses = row_losses(decisions != chunk.y, loss)
-    confidence = np.empty(0) if chunk.multilabel else true_share(probabilities, decisions)
+        losses = chunk.problem.row_losses(decisions != chunk.y, loss)
+    confidence = np.empty(0)
+    if method.request.max_risk is not None:
+        confidence = true_share(probabilities, decisions)
     return _Findings(losses, confidence, method.sums(chunk))

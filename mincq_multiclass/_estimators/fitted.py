@@ -18,7 +18,6 @@ from .._learning.rule import DecisionRule
 from .._stored.layout import Layout
 from .._theory.bounds import Bounds
 from .._theory.chunk import Chunk
-from .._theory.votes import TIE
 from .._typing import Array
 from .._vote import Vote, called_voters
 from .._voters.adapter import VoterAdapter
@@ -182,8 +181,8 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         vote = self._vote()
         soft = vote.adapter.soft
         source = vote.read(X, np.arange(len(vote.voters)))
-        if not (soft or source.multilabel):
-            return source.gather(_codes, source.n_voters)
+        if not (soft or vote.adapter.multilabel):
+            return source.gather(_choices, source.n_voters)
         votes = source.gather(Chunk.shares, source.n_voters * source.n_outputs)
         if soft and not self.flatten_transform:
             return votes.swapaxes(0, 1).copy()
@@ -219,7 +218,7 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
                     "input_features should have length equal to the number of features,"
                     f" {self.n_features_in_}; got {len(given)}."
                 )
-        width = len(adapter.classes) if adapter.soft or adapter.multilabel else 1
+        width = adapter.vote_width
         suffixes = [f"_{i}" for i in range(width)] if width > 1 else [""]
         prefix = type(self).__name__.lower()
         names = [f"{prefix}_{name}{suffix}" for name in self.named_weights_ for suffix in suffixes]
@@ -284,8 +283,5 @@ def vote_of(estimator: object) -> Vote | None:
     return last._vote() if isinstance(last, FittedVote) else None
 
 
-def _codes(chunk: Chunk) -> Array:
-    block = chunk.block()
-    if block.ndim == 2:
-        return block.astype(int)
-    return np.where(np.ptp(block, axis=2) <= TIE, -1, block.argmax(axis=2))
+def _choices(chunk: Chunk) -> Array:
+    return chunk.votes().choices()

@@ -1,15 +1,14 @@
 """The C-bound of any fitted classifier with probabilities, as a scikit-learn scorer."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._docstrings import documented
-from .._theory.arrays import ArrayVotes
 from .._theory.bounds import Bounds, MultiLabelBounds, source_bounds
-from .._theory.sources import LabelledVotes
-from .._theory.votes import snap_ties
+from .._theory.problems import Problem
+from .._theory.sources import HeldVotes, LabelledVotes
 from .._typing import Array
 from .._validation import check_sample_weight
 from .._voters.rows import as_rows, check_same_rows
@@ -50,8 +49,7 @@ def cbound_scorer(
     >>> bool(search.fit(*load_iris(return_X_y=True)).best_score_ > -0.2)
     True
     """
-    shares, truth = shares_and_truth(estimator, X, y)
-    bounds = bounds_of(estimator, shares, truth, sample_weight)
+    bounds = bounds_of(estimator, predicted_shares(estimator, X, y), sample_weight)
     return -(bounds.hamming_bound if isinstance(bounds, MultiLabelBounds) else bounds.best)
 
 
@@ -66,28 +64,35 @@ vars(cbound_scorer)["get_metadata_routing"] = _scorer_request
 vars(cbound_scorer)["_accept_sample_weight"] = lambda: True
 
 
-def shares_and_truth(estimator: Any, X: Any, y: ArrayLike) -> tuple[Array, Array]:
-    """Return a classifier's probabilities with their ties exact, and y encoded to match."""
+class PredictedShares(NamedTuple):
+    shares: Array  # with their ties exact
+    truth: Array  # y, encoded to match
+    problem: Problem
+
+
+def predicted_shares(estimator: Any, X: Any, y: ArrayLike) -> PredictedShares:
     X = as_rows(X)
     check_has_probabilities(estimator, "C-bounds")
     if vote := vote_of(estimator):
-        truth = vote.adapter.encode(y)
+        adapter = vote.adapter
+        truth = adapter.encode(y)
         shares = estimator.predict_proba(X)
     else:
         adapter = adapter_for(estimator, y)
         truth = adapter.encode(y)
-        shares = snap_ties(foreign_vote(estimator, adapter, X).copy(), adapter.multilabel)
+        shares = adapter.problem.snap_ties(foreign_vote(estimator, adapter, X).copy())
     check_same_rows(shares, truth)
-    return shares, truth
+    return PredictedShares(shares, truth, adapter.problem)
 
 
 def bounds_of(
-    estimator: Any, shares: Array, truth: Array, sample_weight: ArrayLike | None
+    estimator: Any, predicted: PredictedShares, sample_weight: ArrayLike | None
 ) -> Bounds:
     """Bound the probabilities as if they were the votes of a single voter."""
+    shares, truth, problem = predicted
     n_outputs = shares.shape[1]
-    votes = ArrayVotes(shares[:, None], n_outputs, multilabel=truth.ndim == 2)
+    votes = HeldVotes(problem.votes(shares[:, None], n_outputs), problem)
     source = LabelledVotes(votes, truth, check_sample_weight(sample_weight, len(truth)))
-    bounds = source_bounds(source, lambda chunk: chunk.block()[:, 0], n_outputs, omega=2)
+    bounds = source_bounds(source, lambda chunk: chunk.shares()[:, 0], n_outputs, omega=2)
     vote = vote_of(estimator)
     return bounds if vote is None else vote.with_caveat(bounds)

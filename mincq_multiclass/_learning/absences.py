@@ -1,64 +1,77 @@
-"""A voter that is down: it nearly always votes, and on this row it did not.
+"""What takes the place of missing votes, before the terms of a calibration read them.
 
-An equal share for every class is a loud vote for a rare class, and calibration has never seen it
-from such a voter. The voter therefore takes the vote of the others.
+A voter is *down* if it nearly always votes, and on this row did not. An equal share for every class
+is a loud vote for a rare class, and calibration has never seen it from such a voter. The voter
+therefore takes the vote of the others. Any other voter that is missing is *silent*.
 """
 
-from dataclasses import replace
-from typing import TypeVar
+from dataclasses import dataclass
 
 import numpy as np
 
+from .._theory.blocks import Votes, weight_where
 from .._theory.chunk import Chunk
-from .._theory.sources import LabelledVotes
 from .._typing import Array
+from .links import Link, link_for
 
 # A voter that was missing more often than this has a silence that calibration learns to read.
 _RARELY = 0.01
-
-AnyChunk = TypeVar("AnyChunk", bound=Chunk)
 
 
 def can_be_down(coverage: Array) -> Array:
     return np.round(1 - coverage, 12) < _RARELY
 
 
-def class_frequencies(source: LabelledVotes) -> Array:
-    """The weighted share of the rows that each class has, or each label."""
-    if source.multilabel:
-        return np.average(source.y, axis=0, weights=source.weight)
-    return np.bincount(source.y, source.weight, source.n_outputs) / source.total_weight
+@dataclass(frozen=True)
+class Tally:
+    """The votes on some rows, as the terms of a calibration read them."""
+
+    chunk: Chunk
+    link: Link
+    vote: Array  # V, of shape (Q, n)
+    silent: Array | None = None  # (n, k, 1) or (n, k, L); None if no voter is
+    down: Array | None = None  # likewise
+    stand_ins: Array | None = None  # (n, Q): the vote of a voter that is down
 
 
-def with_stand_ins(
-    chunk: AnyChunk, weights: Array, reliable: Array, fallback: Array | None
-) -> AnyChunk:
-    """Fill the gaps of the `reliable` voters in a held chunk.
+@dataclass(frozen=True)
+class Tallier:
+    weights: Array  # (k,)
+    reliable: Array  # (k,): whether each voter is down where it is missing
+    silence: Array  # (Q,): what a silent voter adds to V
+    last_resort: Array  # (Q,): the stand-in where no voter at all has voted
 
-    Where no voter at all has voted they get `fallback`, or else keep their equal shares.
-    """
-    missing = chunk.missing()
-    if missing is None or not missing[:, reliable].any():
-        return chunk
-    shares = chunk.shares()
-    present = ~missing
-    row_weights = present * weights[:, None]
-    has_weight = row_weights.any(axis=1, keepdims=True)
-    row_weights = np.where(has_weight, row_weights, present)
-    totals = row_weights.sum(axis=1)
-    stand_ins = (row_weights * shares).sum(axis=1) / np.where(totals > 0, totals, 1)
-    stand_ins = np.where(totals > 0, stand_ins, shares[:, 0] if fallback is None else fallback)
-    is_down = missing & reliable[:, None]
-    return replace(chunk, blocks=[np.where(is_down, stand_ins[:, None], shares)])
+    def tally(self, chunk: Chunk) -> Tally:
+        link = link_for(chunk.problem)
+        if chunk.may_have_gaps:
+            chunk = chunk.merged()
+        missing = chunk.votes().missing if chunk.may_have_gaps else None
+        if missing is None:
+            return Tally(chunk, link, np.ascontiguousarray(chunk.vote(self.weights).T))
+        votes = chunk.votes()
+        down = missing & self.reliable[:, None]
+        silent = missing & ~down
+        cast = votes.cast_sum(self.weights)
+        vote = cast + weight_where(silent, self.weights) * self.silence
+        stand_ins = None
+        if down.any():
+            stand_ins = self._stand_ins(votes, ~missing, cast)
+            vote += weight_where(down, self.weights) * stand_ins
+        return Tally(
+            chunk=chunk,
+            link=link,
+            vote=np.ascontiguousarray(chunk.problem.snap_ties(vote).T),
+            silent=silent if silent.any() else None,
+            down=None if stand_ins is None else down,
+            stand_ins=stand_ins,
+        )
 
-
-def hard_vote_weights(codes: Array, weights: Array, reliable: Array) -> tuple[Array, Array]:
-    """The same for hard votes with no fallback, without a number for every class.
-
-    Return the weight that each vote carries, (n, k), and that spread over all classes, (n,).
-    """
-    present = (codes >= 0) * weights
-    total = present.sum(axis=1, keepdims=True)
-    down = ((codes < 0) @ (weights * reliable))[:, None]
-    carried = present * (1 + down / np.where(total > 0, total, 1))
-    return carried, np.maximum(weights.sum() - carried.sum(axis=1), 0) * (codes < 0).any(axis=1)
+    def _stand_ins(self, votes: Votes, present: Array, cast: Array) -> Array:
+        """The weighted vote of those present, or their plain mean if none of them has weight."""
+        totals = weight_where(present, self.weights)
+        if not totals.all():
+            ones = np.ones(len(self.weights))
+            cast = np.where(totals > 0, cast, votes.cast_sum(ones))
+            totals = np.where(totals > 0, totals, weight_where(present, ones))
+        means = np.minimum(cast / np.where(totals > 0, totals, 1), 1)
+        return np.where(totals > 0, means, self.last_resort)

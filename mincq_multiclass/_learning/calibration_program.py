@@ -14,15 +14,17 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._theory.chunk import LabelledChunk
+from .._theory.slots import Slots, saves_room
 from .._theory.sources import LabelledVotes
-from .._theory.votes import is_hard
 from .._typing import Array
-from .absences import can_be_down, class_frequencies, with_stand_ins
+from .absences import Tallier, Tally, can_be_down
 from .blas import one_blas_thread
 from .calibration import Calibration
-from .calibration_loss import HARD_FEATURE, Features, LogLoss, Loss
-from .calibration_solver import Solution, solve
-from .sparse_loss import SparseLogLoss
+from .calibration_loss import Features, LogLoss
+from .calibration_solver import Penalty, solve
+from .links import link_for
+from .slot_features import SlotFeatures, counting_classes
+from .terms import TIED_SCALE, ClassMix, ClassTerm, VoterTrust
 
 _MAX_CLASSES_WITH_M = 200
 # From this many votes the passes are in float32, and end when about `_ROUGH` of the summed log
@@ -37,79 +39,105 @@ def calibrate(
 ) -> Calibration:
     """`coverage` is the share of the rows on which each voter gave a vote."""
     rough = len(source.y) * source.n_voters * source.n_outputs >= _MANY_CELLS
+    frequencies = source.problem.frequencies(source.y, source.row_weights(), source.n_outputs)
     program = _Program(
         source=source,
         weights=weights,
-        reliable=can_be_down(coverage),
-        frequencies=class_frequencies(source) if classwise else None,
+        blank=Calibration(
+            t=np.empty(0),
+            reliable=can_be_down(coverage),
+            frequencies=frequencies if classwise else None,
+        ),
         dtype=np.float32 if rough else np.float64,
         tolerance=_ROUGH if rough else _EXACT,
     )
     # NumPy and SciPy each have BLAS threads, which fight over these many small products.
     with one_blas_thread():
-        if classwise:
-            calibration = program.classwise(complete=bool((coverage == 1).all()))
-        else:
-            calibration = Calibration(program.temperature(program.temperature_features()))
-    return replace(calibration, reliable=program.reliable, frequencies=program.frequencies)
+        return (
+            program.classwise(bool((coverage == 1).all())) if classwise else program.temperature()
+        )
 
 
 @dataclass(frozen=True)
 class _Program:
     source: LabelledVotes
     weights: Array
-    reliable: Array
-    frequencies: Array | None
+    blank: Calibration  # with all but its coefficients
     dtype: DTypeLike
     tolerance: float
 
-    def temperature(self, chunks: list[Features]) -> Array:
-        loss = LogLoss(chunks, self.source.multilabel)
-        return solve(loss, 1, np.array([1.0, 1.0, 0.0]), self.tolerance).t
-
-    def temperature_features(self) -> list[Features]:
-        k = self.source.n_voters
-        are_codes = self.source.map(lambda chunk: chunk.codes() is not None, k, dense=False)
-        if self.source.n_outputs > k + 1 and all(are_codes):
-            return list(self.source.map(self._hard_temperature_features, 4 * k * k, dense=False))
-        return list(self.source.map(self._soft_temperature_features, 4 * self.source.n_outputs))
+    def temperature(self) -> Calibration:
+        source = self.source
+        if self._fits_in_slots():
+            chunks = source.map(self._common_slot_features, 16 * source.n_voters, dense=False)
+        else:
+            chunks = source.map(partial(self._features, []), 4 * source.n_outputs)
+        return replace(self.blank, t=self._solve_common(list(chunks)))
 
     def classwise(self, complete: bool) -> Calibration:
         source = self.source
         k = source.n_voters
-        hard = complete and all(source.map(lambda chunk: is_hard(chunk.block()), k))
-        with_m = source.n_outputs <= _MAX_CLASSES_WITH_M
-        loss: Loss
-        if hard and not with_m and not source.multilabel:
-            codes = source.gather(LabelledChunk.block, k).astype(np.intp)
-            row_weights = np.ones(len(codes)) if source.weight is None else source.weight
-            loss = SparseLogLoss(codes, source.y, row_weights, self.weights, source.n_outputs)
-            start = self.temperature_features()
+        n_outputs = source.n_outputs
+        hard = complete and all(source.map(lambda chunk: chunk.votes().is_hard, k))
+        with_m = n_outputs <= _MAX_CLASSES_WITH_M
+        chunks: list[Features] | list[SlotFeatures]
+        if hard and not with_m and self._fits_in_slots():
+            chunks = list(source.map(self._slot_features, k * k))
         else:
-            build = partial(self._classwise_features, hard=hard, with_m=with_m)
-            chunks = list(source.map(build, k * source.n_outputs))
-            loss = LogLoss(chunks, source.multilabel)
-            start = [chunk.without_voters() for chunk in chunks]
-        kappa = max(1, k / 8) ** 2
-        # The temperature alone is a cheap and good start.
-        solution = solve(loss, kappa, self.temperature(start), self.tolerance)
-        return _classwise_calibration(solution, k, hard)
+            terms = [VoterTrust(tied=hard), ClassMix(with_m)]
+            chunks = list(source.map(partial(self._features, terms), k * n_outputs))
+        penalty = Penalty(
+            n_outputs,
+            kappa=max(1, k / 8) ** 2,
+            n_own=k if hard else 2 * k,
+            n_shared=1 + n_outputs * with_m,
+        )
+        # The common terms alone are a cheap and good start.
+        start = self._solve_common([chunk.common_only() for chunk in chunks])
+        t, u, _ = solve(LogLoss(chunks, link_for(source.problem)), penalty, start, self.tolerance)
+        own, mix = np.split(u.T, [penalty.n_own])
+        trust = np.array([own, own]) / TIED_SCALE if hard else own.reshape(2, k, n_outputs).copy()
+        M = mix[1:].copy() if with_m else None
+        return replace(self.blank, t=t, trust=trust, b=mix[0].copy(), M=M)
 
-    def _filled(self, chunk: LabelledChunk) -> LabelledChunk:
-        return with_stand_ins(chunk.held(), self.weights, self.reliable, self.frequencies)
+    def _solve_common(self, chunks: list[Features]) -> Array:
+        loss = LogLoss(chunks, link_for(self.source.problem))
+        start = np.array([term.start for term in self.blank.common_terms()])
+        return solve(loss, Penalty(n_outputs=len(chunks[0].truth)), start, self.tolerance).t
 
-    def _hard_temperature_features(self, chunk: LabelledChunk) -> Features:
-        return Features.for_hard_temperature(chunk, self.weights, self.reliable, self.dtype)
+    def _fits_in_slots(self) -> bool:
+        source = self.source
+        if not saves_room(source.n_voters, source.n_outputs):
+            return False
+        return all(source.map(lambda chunk: chunk.votes().as_codes(), source.n_voters, dense=False))
 
-    def _soft_temperature_features(self, chunk: LabelledChunk) -> Features:
-        return Features.for_temperature(self._filled(chunk), self.weights, self.dtype)
+    def _features(self, terms: list[ClassTerm], chunk: LabelledChunk) -> Features:
+        tally = self.blank.tally(chunk.merged(), self.weights)
+        features = self._common_features(tally, chunk)
+        return replace(features, designs=[term.design(tally, self.dtype) for term in terms])
 
-    def _classwise_features(self, chunk: LabelledChunk, hard: bool, with_m: bool) -> Features:
-        return Features.of(self._filled(chunk), self.weights, self.dtype, hard, with_m)
+    def _common_features(self, tally: Tally, chunk: LabelledChunk) -> Features:
+        common = [term.feature(tally) for term in self.blank.common_terms()]
+        return Features(
+            common=np.array(common, self.dtype),
+            designs=[],
+            truth=chunk.problem.indicators(chunk.y, chunk.n_outputs),
+            weight=chunk.row_weights().astype(self.dtype),
+        )
 
+    def _common_slot_features(self, chunk: LabelledChunk) -> Features:
+        return self._in_slots(chunk)[0]
 
-def _classwise_calibration(solution: Solution, n_voters: int, hard: bool) -> Calibration:
-    own, shared = np.split(solution.u.T, [n_voters if hard else 2 * n_voters])
-    trust = np.array([own, own]) / HARD_FEATURE if hard else own.reshape(2, n_voters, -1)
-    M = shared[1:].copy() if len(shared) > 1 else None
-    return Calibration(solution.t, trust.copy(), shared[0].copy(), M)
+    def _slot_features(self, chunk: LabelledChunk) -> SlotFeatures:
+        return SlotFeatures(*self._in_slots(chunk), chunk.n_outputs)
+
+    def _in_slots(self, chunk: LabelledChunk) -> tuple[Features, Slots]:
+        codes = chunk.votes().as_codes()
+        assert codes is not None
+        assert self.blank.reliable is not None
+        slots = Slots.of(codes, chunk.y)
+        n_slots = slots.votes.n_outputs
+        equal_shares = np.full(n_slots, 1 / chunk.n_outputs)
+        tallier = Tallier(self.weights, self.blank.reliable, equal_shares, equal_shares)
+        chunk = replace(chunk, blocks=[slots.votes], n_outputs=n_slots, y=slots.truth)
+        return counting_classes(self._common_features(tallier.tally(chunk), chunk), slots), slots

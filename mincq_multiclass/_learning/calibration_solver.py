@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._typing import Array
 from .._warnings import warn
-from .calibration_loss import Evaluation, Loss
+from .calibration_loss import Evaluation, LogLoss
 
 _T_PENALTY = 0.01
 # With t = 0 every class would tie.
@@ -36,12 +36,16 @@ class Solution(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Penalty:
-    """0.01‖t‖² + κ‖a‖² + 2κ‖A‖² + ‖b‖² + ‖M‖², with the best a for the a + A that u holds."""
+class Penalty:
+    """0.01‖t‖² + κ‖a‖² + 2κ‖A‖² + ‖b‖² + ‖M‖², with the best a for the a + A that u holds.
 
-    kappa: float
-    n_own: int
-    n_shared: int
+    Each class has a row of u: first `n_own` of a + A, and then `n_shared` others.
+    """
+
+    n_outputs: int
+    kappa: float = 1
+    n_own: int = 0
+    n_shared: int = 0
 
     @property
     def ridge(self) -> Array:
@@ -69,8 +73,9 @@ class _Coordinates:
     t_unit: Array  # (T,)
 
     @classmethod
-    def at(cls, loss: Loss, ridge: Array, t: Array, u: Array) -> "_Coordinates":
-        n_head = _head_size(loss)
+    def at(cls, loss: LogLoss, penalty: Penalty, t: Array, u: Array) -> "_Coordinates":
+        ridge = penalty.ridge
+        n_head = _head_size(penalty)
         n_rest = len(ridge) - n_head
         head, diagonal = loss.hessians(t, u, n_head)
         square = head[:, :, :n_head]
@@ -111,17 +116,16 @@ class _Coordinates:
         return np.r_[in_t, np.hstack([in_head, in_rest]).ravel()]
 
 
-def _head_size(loss: Loss) -> int:
+def _head_size(penalty: Penalty) -> int:
     """All of a class's coefficients; or those of the voters and b; or none, if they are many."""
-    size = loss.n_own + loss.n_shared
-    n_head = size if size <= _MAX_WHOLE_HESSIAN else loss.n_own + 1
-    return n_head if loss.n_outputs * n_head * size <= _MAX_HESSIAN_CELLS else 0
+    size = penalty.n_own + penalty.n_shared
+    n_head = size if size <= _MAX_WHOLE_HESSIAN else penalty.n_own + 1
+    return n_head if penalty.n_outputs * n_head * size <= _MAX_HESSIAN_CELLS else 0
 
 
-def solve(loss: Loss, kappa: float, t: Array, tolerance: float) -> Solution:
+def solve(loss: LogLoss, penalty: Penalty, t: Array, tolerance: float) -> Solution:
     """Minimise from t and u = 0, until about `tolerance` is left to gain."""
-    penalty = _Penalty(kappa, loss.n_own, loss.n_shared)
-    solution = Solution(t, np.zeros((loss.n_outputs, len(penalty.ridge))), np.inf)
+    solution = Solution(t, np.zeros((penalty.n_outputs, len(penalty.ridge))), np.inf)
     # 1. Take a few steps, since the Hessian at the start is far from that at the optimum.
     # 2. Measure it again, and finish.
     for n_steps in min(_FIRST_STEPS, _MAX_STEPS), _MAX_STEPS:
@@ -138,9 +142,9 @@ def solve(loss: Loss, kappa: float, t: Array, tolerance: float) -> Solution:
 
 
 def _descend(
-    loss: Loss, penalty: _Penalty, start: Solution, n_steps: int, tolerance: float
+    loss: LogLoss, penalty: Penalty, start: Solution, n_steps: int, tolerance: float
 ) -> Solution:
-    coordinates = _Coordinates.at(loss, penalty.ridge, start.t, start.u)
+    coordinates = _Coordinates.at(loss, penalty, start.t, start.u)
     least_t = np.zeros_like(start.t)
     least_t[0] = _LEAST_FIRST_T
     lower = np.r_[(least_t - start.t) / coordinates.t_unit, np.full(start.u.size, -np.inf)]

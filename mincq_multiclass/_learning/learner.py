@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._theory.sources import LabelledVotes
+from .._theory.graded import TrainingRows
 from .._theory.votes import TIE
 from .._typing import Array
 from .._validation import check_omega, is_keyword, is_number
@@ -148,7 +148,7 @@ class WeightLearner:
         margin, omega = solvable[0] if solvable else steps[-1]
         return choose_voters(moments[margin], omega, min(count, len(moments[margin].mean)))
 
-    def learn(self, source: LabelledVotes, moments: dict[str, Moments]) -> LearnedWeights:
+    def learn(self, source: TrainingRows, moments: dict[str, Moments]) -> LearnedWeights:
         """Solve the program, from the votes and the moments of its voters."""
         if self.keeps_prior:
             return self.keep_prior()
@@ -159,7 +159,7 @@ class WeightLearner:
         prior = self.prior[self.voter_indices]
         solution = solve_linear(moments[margin], omega, prior, self.alpha, self.cap, self.solver)
         if self.margin == "strength":
-            solution = solve_strength(source, solution, prior, self.cap, self.solver)
+            solution = solve_strength(source.in_memory(), solution, prior, self.cap, self.solver)
             margin = "strength"
             omega = 2
         return self._result(solution, margin, omega)

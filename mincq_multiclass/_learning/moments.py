@@ -8,7 +8,7 @@ import numpy as np
 
 from .._chunks import row_chunks
 from .._theory.chunk import LabelledChunk
-from .._theory.sources import LabelledVotes
+from .._theory.graded import GradedRows, TrainingRows
 from .._theory.votes import TIE
 from .._typing import Array
 
@@ -55,7 +55,7 @@ class Summary(NamedTuple):
     risks: Array  # each voter's own error; multi-label, its Hamming loss
     row_errors: Array  # the share of rows on which it errs at all
     weighted_row_errors: Array  # the same, by the rows' weights
-    coverage: Array  # the share of rows on which it gave a vote
+    coverage: Array  # the weighted share of rows on which it gave a vote
 
     def moments_for(self, margin: str) -> Moments:
         """The moments of that margin, or of the default one if it has none of its own."""
@@ -63,7 +63,7 @@ class Summary(NamedTuple):
         return self.moments.get(margin, self.moments[default])
 
 
-def summarise(source: LabelledVotes, joint: bool, with_errors: bool) -> Summary:
+def summarise(source: TrainingRows, joint: bool, with_errors: bool) -> Summary:
     draws = source.y[0].size
     sums: dict[str, _RunningMoments] = {}
     errors = np.zeros((4, source.n_voters))
@@ -84,7 +84,7 @@ def summarise(source: LabelledVotes, joint: bool, with_errors: bool) -> Summary:
         risks=risks / total,
         row_errors=row_errors / len(source.y),
         weighted_row_errors=weighted_row_errors / total,
-        coverage=1 - absences / len(source.y),
+        coverage=1 - absences / total,
     )
 
 
@@ -140,29 +140,17 @@ class _RunningMoments:
 
 
 def _summarise_chunk(
-    joint: bool, with_errors: bool, chunk: LabelledChunk
+    joint: bool, with_errors: bool, chunk: LabelledChunk | GradedRows
 ) -> tuple[dict[str, _Products], Array]:
-    weight = chunk.weight
     sums = np.zeros(1)
     if with_errors:
         (agreed, errors), absences = chunk.grades_and_absences()
         wrong = errors.astype(bool, copy=False)
-        row_weights = chunk.row_weights()
         counts = np.count_nonzero(wrong, axis=0)
-        weighted = counts if weight is None else row_weights @ wrong
-        sums = np.array(
-            [row_weights @ errors if chunk.multilabel else weighted, counts, weighted, absences]
-        )
+        weighted = counts if chunk.weight is None else chunk.weight @ wrong
+        risks = weighted if wrong is errors else chunk.row_weights() @ errors
+        sums = np.array([risks, counts, weighted, absences])
     else:
         agreed = chunk.agreement()
-    if not chunk.multilabel:
-        return {"omega": _Products.of(agreed, weight)}, sums
-    _, n_voters, n_labels = agreed.shape
-    pairs = agreed.transpose(0, 2, 1).reshape(-1, n_voters)
-    products = {
-        "labelwise": _Products.of(pairs, None if weight is None else weight.repeat(n_labels))
-    }
-    if joint:
-        # 1 − ‖h − y‖₁. The joint margin also has a factor of 1/2, which changes no C-bound.
-        products["joint"] = _Products.of(agreed.sum(axis=2) - (n_labels - 1.0), weight)
-    return products, sums
+    margins = chunk.problem.linear_margins(agreed, chunk.weight, joint)
+    return {name: _Products.of(*draws) for name, draws in margins.items()}, sums

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._theory.chunk import LabelledChunk
-from .._theory.votes import agreement, as_shares, share_totals, true_share
+from .._theory.slots import Slots, saves_room
+from .._theory.votes import share_totals, true_share
 from .._typing import Array
 
 
@@ -16,15 +17,14 @@ class Rivals(NamedTuple):
 
     @classmethod
     def of(cls, chunk: LabelledChunk) -> "Rivals":
-        block = chunk.block()
+        votes = chunk.votes()
+        codes = votes.as_codes()
         y = chunk.y
-        n_classes = chunk.n_outputs
-        if block.ndim == 2 and n_classes > block.shape[1] + 1:
-            shares, y, counts = _voted_classes(block, y, n_classes)
-        else:
-            shares = as_shares(block, n_classes)
-            counts = np.arange(n_classes) != y[:, None]
-        return cls(shares, y, counts * chunk.row_weights()[:, None])
+        sizes = np.ones(chunk.n_outputs)
+        if codes and codes.missing is None and saves_room(codes.n_voters, codes.n_outputs):
+            votes, y, _, sizes = Slots.of(codes, y)
+        counts = sizes * (np.arange(votes.n_outputs) != y[:, None])
+        return cls(votes.shares(), y, counts * chunk.row_weights()[:, None])
 
     def leads(self, w: Array) -> Array:
         """S_c·w for every pair, of shape (n, columns). For m rows of w, (n, m, columns)."""
@@ -50,24 +50,14 @@ def squared_strengths(chunk: LabelledChunk) -> Array:
 
     As a vote's shares sum to 1, Σ_c (v_y − v_c)² = Σ_c (v_c − 1/Q)² + Q (v_y − 1/Q)².
     """
-    block = chunk.block()
+    votes = chunk.votes()
     q = chunk.n_outputs
     weight = chunk.row_weights()
-    squares = q * (agreement(block, chunk.y) - 1 / q) ** 2
-    if block.ndim == 2:
+    squares = q * (votes.agreement(chunk.y) - 1 / q) ** 2
+    if votes.is_hard and votes.missing is None:
         squares += 1 - 1 / q
     else:
-        centred = block - 1 / q
+        centred = votes.shares() - 1 / q
         centred *= centred
         squares += share_totals(centred)[..., 0]
     return np.r_[weight @ squares, weight @ (q - (chunk.y >= 0))]
-
-
-def _voted_classes(codes: Array, y: Array, n_classes: int) -> tuple[Array, Array, Array]:
-    """With many classes, a row's columns are those voted for, and one that stands for the rest."""
-    same = codes[:, :, None] == codes[:, None, :]
-    right = codes == y[:, None]
-    voted = (same.argmax(axis=1) == np.arange(codes.shape[1])) & ~right
-    rest = n_classes - voted.sum(axis=1) - (y >= 0)
-    shares = np.pad(same, [(0, 0), (0, 0), (0, 1)]).astype(np.float64)
-    return shares, np.where(right.any(axis=1), right.argmax(axis=1), -1), np.c_[voted, rest]

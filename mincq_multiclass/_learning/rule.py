@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from .._theory.chunk import Chunk
-from .._theory.votes import TIE, snap_ties
 from .._typing import Array
 from .calibration import Calibration
 from .choices import cheapest, first_best, most_probable
@@ -52,19 +50,15 @@ class DecisionRule:
     def probabilities(self, chunk: Chunk) -> Array:
         if self.calibration is None:
             return chunk.vote(self.weights)
-        if self.classwise or chunk.may_have_gaps:
-            chunk = chunk.held()
-        plain_vote = chunk.vote(self.weights)
-        filled = self.calibration.filled(chunk, self.weights) if chunk.may_have_gaps else chunk
-        vote = plain_vote if filled is chunk else filled.vote(self.weights)
-        logits = self.calibration.logits(filled, vote)
+        tally = self.calibration.tally(chunk.merged() if self.classwise else chunk, self.weights)
+        scores = self.calibration.scores(tally)
         if self.class_weights is not None:
             with np.errstate(divide="ignore"):
-                logits += np.log(self.class_weights)
-        probabilities = expit(logits) if chunk.multilabel else _softmax(logits)
-        snap_ties(probabilities, chunk.multilabel)
+                scores += np.log(self.class_weights)[:, None]
+        probabilities = chunk.problem.snap_ties(tally.link.probabilities(scores))
         if not self.classwise and self.class_weights is None:
-            _keep_winners(probabilities, plain_vote, chunk.multilabel)
+            plain_vote = tally.vote.T if tally.down is None else tally.chunk.vote(self.weights)
+            tally.link.keep_winners(probabilities, plain_vote)
         return probabilities
 
     def scores(self, probabilities: Array) -> Array:
@@ -86,26 +80,6 @@ class DecisionRule:
         return first_best(most_probable(probabilities))
 
     def decisions(self, chunk: Chunk) -> Array:
-        if chunk.multilabel or self.overruling_setting:
+        if self.thresholds is not None or self.overruling_setting:
             return self.decide(self.probabilities(chunk))
         return self.decide(chunk.weighted_sum(self.weights))  # the same, and quicker
-
-
-def _softmax(logits: Array) -> Array:
-    """NumPy is slow along a short last axis, so work, and leave the result, class by class."""
-    by_class = np.ascontiguousarray(logits.T)
-    by_class -= by_class.max(axis=0)
-    np.exp(by_class, out=by_class)
-    by_class /= by_class.sum(axis=0)
-    return by_class.T
-
-
-def _keep_winners(probabilities: Array, vote: Array, multilabel: bool) -> None:
-    """Part again, in place, the ties that a low temperature has made of narrow leads."""
-    if multilabel:
-        tied = probabilities == 0.5
-        probabilities[tied] += 2 * TIE * np.sign(vote[tied] - 0.5)
-        return
-    winners = vote.argmax(axis=1)
-    rows = np.flatnonzero(probabilities.argmax(axis=1) != winners)
-    probabilities[rows, winners[rows]] = probabilities[rows].max(axis=1) + 2 * TIE

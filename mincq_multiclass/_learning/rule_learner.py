@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from .._theory.sources import LabelledVotes
+from .._theory.graded import TrainingRows
 from .._typing import Array
 from .._warnings import warn
 from .calibration_program import calibrate
@@ -76,11 +76,13 @@ class RuleLearner:
         """The learner that gives the other voters no weight."""
         return replace(self, weight_learner=self.weight_learner.only(voter_indices))
 
-    def summarise(self, source: LabelledVotes) -> Summary:
+    def summarise(self, source: TrainingRows) -> Summary:
         joint = self.weight_learner.margin == "joint"
-        return summarise(self._with_class_weights(source), joint=joint, with_errors=True)
+        weighted = self._with_class_weights(source)
+        summary = summarise(weighted, joint=joint, with_errors=True)
+        return summary if weighted is source else summary._replace(coverage=source.coverage())
 
-    def learn(self, source: LabelledVotes) -> Learned:
+    def learn(self, source: TrainingRows) -> Learned:
         """Learn from the votes of the voters in `voter_indices`."""
         if self.needs_votes:
             source = source.in_memory()
@@ -126,13 +128,13 @@ class RuleLearner:
             None,
         )
 
-    def _class_weights(self, source: LabelledVotes) -> Array | None:
+    def _class_weights(self, source: TrainingRows) -> Array | None:
         if not isinstance(self.settings.class_weights, str):
             return self.settings.class_weights
         totals = np.bincount(source.y, source.weight, source.n_outputs)
         return 1 / np.where(totals > 0, totals, totals.max())
 
-    def _with_class_weights(self, source: LabelledVotes) -> LabelledVotes:
+    def _with_class_weights(self, source: TrainingRows) -> TrainingRows:
         class_weights = self._class_weights(source)
         if class_weights is None:
             return source
@@ -150,13 +152,16 @@ class RuleLearner:
             weights, thresholds=settings.thresholds, min_labels=settings.min_labels, costs=costs
         )
 
-    def _learn_rule(self, source: LabelledVotes, weights: Array, coverage: Array) -> DecisionRule:
+    def _learn_rule(self, source: TrainingRows, weights: Array, coverage: Array) -> DecisionRule:
         classwise = self.calibration == "classwise"
         if not classwise:
             source = source.select(np.flatnonzero(weights))
             coverage = coverage[weights > 0]
             weights = weights[weights > 0]
         rule = self._plain_rule(weights)
+        if not (self.calibration or self.settings.f1):
+            return rule
+        source = source.in_memory()
         if self.calibration:
             calibration = calibrate(source, weights, coverage, classwise)
             rule = replace(rule, calibration=calibration, class_weights=self._class_weights(source))

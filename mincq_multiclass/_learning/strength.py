@@ -101,7 +101,7 @@ def _newton(
 
 
 def _map(source: LabelledVotes, function: Callable[[Rivals], T]) -> Iterator[T]:
-    width = source.n_voters * min(source.n_outputs, source.n_voters + 1)
+    width = source.n_voters * min(source.n_outputs, source.n_voters + 2)
     return source.map(lambda chunk: function(Rivals.of(chunk)), width)
 
 

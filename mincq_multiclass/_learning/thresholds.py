@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._theory.margins import snap_to_zero
-from .._theory.votes import TIE
+from .._theory.votes import TIE, snap_to_zero
 from .._typing import Array
 from .._validation import as_numbers
 

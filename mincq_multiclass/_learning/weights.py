@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 from .._docstrings import documented
 from .._frames import column_names, in_order_of
 from .._theory.arrays import checked_votes
+from .._theory.problems import MULTILABEL
 from .._validation import check_choice, check_distribution
 from .learner import MULTICLASS_MARGINS, MULTILABEL_MARGINS, LearnedWeights, WeightLearner
 from .moments import summarise
@@ -66,7 +67,7 @@ def learn_weights(
     """
     source = checked_votes(votes, y, sample_weight, n_classes)
     prior = in_order_of(prior, column_names(votes), "prior")
-    margins = MULTILABEL_MARGINS if source.multilabel else MULTICLASS_MARGINS
+    margins = MULTILABEL_MARGINS if source.problem is MULTILABEL else MULTICLASS_MARGINS
     learner = WeightLearner.checked(
         margin=check_choice("margin", margins[0] if margin is None else margin, margins),
         omega=omega,

@@ -64,7 +64,7 @@ def feed(exported: ModelProto, types: InputTypes, X: Any) -> dict[str, Array]:
 
 def _shares_with_nan(chunk: Chunk) -> Array:
     chunk = chunk.held()
-    missing = chunk.missing()
+    missing = chunk.votes().missing
     return chunk.shares() if missing is None else np.where(missing, np.nan, chunk.shares())
 
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._learning.calibration import DEEP_LOG_SCALE, LOG_SCALE, Calibration
+from .._learning.calibration import Calibration
+from .._learning.links import DEEP_LOG_SCALE, LOG_SCALE
 from .._learning.rule import DecisionRule
 from .._typing import Array
 from .graph import Graph

@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._docstrings import documented
-from .._estimators.scorer import bounds_of, shares_and_truth
+from .._estimators.scorer import bounds_of, predicted_shares
 from .._theory.bounds import Bounds, MultiLabelBounds
-from .._theory.margins import label_margins, margin
 from .._validation import check_sample_weight
 from .axes import axes_or_new
 
@@ -91,11 +90,14 @@ class MarginDisplay:
         display : MarginDisplay
             The display, drawn.
         """
-        shares, truth = shares_and_truth(estimator, X, y)
+        predicted = predicted_shares(estimator, X, y)
+        shares, truth, problem = predicted
+        bounds = bounds_of(estimator, predicted, sample_weight)
+        has_labels = isinstance(bounds, MultiLabelBounds)
         return cls(
-            margins=margin(shares, truth),
-            bounds=bounds_of(estimator, shares, truth, sample_weight),
-            label_margins=label_margins(shares, truth) if truth.ndim == 2 else None,
+            margins=problem.margin(shares, truth),
+            bounds=bounds,
+            label_margins=problem.part_margins(shares, truth) if has_labels else None,
             sample_weight=sample_weight,
         ).plot(ax)
 

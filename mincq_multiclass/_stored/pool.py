@@ -62,9 +62,7 @@ class StoredPool:
     def coverage(self, voter_indices: Array) -> Array:
         if len(voter_indices) == 0:
             return np.empty(0)
-        source = LabelledVotes(self.votes.select(voter_indices), self.y)
-        absences = source.total(lambda chunk: chunk.grades_and_absences()[1], len(voter_indices))
-        return 1 - absences / len(self.y)
+        return LabelledVotes(self.votes.select(voter_indices), self.y, self.weight).coverage()
 
     def held_out_votes(self, learner: RuleLearner) -> HeldOut:
         voter_indices = learner.voter_indices

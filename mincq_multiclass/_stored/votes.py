@@ -1,16 +1,15 @@
 """Stored predictions as a source of votes."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array, kron
+from scipy.sparse import csr_array
 
 from .._names import pair_names
-from .._theory.chunk import Chunk
+from .._theory.blocks import ClassCodes, Votes
 from .._theory.sources import VoteSource
 from .._theory.votes import (
     TIE,
-    Incomplete,
     are_shares,
     normalise,
     share_totals,
@@ -57,11 +56,12 @@ class StoredVotes(VoteSource):
             with blame(name):
                 self.matched.append(match(name, output, adapter, layout))
         self.adapter = adapter
+        self.multilabel = adapter.multilabel
         if adapter.declared:
             _warn_of_positions(names, outputs, self.matched, adapter)
         self._are_hard = all(matched.targets is None for matched in self.matched)
         self._have_gaps = self._are_hard and any(m.values.min() < 0 for m in self.matched)
-        super().__init__(n_rows, len(names), len(adapter.classes), adapter.multilabel)
+        super().__init__(n_rows, len(names), len(adapter.classes), adapter.problem)
 
     def warn_of_strays(self) -> None:
         pairs = zip(self.names, self.matched, strict=True)
@@ -88,10 +88,8 @@ class StoredVotes(VoteSource):
         hard = self.multilabel or self.matched[self.voter_indices[0]].targets is None
         cells = _LABEL_CELLS if hard else _PROBABILITY_CELLS
         block = self.block(rows, self.voter_indices[: max(2, cells // self.n_outputs)])
-        votes = block.votes if isinstance(block, Incomplete) else block
-        if votes.ndim == 2 and self.n_outputs > _LABEL_CELLS:
-            return _sparse_shares(votes, self.n_outputs)
-        return Chunk([block], len(rows), self.n_outputs, self.multilabel).shares()
+        codes = block.as_codes()
+        return codes.sparse_shares() if codes and self.n_outputs > _LABEL_CELLS else block.shares()
 
     def _row_cells(self) -> int:
         is_complete = self._are_hard and not self._have_gaps
@@ -100,11 +98,7 @@ class StoredVotes(VoteSource):
     def _compact_row_cells(self) -> int:
         return self.n_voters * (1 if self._are_hard else self.n_outputs)
 
-    def _blocks(self, rows: slice) -> Iterator[Array | Incomplete]:
-        return (self.block(rows, group) for group in self._voter_groups(rows))
-
-    def block(self, rows: slice | Array, voter_indices: Array) -> Array | Incomplete:
-        """The checked votes of these voters on these rows."""
+    def block(self, rows: slice | Array, voter_indices: Array) -> Votes:
         cube = self.cube
         if cube is not None and cube.shape[2] == self.n_outputs:
             places = self.places[voter_indices]
@@ -116,17 +110,17 @@ class StoredVotes(VoteSource):
         outputs = [self.matched[j] for j in voter_indices]
         if all(output.targets is None for output in outputs):
             codes = np.column_stack([output.values[rows] for output in outputs])
-            return codes if codes.min() >= 0 else Incomplete(codes, (codes < 0)[..., None])
+            return ClassCodes.with_gaps(codes, self.n_outputs)
         n_rows = len(outputs[0].values[rows])
         block = np.zeros((n_rows, len(outputs), self.n_outputs))
         for shares, output in zip(block.swapaxes(0, 1), outputs, strict=True):
             _write_shares(shares, output.values[rows], output.targets)
         return self._checked(block, voter_indices)
 
-    def _checked(self, block: Array, voter_indices: Array) -> Array | Incomplete:
+    def _checked(self, block: Array, voter_indices: Array) -> Votes:
         """Check the probabilities, and turn missing votes into equal shares."""
         if not self.multilabel and are_shares(block, share_totals(block)):
-            return block
+            return self.problem.votes(block, self.n_outputs)
         most = block.max()
         missing = np.isnan(block) if np.isnan(most) else None
         if missing is not None:
@@ -149,7 +143,8 @@ class StoredVotes(VoteSource):
         if not self.multilabel:
             missing = share_totals(block) <= 0
             block = normalise(block)
-        return block if missing is None or not missing.any() else Incomplete(block, missing)
+        votes = self.problem.votes(block, self.n_outputs)
+        return votes if missing is None or not missing.any() else replace(votes, missing=missing)
 
 
 def _warn_of_positions(
@@ -163,16 +158,6 @@ def _warn_of_positions(
         if pairing is None or pairing.by_number or not pairing.is_complete or not output.is_table:
             warn_if_unsorted(adapter.declared, adapter.classes, f"the output of voter {name!r}")
             return
-
-
-def _sparse_shares(codes: Array, n_classes: int) -> csr_array:
-    """Hard votes as shares, (n, k · n_classes), without a number for every class."""
-    rows, voters = np.nonzero(codes >= 0)
-    columns = voters * n_classes + codes[rows, voters]
-    shape = len(codes), codes.shape[1] * n_classes
-    votes = csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
-    gaps = kron(csr_array(codes < 0), np.full((1, n_classes), 1 / n_classes), format="csr")
-    return csr_array(votes + gaps)
 
 
 def _write_shares(shares: Array, values: Array, targets: Array | None) -> None:

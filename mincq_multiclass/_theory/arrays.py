@@ -1,6 +1,6 @@
 """Votes that are held in one array: the input of `learn_weights` and `cbounds`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from .._frames import warn_if_misaligned
 from .._typing import Array
 from .._validation import as_numbers, check_indicators, check_sample_weight, is_dict, is_integer
 from .._warnings import warn
+from .blocks import Votes
+from .problems import MULTICLASS, MULTILABEL, Problem
 from .sources import LabelledVotes, T, Task, VoteSource
 from .votes import checked_label_votes, normalise, take_voters
 
@@ -22,20 +24,6 @@ _STORED = (
     " For named voters, text labels or missing answers, give the predictions to either"
     " classifier with estimators='precomputed'."
 )
-
-
-class ArrayVotes(VoteSource):
-    """An array of votes that need no check."""
-
-    def __init__(self, votes: Array, n_outputs: int, multilabel: bool) -> None:
-        super().__init__(len(votes), votes.shape[1], n_outputs, multilabel)
-        self.votes = votes
-
-    def _row_cells(self) -> int:
-        return self.n_voters * self.votes[0, 0].size
-
-    def _blocks(self, rows: slice) -> Iterator[Array]:
-        return (take_voters(self.votes[rows], group) for group in self._voter_groups(rows))
 
 
 def checked_votes(
@@ -51,23 +39,32 @@ def checked_votes(
     _check_shapes(array.shape, target.shape, n_classes)
     weight = check_sample_weight(sample_weight, len(array))
     if target.ndim == 2:
-        source = _UserVotes(array, target.shape[1], multilabel=True)
+        source = _UserVotes(array, target.shape[1], MULTILABEL, checked_label_votes)
         return LabelledVotes(source, check_indicators(target, "y"), weight)
     if array.ndim == 3:
         n_classes = array.shape[2]
     codes = _checked_truth(target, n_classes)
-    source = _UserVotes(array, int(n_classes or max(codes.max() + 1, 2)), multilabel=False)
+    source = _UserVotes(
+        array, int(n_classes or max(codes.max() + 1, 2)), MULTICLASS, _checked_shares
+    )
     source.fixed = n_classes is not None
     source.counted = source.fixed
     return LabelledVotes(source, codes, weight)
 
 
-class _UserVotes(ArrayVotes):
+class _UserVotes(VoteSource):
     """The values are checked, and the classes counted, in the first pass that reads them."""
 
     fixed = True  # whether the number of classes was given
     counted = True  # whether it is known
     clean = False  # whether a whole pass has found nothing to refuse or to convert
+
+    def __init__(
+        self, votes: Array, n_outputs: int, problem: Problem, check: Callable[[Array], Array]
+    ) -> None:
+        super().__init__(len(votes), votes.shape[1], n_outputs, problem)
+        self.votes = votes
+        self._check_shares = check
 
     @property
     def n_outputs(self) -> int:
@@ -81,18 +78,22 @@ class _UserVotes(ArrayVotes):
         self.counted = True
         self.clean = not self._converted
 
-    def _blocks(self, rows: slice) -> Iterator[Array]:
-        if self.clean:
-            yield from super()._blocks(rows)
-            return
-        for block in super()._blocks(rows):
-            if block.ndim == 2:
-                self._count_classes(block)
-                yield block
-            else:
-                checked = checked_label_votes(block) if self.multilabel else normalise(block, 0.01)
-                self._converted |= not np.may_share_memory(checked, block)
-                yield checked
+    def block(self, rows: slice | Array, voter_indices: Array) -> Votes:
+        values = take_voters(self.votes[rows], voter_indices)
+        if not self.clean:
+            values = self._checked(values)
+        return self.problem.votes(values, self._n_outputs)
+
+    def _row_cells(self) -> int:
+        return self.n_voters * self.votes[0, 0].size
+
+    def _checked(self, values: Array) -> Array:
+        if values.ndim == 2:
+            self._count_classes(values)
+            return values
+        checked = self._check_shares(values)
+        self._converted |= not np.may_share_memory(checked, values)
+        return checked
 
     def _count_classes(self, block: Array) -> None:
         largest = _largest_code(block)
@@ -102,6 +103,10 @@ class _UserVotes(ArrayVotes):
             )
         _check_limit(largest, "votes")
         self._n_outputs = max(self._n_outputs, largest + 1)
+
+
+def _checked_shares(values: Array) -> Array:
+    return normalise(values, slack=0.01)
 
 
 def _check_shapes(votes: tuple[int, ...], y: tuple[int, ...], n_classes: int | None) -> None:

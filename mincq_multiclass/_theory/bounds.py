@@ -12,7 +12,7 @@ from .._typing import Array
 from .._validation import check_distribution, check_omega
 from .arrays import checked_votes
 from .chunk import Chunk, LabelledChunk, Probabilities
-from .margins import label_margins, margin, omega_margin, strengths
+from .problems import MultiLabel
 from .sources import LabelledVotes
 
 
@@ -168,7 +168,7 @@ def source_bounds(
         "omega_loss": float(losses[1]),
     }
     best = min(margin_bound, bound_at_2)
-    if source.multilabel:
+    if isinstance(source.problem, MultiLabel):
         # Each (row, label) pair is one draw.
         mean, mean_square, loss = (sums[:3, 3:] / total[3:]).mean(axis=1)
         hamming_bound = float(_cbound(mean, mean_square, loss))
@@ -185,12 +185,13 @@ def _margin_sums(probabilities: Probabilities, omega: float, chunk: LabelledChun
     """Σz, Σz², and the weight lost and won, for each kind of margin z: shape (4, 3 + n_outputs)."""
     shares = probabilities(chunk)
     y = chunk.y
+    problem = chunk.problem
     z = np.column_stack(
         [
-            margin(shares, y),
-            omega_margin(shares, y, omega),
-            omega_margin(shares, y, 2),
-            (label_margins if chunk.multilabel else strengths)(shares, y),
+            problem.margin(shares, y),
+            problem.omega_margin(shares, y, omega),
+            problem.omega_margin(shares, y, 2),
+            problem.part_margins(shares, y),
         ]
     )
     weight = chunk.row_weights()

@@ -11,7 +11,6 @@ from scipy.special import gammaln, ndtr, rel_entr
 from .._typing import Array
 from .chunk import LabelledChunk
 from .limits import kl_lower, kl_upper
-from .margins import label_margins, margin
 from .votes import TIE, true_share
 
 # The cover bound tries weights in multiples of 1/N for each of these N.
@@ -29,7 +28,7 @@ def cover_losses(chunk: LabelledChunk, weights: Array, n_chosen: int, loss: str)
     for size in _GRIDS.tolist():
         shares = chunk.weighted_sum(round_to_grid(weights, size))
         slack = n_chosen / (2 * size) + 2 * TIE
-        sums.append(vote_losses(shares, chunk.y, loss, slack).sum())
+        sums.append(chunk.problem.vote_losses(shares, chunk.y, loss, slack).sum())
     return np.array(sums)
 
 
@@ -97,20 +96,6 @@ def pac_bayes_cbound(losses: Array, n: int, weights: Array, prior: Array, delta:
 
 def _divergence(weights: Array, prior: Array) -> float:
     return max(float(rel_entr(weights, prior).sum()), 0.0)
-
-
-def vote_losses(shares: Array, y: Array, loss: str, slack: float = 0) -> Array:
-    """Each row's loss, where a margin of at most `slack`, on the scale [−1, 1], is an error."""
-    if y.ndim == 1:
-        return margin(shares, y) <= slack
-    return row_losses(2 * label_margins(shares, y) <= slack, loss)
-
-
-def row_losses(wrong: Array, loss: str) -> Array:
-    """Each row's loss, from whether its class, or each of its labels, is wrong."""
-    if wrong.ndim == 1:
-        return wrong
-    return np.asarray(wrong.mean(axis=1) if loss == "hamming" else wrong.any(axis=1))
 
 
 def _log_choose(n: Array | int, m: int) -> Array:

@@ -11,7 +11,9 @@ import numpy as np
 
 from .._chunks import CACHE_CELLS, MAX_CELLS, row_chunks, take_optional
 from .._typing import Array
-from .chunk import Block, Chunk, LabelledChunk
+from .blocks import Votes
+from .chunk import Chunk, LabelledChunk
+from .problems import Problem
 
 T = TypeVar("T")
 Self = TypeVar("Self", bound="VoteSource")
@@ -24,10 +26,10 @@ class VoteSource(ABC):
 
     may_have_gaps = False
 
-    def __init__(self, n_rows: int, n_voters: int, n_outputs: int, multilabel: bool) -> None:
+    def __init__(self, n_rows: int, n_voters: int, n_outputs: int, problem: Problem) -> None:
         self.n_rows = n_rows
         self.voter_indices = np.arange(n_voters)  # the columns that are read
-        self.multilabel = multilabel
+        self.problem = problem
         self._n_outputs = n_outputs
 
     @property
@@ -44,8 +46,12 @@ class VoteSource(ABC):
         """Whether a voter could give a true label that is not among the classes."""
         return False
 
+    @abstractmethod
+    def block(self, rows: slice | Array, voter_indices: Array) -> Votes:
+        """The checked votes on these rows. The indices are among all voters, selected or not."""
+
     def select(self: Self, voter_indices: Array) -> Self:
-        """The same rows, with only these voters, which are in increasing order."""
+        """The same rows, with only these voters."""
         source = copy(self)
         source.voter_indices = self.voter_indices[voter_indices]
         return source
@@ -90,7 +96,7 @@ class VoteSource(ABC):
             self._blocks(rows),
             n_rows,
             self._n_outputs,
-            self.multilabel,
+            self.problem,
             may_have_gaps=self.may_have_gaps,
         )
 
@@ -107,8 +113,26 @@ class VoteSource(ABC):
     def _compact_row_cells(self) -> int:
         return self._row_cells()
 
-    @abstractmethod
-    def _blocks(self, rows: slice) -> Iterable[Block]: ...
+    def _blocks(self, rows: slice) -> Iterable[Votes]:
+        return (self.block(rows, group) for group in self._voter_groups(rows))
+
+
+class HeldVotes(VoteSource):
+    """Votes that are in memory, and need no check."""
+
+    def __init__(self, votes: Votes, problem: Problem) -> None:
+        super().__init__(votes.n_rows, votes.n_voters, votes.n_outputs, problem)
+        self.votes = votes
+        self.may_have_gaps = votes.missing is not None
+
+    def block(self, rows: slice | Array, voter_indices: Array) -> Votes:
+        return self.votes.take(rows).select(voter_indices)
+
+    def _row_cells(self) -> int:
+        return super()._row_cells() if self.may_have_gaps else self._compact_row_cells()
+
+    def _compact_row_cells(self) -> int:
+        return self.n_voters * self.votes.values[0, 0].size
 
 
 @dataclass(frozen=True)
@@ -128,8 +152,8 @@ class LabelledVotes:
         return self.votes.n_outputs
 
     @property
-    def multilabel(self) -> bool:
-        return self.votes.multilabel
+    def problem(self) -> Problem:
+        return self.votes.problem
 
     @property
     def total_weight(self) -> float:
@@ -140,6 +164,16 @@ class LabelledVotes:
 
     def in_memory(self) -> "LabelledVotes":
         return replace(self, votes=self.votes.in_memory())
+
+    def row_weights(self) -> Array:
+        return np.ones(len(self.y)) if self.weight is None else self.weight
+
+    def coverage(self) -> Array:
+        """The weighted share of the rows on which each voter gives a vote."""
+        if not self.votes.may_have_gaps:
+            return np.ones(self.n_voters)
+        absences = self.map(_absences, self.n_voters, dense=False)
+        return 1 - sum(absences, np.zeros(self.n_voters)) / self.total_weight
 
     def map(
         self,
@@ -163,6 +197,10 @@ class LabelledVotes:
         return _join_rows(self.map(function, width), len(self.y))
 
 
+def _absences(chunk: LabelledChunk) -> Array:
+    return chunk.votes().absences(chunk.row_weights())
+
+
 def _with_truth(
     function: Callable[[LabelledChunk], T], y: Array, weight: Array | None, chunk: Chunk
 ) -> T:
@@ -170,7 +208,7 @@ def _with_truth(
         chunk.blocks,
         chunk.n_rows,
         chunk.n_outputs,
-        chunk.multilabel,
+        chunk.problem,
         y,
         weight,
         may_have_gaps=chunk.may_have_gaps,

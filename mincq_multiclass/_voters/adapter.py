@@ -12,6 +12,8 @@ from scipy.sparse import issparse
 
 from .._frames import to_array
 from .._names import Names, order_of
+from .._theory.blocks import Votes
+from .._theory.problems import MULTICLASS, MULTILABEL, Problem
 from .._typing import Array
 from .._validation import check_unmasked
 from .rows import count_rows, several_inputs_hint
@@ -75,6 +77,19 @@ class VoterAdapter(ABC):
         if known is None:
             return order_of(names, range(len(self.classes)), owner, strict=False)
         return order_of(names, known, owner, strict=strict or self.label_names is not None)
+
+    @property
+    def problem(self) -> Problem:
+        return MULTILABEL if self.multilabel else MULTICLASS
+
+    @property
+    def vote_width(self) -> int:
+        """How many numbers one vote takes."""
+        return len(self.classes) if self.soft or self.multilabel else 1
+
+    def block(self, voter: Voter, X: Any) -> Votes:
+        """The voter's checked vote, as a block of one voter."""
+        return self.problem.votes(self.vote(voter, X)[:, None], len(self.classes))
 
     def vote(self, voter: Voter, X: Any) -> Array:
         """The voter's checked vote: codes (n,) or shares (n, Q); or label votes (n, L)."""

@@ -6,9 +6,11 @@ from itertools import product
 import numpy as np
 
 from .._chunks import take_optional
-from .._theory.chunk import Block
+from .._theory.blocks import Votes, end_to_end
+from .._theory.chunk import LabelledChunk
+from .._theory.graded import GradedRows, TrainingRows
+from .._theory.grades import Grades
 from .._theory.sources import LabelledVotes
-from .._theory.votes import Grades
 from .._typing import Array
 from .folds import Fold
 from .training import Trainer
@@ -21,7 +23,7 @@ class FoldVotes:
     """What came of one fold. Both dicts are by voter's name."""
 
     fold: Fold
-    blocks: dict[str, Block]  # the votes on the fold's test rows
+    blocks: dict[str, Votes | Grades]  # the votes, or only their grades, on the fold's test rows
     failures: dict[str, str]  # the error of each voter that gave none
 
 
@@ -46,36 +48,48 @@ def join_folds(
     results: list[FoldVotes] | None,
     weight: Array | None,
     keep_votes: bool,
-) -> LabelledVotes:
+) -> TrainingRows:
     """The voters' votes on the test rows of these folds, or with no folds on all the rows.
 
-    Fitted voters are asked as the votes are read, unless their votes can be cached.
+    Fitted voters are asked as the votes are read, unless their votes can be cached. Without
+    `keep_votes`, voters that have voted already have left only their grades.
     """
-    columns: dict[str, Column] = {voter.name: voter for voter in voters}
-    rows = None
-    if results is not None:
-        rows = np.concatenate([result.fold.test for result in results])
-        for voter in voters:
-            if not voter.frozen:
-                columns[voter.name] = _joined([result.blocks[voter.name] for result in results])
+    rows = None if results is None else np.concatenate([result.fold.test for result in results])
     voted = np.arange(len(trainer.y)) if rows is None else rows
+    y = trainer.y if rows is None else trainer.y[rows]
     weight = take_optional(weight, voted)
     if weight is not None and not weight.any():
         raise ValueError("sample_weight is zero on every test row of the folds.")
+
     cached = [voter for voter in voters if voter.frozen and trainer.can_cache(voter)]
     (asked,) = vote_on_folds(trainer, cached, [Fold(voted[:0], voted)], keep_votes)
-    columns |= asked.blocks
-    votes = VoterVotes(
-        trainer.adapter, list(columns.values()), trainer.X, trainer.n_jobs, rows, FIT_ROWS
-    )
-    return LabelledVotes(votes, trainer.y if rows is None else trainer.y[rows], weight)
+    known = dict(asked.blocks)
+    for voter in voters:
+        if not voter.frozen:
+            known[voter.name] = _joined([result.blocks[voter.name] for result in results or []])
 
-
-def _joined(blocks: list[Block]) -> Block:
-    grades = [block for block in blocks if isinstance(block, Grades)]
+    grades = {name: part for name, part in known.items() if isinstance(part, Grades)}
+    blocks = {name: part for name, part in known.items() if isinstance(part, Votes)}
+    others = [voter for voter in voters if voter.name not in grades]
+    columns: list[Column] = [blocks.get(voter.name, voter) for voter in others]
+    votes = VoterVotes(trainer.adapter, columns, trainer.X, trainer.n_jobs, rows, FIT_ROWS)
+    source = LabelledVotes(votes, y, weight)
     if not grades:
-        return np.concatenate([block for block in blocks if isinstance(block, np.ndarray)])
-    return Grades(
-        agreement=np.concatenate([part.agreement for part in grades]),
-        errors=np.concatenate([part.errors for part in grades]),
-    )
+        return source
+    grades |= _grade_each(source, others)
+    by_voter = [grades[voter.name] for voter in voters]
+    return GradedRows(by_voter, y, weight, source.n_outputs, source.problem)
+
+
+def _grade_each(source: LabelledVotes, voters: list[Voter]) -> dict[str, Grades]:
+    if not voters:
+        return {}
+    width = source.n_voters * source.y[0].size
+    table = Grades.joined(list(source.map(LabelledChunk.grades, width)), axis=0)
+    return {voter.name: table.take(slice(None), slice(j, j + 1)) for j, voter in enumerate(voters)}
+
+
+def _joined(parts: list[Votes | Grades]) -> Votes | Grades:
+    if grades := [part for part in parts if isinstance(part, Grades)]:
+        return Grades.joined(grades, axis=0)
+    return end_to_end([part for part in parts if isinstance(part, Votes)])

@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
 from .._learning.rule_learner import RuleLearner
-from .._theory.sources import LabelledVotes, VoteSource
+from .._theory.graded import TrainingRows
+from .._theory.sources import VoteSource
 from .._typing import Array
 from .._warnings import warn
 from .adapter import VoterAdapter
@@ -26,7 +27,7 @@ from .voting import VoterVotes
 class HeldOut:
     """Votes on rows that the voters were not trained on."""
 
-    source: LabelledVotes
+    source: TrainingRows
     voter_indices: Array  # whose votes they are: in a race, the finalists'
     n_distinct_rows: int
     n_folds: int = 0

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 from joblib import Memory
 from sklearn import get_config
 from sklearn.utils.validation import check_memory
 from tqdm import tqdm
 
-from .._theory.chunk import Block, Chunk
-from .._theory.votes import grade
+from .._theory.blocks import Votes
+from .._theory.grades import Grades
 from .._typing import Array
 from .adapter import FitParams, SampleWeightError, VoterAdapter
 from .cache_keys import cache_key
@@ -30,7 +29,7 @@ class Outcome:
     """What a job gives: a trained voter, its votes on a fold, both, or an error on the fold."""
 
     voter: Voter | None = None
-    block: Block | None = None
+    block: Votes | Grades | None = None
     error: str | None = None
     unweighted: bool = False  # whether the voter refused the sample weights
 
@@ -162,8 +161,8 @@ def _run(work: Work, job: _Job, voter: Voter, keep_votes: bool, X: Any) -> Outco
     # The cache holds whole votes, so that one entry serves every setting.
     if job.fold is None or outcome.block is None or keep_votes:
         return outcome
-    assert isinstance(outcome.block, np.ndarray)
-    return replace(outcome, block=grade(outcome.block, job.y[job.fold.test]))
+    assert isinstance(outcome.block, Votes)
+    return replace(outcome, block=outcome.block.grades(job.y[job.fold.test]))
 
 
 def _work(job: _Job, voter: Voter, X: Any) -> Outcome:
@@ -172,15 +171,14 @@ def _work(job: _Job, voter: Voter, X: Any) -> Outcome:
     train, test = job.fold
     if voter.frozen:
         source = VoterVotes(job.adapter, [voter], X, n_jobs=1, rows=test)
-        return Outcome(block=source.gather(Chunk.block, source.n_outputs))
+        return Outcome(block=source.all_votes())
     columns = train if is_pairwise(voter) else None
     params = take_params(job.params, train, len(job.y))
     trained = _train(job, voter, take(X, train, columns), job.y[train], params)
     assert trained.voter is not None
     outcome = Outcome(unweighted=trained.unweighted)
     if len(test):
-        vote = job.adapter.vote(trained.voter, take(X, test, columns))
-        outcome = replace(outcome, block=vote[:, None])
+        outcome = replace(outcome, block=job.adapter.block(trained.voter, take(X, test, columns)))
     if not job.is_final:
         return outcome
     if columns is None:

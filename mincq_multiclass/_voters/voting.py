@@ -4,14 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 from joblib import effective_n_jobs
 
 from .._chunks import MAX_CELLS, row_chunks
-from .._theory.arrays import ArrayVotes
-from .._theory.chunk import Block, Chunk
-from .._theory.sources import T, Task, VoteSource
-from .._theory.votes import Grades
+from .._theory.blocks import Votes, side_by_side
+from .._theory.chunk import Chunk
+from .._theory.sources import HeldVotes, T, Task, VoteSource
 from .._typing import Array
 from .adapter import VoterAdapter
 from .parallel import run_jobs
@@ -26,7 +24,7 @@ PREDICT_ROWS = 2**15
 _SERIAL_CELLS = 2**18
 
 # A voter to ask; or the block of one voter that has voted already.
-Column = Voter | Block
+Column = Voter | Votes
 
 
 class VoterVotes(VoteSource):
@@ -44,7 +42,7 @@ class VoterVotes(VoteSource):
         n_rows = count_rows(X) if rows is None else len(rows)
         if n_rows == 0:
             raise ValueError("X has 0 samples; at least one is required.")
-        super().__init__(n_rows, len(columns), len(adapter.classes), adapter.multilabel)
+        super().__init__(n_rows, len(columns), len(adapter.classes), adapter.problem)
         self.adapter = adapter
         self.columns = columns
         self.X = X
@@ -78,10 +76,16 @@ class VoterVotes(VoteSource):
         return run_jobs(partial(_ask, self.adapter), jobs, n_jobs, prefer="threads")
 
     def in_memory(self) -> VoteSource:
-        width = self.n_voters
-        if self.adapter.soft or self.multilabel:
-            width *= self.n_outputs
-        return ArrayVotes(self.gather(_compact_block, width), self.n_outputs, self.multilabel)
+        return HeldVotes(self.all_votes(), self.problem)
+
+    def all_votes(self) -> Votes:
+        values = self.gather(_compact_values, self.n_voters * self.adapter.vote_width)
+        return self.problem.votes(values, self.n_outputs)
+
+    def block(self, rows: slice | Array, voter_indices: Array) -> Votes:
+        X = take(self.X, rows if self.rows is None else self.rows[rows])
+        columns = [_cut(self.columns[j], rows) for j in voter_indices.tolist()]
+        return side_by_side([_block_of(self.adapter, column, X) for column in columns])
 
     def sample(self, rows: Array) -> Any:
         return take(self.X, rows)
@@ -89,25 +93,23 @@ class VoterVotes(VoteSource):
     def _columns(self, rows: slice) -> list[Column]:
         return [_cut(self.columns[j], rows) for j in self.voter_indices.tolist()]
 
-    def _blocks(self, rows: slice) -> list[Block]:
+    def _blocks(self, rows: slice) -> list[Votes]:
         """The blocks, where every voter has voted already."""
         return [column for column in self._columns(rows) if not isinstance(column, Voter)]
 
 
-def _cut(column: Column, rows: slice) -> Column:
-    if isinstance(column, Grades):
-        return Grades(column.agreement[rows], column.errors[rows])
-    return column[rows] if isinstance(column, np.ndarray) else column
+def _cut(column: Column, rows: slice | Array) -> Column:
+    return column if isinstance(column, Voter) else column.take(rows)
+
+
+def _block_of(adapter: VoterAdapter, column: Column, X: Any) -> Votes:
+    return adapter.block(column, X) if isinstance(column, Voter) else column
 
 
 def _ask(adapter: VoterAdapter, function: Callable[[Chunk], T], columns: list[Column], X: Any) -> T:
-    blocks = (
-        adapter.vote(column, X)[:, None] if isinstance(column, Voter) else column
-        for column in columns
-    )
-    return function(Chunk(blocks, count_rows(X), len(adapter.classes), adapter.multilabel))
+    blocks = (_block_of(adapter, column, X) for column in columns)
+    return function(Chunk(blocks, count_rows(X), len(adapter.classes), adapter.problem))
 
 
-def _compact_block(chunk: Chunk) -> Array:
-    block = chunk.block()
-    return block.astype(np.min_scalar_type(chunk.n_outputs)) if block.ndim == 2 else block
+def _compact_values(chunk: Chunk) -> Array:
+    return chunk.votes().compact().values

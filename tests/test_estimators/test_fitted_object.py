@@ -8,7 +8,9 @@ from voters import pool
 
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
 from mincq_multiclass import MinCqMultiLabelClassifier
+from mincq_multiclass._theory.blocks import ClassCodes
 from mincq_multiclass._theory.chunk import Chunk
+from mincq_multiclass._theory.problems import MULTICLASS
 
 
 def test_predict_follows_changes_to_the_public_attributes(data, label_data):
@@ -34,7 +36,7 @@ def test_predict_follows_changes_to_the_public_attributes(data, label_data):
 
 def test_a_chunk_that_is_read_twice_raises_unless_it_is_held():
     def chunk():
-        return Chunk(iter([np.array([[0], [1]])]), n_rows=2, n_outputs=2, multilabel=False)
+        return Chunk(iter([ClassCodes(np.array([[0], [1]]), 2)]), 2, 2, MULTICLASS)
 
     once = chunk()
     assert_array_equal(once.vote(np.ones(1)), np.eye(2))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from mincq_multiclass import cbounds, learn_weights
-from mincq_multiclass._theory.margins import margin, omega_margin
+from mincq_multiclass._theory.problems import MULTILABEL
 
 seeds = st.integers(0, 2**32 - 1)
 omegas = st.sampled_from([1, 1.5, 2, 3, 7.5])
@@ -57,8 +57,10 @@ def test_multilabel_bounds_equal_the_definitions_and_bound_their_risks(seed, n, 
     votes, Y = oracles.random_label_votes(seed, n, k, L, soft)
     rho, weight = draw_weights(seed, k), draw_weights(seed + 1, n) if seed % 2 else None
     V = oracles.weighted_vote(votes, rho / rho.sum())
-    assert_allclose(margin(V, Y == 1), oracles.definition_5(V, Y), atol=1e-11)
-    assert_allclose(omega_margin(V, Y == 1, 2), oracles.definition_6(V, Y, seed % L), atol=1e-11)
+    assert_allclose(MULTILABEL.margin(V, Y == 1), oracles.definition_5(V, Y), atol=1e-11)
+    assert_allclose(
+        MULTILABEL.omega_margin(V, Y == 1, 2), oracles.definition_6(V, Y, seed % L), atol=1e-11
+    )
     bounds = cbounds(votes, Y, rho, omega=omega, sample_weight=weight)
     literal = oracles.multilabel_bounds(V, Y, omega, weight)
     assert bounds.as_dict() == pytest.approx(literal, abs=1e-9)
@@ -71,7 +73,7 @@ def test_multilabel_bounds_equal_the_definitions_and_bound_their_risks(seed, n, 
 
 def test_a_perfect_voter_has_a_positive_joint_margin():
     Y = np.array([[1, 0, 1], [0, 0, 0]])
-    assert_allclose(omega_margin(Y.astype(float), Y == 1, 2), 0.25)
+    assert_allclose(MULTILABEL.omega_margin(Y.astype(float), Y == 1, 2), 0.25)
     assert cbounds(Y[:, None], Y).omega_bound == 0
 
 

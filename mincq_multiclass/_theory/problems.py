@@ -1,0 +1,168 @@
+"""The two kinds of problem, and all that differs in their margins and losses.
+
+Multiclass, the weighted vote V is (n, Q) and y holds class codes. Multi-label, V and y are both
+(n, L). A margin that is not positive is an error.
+"""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from .._typing import Array
+from .blocks import ClassCodes, ClassShares, LabelVotes, Votes
+from .votes import TIE, snap_to_zero, true_share
+
+
+class Draws(NamedTuple):
+    """Each voter's linear margin, up to a shift, on some draws."""
+
+    values: Array  # (draws, k)
+    weight: Array | None
+
+
+class Problem(ABC):
+    @abstractmethod
+    def votes(self, values: Array, n_outputs: int) -> Votes:
+        """Give its type to an array of checked votes with no gap."""
+
+    @abstractmethod
+    def snap_ties(self, shares: Array) -> Array:
+        """Make near ties exact, in place, so that rounding never picks a winner."""
+
+    @abstractmethod
+    def margin(self, shares: Array, y: Array) -> Array:
+        """The lead of the truth over the best other answer (Definitions 2 and 5)."""
+
+    @abstractmethod
+    def omega_margin(self, shares: Array, y: Array, omega: float) -> Array:
+        """The ω-margin (Definition 4), or for labels the joint margin (Definition 6)."""
+
+    @abstractmethod
+    def part_margins(self, shares: Array, y: Array) -> Array:
+        """A margin for each class or label, in the shape of `shares`."""
+
+    @abstractmethod
+    def linear_margins(
+        self, agreement: Array, weight: Array | None, joint: bool
+    ) -> dict[str, Draws]:
+        """The draws of each margin that a program may need, by its name."""
+
+    @abstractmethod
+    def vote_losses(self, shares: Array, y: Array, loss: str, slack: float = 0) -> Array:
+        """Each row's loss, where a margin of at most `slack`, on the scale [−1, 1], is an error."""
+
+    @abstractmethod
+    def row_losses(self, wrong: Array, loss: str) -> Array:
+        """Each row's loss, from whether its class, or each of its labels, is wrong."""
+
+    @abstractmethod
+    def indicators(self, y: Array, n_outputs: int) -> Array:
+        """Whether each class or label is true, of shape (n_outputs, n)."""
+
+    @abstractmethod
+    def frequencies(self, y: Array, weight: Array, n_outputs: int, added: float = 0) -> Array:
+        """The weighted share of each class or label, with `added` more rows of each outcome."""
+
+    @abstractmethod
+    def equal_shares(self, n_outputs: int) -> Array:
+        """The vote that favours nothing."""
+
+
+class Multiclass(Problem):
+    def votes(self, values: Array, n_outputs: int) -> Votes:
+        return (ClassCodes if values.ndim == 2 else ClassShares)(values, n_outputs)
+
+    def snap_ties(self, shares: Array) -> Array:
+        np.clip(shares, 0, 1, out=shares)
+        by_class = np.ascontiguousarray(shares.T)  # NumPy is slow along a short last axis
+        top = by_class.max(axis=0)
+        near = by_class >= top - TIE
+        if np.count_nonzero(near) > len(shares):
+            np.copyto(shares.T, top, where=near)
+        return shares
+
+    def margin(self, shares: Array, y: Array) -> Array:
+        others = np.where(np.arange(shares.shape[1]) == y[:, None], 0.0, shares)
+        return snap_to_zero(true_share(shares, y) - others.max(axis=1))
+
+    def omega_margin(self, shares: Array, y: Array, omega: float) -> Array:
+        return snap_to_zero(true_share(shares, y) - 1 / omega)
+
+    def part_margins(self, shares: Array, y: Array) -> Array:
+        """The strengths: the lead of the true class over each class (Definition 3)."""
+        return snap_to_zero(true_share(shares, y)[:, None] - shares)
+
+    def linear_margins(
+        self, agreement: Array, weight: Array | None, joint: bool
+    ) -> dict[str, Draws]:
+        return {"omega": Draws(agreement, weight)}
+
+    def vote_losses(self, shares: Array, y: Array, loss: str, slack: float = 0) -> Array:
+        return self.margin(shares, y) <= slack
+
+    def row_losses(self, wrong: Array, loss: str) -> Array:
+        return wrong
+
+    def indicators(self, y: Array, n_outputs: int) -> Array:
+        return np.arange(n_outputs)[:, None] == y
+
+    def frequencies(self, y: Array, weight: Array, n_outputs: int, added: float = 0) -> Array:
+        totals = np.bincount(y, weight, n_outputs) + added
+        return totals / totals.sum()
+
+    def equal_shares(self, n_outputs: int) -> Array:
+        return np.full(n_outputs, 1 / n_outputs)
+
+
+class MultiLabel(Problem):
+    def votes(self, values: Array, n_outputs: int) -> Votes:
+        return LabelVotes(values, n_outputs)
+
+    def snap_ties(self, shares: Array) -> Array:
+        np.clip(shares, 0, 1, out=shares)
+        shares[np.abs(shares - 0.5) <= TIE] = 0.5
+        return shares
+
+    def margin(self, shares: Array, y: Array) -> Array:
+        # The best other label set flips every wrong label, or else the least sure one.
+        labels = self.part_margins(shares, y)
+        least = labels.min(axis=1)
+        return np.where(least < 0, np.minimum(labels, 0).sum(axis=1), least)
+
+    def omega_margin(self, shares: Array, y: Array, omega: float) -> Array:
+        return snap_to_zero((1 - np.abs(shares - y).sum(axis=1) - 1 / omega) / 2)
+
+    def part_margins(self, shares: Array, y: Array) -> Array:
+        """The labelwise margin at ω = 2, s_l = (2 y_l − 1)(V_l − 1/2)."""
+        return snap_to_zero(np.where(y, shares - 0.5, 0.5 - shares))
+
+    def linear_margins(
+        self, agreement: Array, weight: Array | None, joint: bool
+    ) -> dict[str, Draws]:
+        _, n_voters, n_labels = agreement.shape
+        pairs = agreement.transpose(0, 2, 1).reshape(-1, n_voters)
+        margins = {"labelwise": Draws(pairs, None if weight is None else weight.repeat(n_labels))}
+        if joint:
+            # 1 − ‖h − y‖₁. The joint margin also has a factor of 1/2, which changes no C-bound.
+            margins["joint"] = Draws(agreement.sum(axis=2) - (n_labels - 1.0), weight)
+        return margins
+
+    def vote_losses(self, shares: Array, y: Array, loss: str, slack: float = 0) -> Array:
+        return self.row_losses(2 * self.part_margins(shares, y) <= slack, loss)
+
+    def row_losses(self, wrong: Array, loss: str) -> Array:
+        return np.asarray(wrong.mean(axis=1) if loss == "hamming" else wrong.any(axis=1))
+
+    def indicators(self, y: Array, n_outputs: int) -> Array:
+        return y.T.copy()
+
+    def frequencies(self, y: Array, weight: Array, n_outputs: int, added: float = 0) -> Array:
+        return (weight @ y + added) / (weight.sum() + 2 * added)
+
+    def equal_shares(self, n_outputs: int) -> Array:
+        return np.full(n_outputs, 0.5)
+
+
+MULTICLASS = Multiclass()
+MULTILABEL = MultiLabel()
