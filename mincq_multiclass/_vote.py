@@ -13,18 +13,15 @@ from numpy.typing import ArrayLike
 
 from ._frames import warn_if_misaligned
 from ._learning.rule import DecisionRule
-from ._stored.containers import Predictions
-from ._stored.layout import Layout
-from ._stored.votes import StoredVotes
 from ._theory.bounds import Bounds, source_bounds
 from ._theory.chunk import LabelledChunk
 from ._theory.sources import LabelledVotes, VoteSource
 from ._typing import Array
 from ._validation import check_sample_weight
 from ._voters.adapter import VoterAdapter
-from ._voters.rows import as_rows, check_same_rows
+from ._voters.reader import Reader
+from ._voters.rows import as_rows
 from ._voters.voter import Voter
-from ._voters.voting import VoterVotes
 
 
 @dataclass(frozen=True)
@@ -61,9 +58,8 @@ class Vote:
     prior: Array  # (n_voters,): each voter's in the pool as it was before any were dropped
     rule: DecisionRule  # for the voters that are called
     adapter: VoterAdapter
-    layout: Layout | None  # how to read X, if it holds stored predictions
+    reader: Reader
     feature_names: Array | None
-    n_jobs: int | None
     history: History
 
     @property
@@ -98,8 +94,7 @@ class Vote:
 
     def read(self, X: Any, voter_indices: Array | None = None) -> VoteSource:
         """The votes on X of these voters, by default of those that are called."""
-        source = self._source(as_rows(X), voter_indices, None)
-        return source.for_predicting() if isinstance(source, VoterVotes) else source
+        return self._source(X, voter_indices, None)
 
     def read_labelled(
         self,
@@ -111,7 +106,7 @@ class Vote:
         warn_if_misaligned(X, y=y, sample_weight=sample_weight)
         truth = self.adapter.encode(y)
         weight = check_sample_weight(sample_weight, len(truth))
-        return LabelledVotes(self._source(as_rows(X), voter_indices, truth), truth, weight)
+        return LabelledVotes(self._source(X, voter_indices, truth), truth, weight)
 
     def probabilities(self, X: Any) -> Array:
         return np.ascontiguousarray(self.read(X).gather(self.rule.probabilities, self.width))
@@ -140,17 +135,7 @@ class Vote:
         if voter_indices is None:
             voter_indices = self.called
         voters = [self.voters[j] for j in voter_indices.tolist()]
-        if self.layout is None:
-            if truth is not None:
-                check_same_rows(X, truth)
-            return VoterVotes(self.adapter, voters, X, self.n_jobs)
-        predictions = Predictions(X)
-        names = [voter.name for voter in voters]
-        source = StoredVotes(predictions, self.adapter, self.layout, names)
-        if truth is not None:
-            predictions.check_same_rows(source.n_rows, truth)
-        source.warn_of_strays()
-        return source
+        return self.reader.read(self.adapter, voters, as_rows(X), truth)
 
 
 def called_voters(weights: Array, prior: Array, classwise: bool) -> Array:

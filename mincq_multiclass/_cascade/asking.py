@@ -8,6 +8,7 @@ import numpy as np
 from .._chunks import row_chunks
 from .._stored.containers import Predictions, as_output
 from .._stored.layout import Layout
+from .._stored.reader import StoredReader
 from .._stored.votes import StoredVotes
 from .._theory.blocks import Votes
 from .._typing import Array
@@ -24,24 +25,26 @@ _MAX_ROWS = 2**17
 
 class Asker(Protocol):
     n_rows: int
+    is_live: bool  # then the voters can be timed
 
     def __call__(self, voter_index: int, rows: Array) -> Votes:
         """The votes on these rows, which are in increasing order."""
 
 
-def make_asker(vote: Vote, X: Any, ask: Ask | None) -> Asker:
-    if vote.layout is None and ask is not None:
-        raise ValueError(
-            "ask is for a vote of stored predictions. This vote has live voters, and calls them"
-            " itself: leave ask out."
-        )
-    if vote.layout is None:
-        return _LiveAsker(vote, X)
+def make_asker(vote: Vote, X: Any, ask: Ask | None, prepare: Callable[[Any], Any]) -> Asker:
+    """`prepare` turns X into the vote's own input, as the steps of a pipeline do."""
+    if not isinstance(vote.reader, StoredReader):
+        if ask is not None:
+            raise ValueError(
+                "ask is for a vote of stored predictions. This vote has live voters, and calls"
+                " them itself: leave ask out."
+            )
+        return _LiveAsker(vote, prepare(X))
     if ask is None:
-        return _StoredAsker(vote, X)
+        return _StoredAsker(vote, prepare(X))
     if not callable(ask):
         raise TypeError(f"ask must be a function of a voter's name and some rows; got {ask!r}.")
-    return _FunctionAsker(vote, vote.layout, X, ask)
+    return _FunctionAsker(vote, vote.reader.layout, prepare(X), ask)
 
 
 def batches(vote: Vote, rows: Array) -> list[Array]:
@@ -67,6 +70,8 @@ class _RowsOfX:
 
 
 class _LiveAsker(_RowsOfX):
+    is_live = True
+
     def __init__(self, vote: Vote, X: Any) -> None:
         super().__init__(X)
         self.vote = vote
@@ -76,17 +81,19 @@ class _LiveAsker(_RowsOfX):
 
 
 class _StoredAsker:
+    is_live = False
+
     def __init__(self, vote: Vote, X: Any) -> None:
-        source = vote.read(X)
-        assert isinstance(source, StoredVotes)
-        self.source = source
-        self.n_rows = source.n_rows
+        self.source = vote.read(X)
+        self.n_rows = self.source.n_rows
 
     def __call__(self, voter_index: int, rows: Array) -> Votes:
         return self.source.block(rows, np.array([voter_index]))
 
 
 class _FunctionAsker(_RowsOfX):
+    is_live = False
+
     def __init__(self, vote: Vote, layout: Layout, X: Any, ask: Ask) -> None:
         super().__init__(X)
         self.vote = vote

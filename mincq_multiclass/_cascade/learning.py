@@ -49,21 +49,21 @@ class LearnedCascade:
 def learn_cascade(
     vote: Vote, ask: Asker, costs: Array | None, max_disagreement: float, delta: float
 ) -> LearnedCascade:
-    """`vote` has only the voters that it calls. With no `costs`, they are timed."""
+    """`vote` has only the voters that it calls. With no `costs`, live ones are timed."""
     # 1. Split the rows. The first half is held in memory, so it is at most one batch.
     shuffled = np.random.default_rng(0).permutation(ask.n_rows)
     first = np.sort(batches(vote, shuffled[: min((ask.n_rows + 1) // 2, _MAX_LEARNING_ROWS)])[0])
     second = np.sort(shuffled[len(first) :])
     answers, seconds = _ask_all(vote, ask, first)
     if costs is None:
-        costs = seconds / len(first)
+        costs = seconds / len(first) if ask.is_live else np.ones(len(answers))
 
     # 2. Order the voters, and learn the stages.
     staged = StagedPlan(np.argsort(costs, kind="stable"), [])
     if max_disagreement > 0:
         heard = HeldVotes(side_by_side(answers), MULTICLASS)
         source = LabelledVotes(heard, full_decisions(vote, answers))
-        staged = _learn_stages(source, costs, _LEAST_LIVE_SHARE if vote.layout is None else 0)
+        staged = _learn_stages(source, costs, _LEAST_LIVE_SHARE if ask.is_live else 0)
     exact = None if vote.rule.overruling_setting else ExactPlan(_exact_order(vote.weights, costs))
 
     # 3. Try both plans on the second half.
@@ -177,6 +177,8 @@ def _try_out(
 
 class _Replay:
     """An asker that repeats what the voters have said."""
+
+    is_live = False
 
     def __init__(self, answers: list[Votes]) -> None:
         self.answers = answers

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -110,7 +111,7 @@ class CascadeClassifier(FittedWrapper):
         costs = self._checked_costs(vote)
         inputs = final_input(model, X)
         doubt = _guard(vote, inputs, y) if self.max_disagreement > 0 else None
-        ask = make_asker(vote, inputs, None)
+        ask = make_asker(vote, inputs, None, prepare=lambda rows: rows)
         learned = learn_cascade(vote, ask, costs, self.max_disagreement, delta)
         certificate = Certificate(0.0, 0.0, "exact", delta, learned.n_checked, "disagreement")
         if learned.disagreement is not None:
@@ -183,9 +184,7 @@ class CascadeClassifier(FittedWrapper):
     def _decisions(self, X: Any, ask: Ask | None) -> Array:
         self._check_fitted()
         vote = _vote_in(self._model)
-        X = as_rows(X)
-        inputs = X if ask is not None and vote.layout is None else final_input(self._model, X)
-        asker = make_asker(vote, inputs, ask)
+        asker = make_asker(vote, as_rows(X), ask, prepare=partial(final_input, self._model))
         plan = restore(self._plan)
         parts = [plan.run(vote, asker, rows) for rows in batches(vote, np.arange(asker.n_rows))]
         return np.concatenate([part.decisions for part in parts])
@@ -205,13 +204,13 @@ class CascadeClassifier(FittedWrapper):
             )
 
     def _checked_costs(self, vote: Vote) -> Array | None:
-        """The costs of the voters that are called, or None to time them."""
+        """The costs of the voters that are called, or None if none were given."""
         if self.costs is None:
-            return None if vote.layout is None else np.ones(len(vote.voters))
+            return None
         whole = final_step(self.estimator)
         if isinstance(self.costs, Mapping) or is_pandas_series(self.costs):
             by_name = {str(name): cost for name, cost in dict(self.costs).items()}  # type: ignore[arg-type]
-            pool = vote.layout.names if vote.layout else whole.voter_results_["name"].tolist()
+            pool = [*vote.reader.pool_names, *whole.voter_results_["name"].tolist()]
             unknown = [name for name in by_name if name not in [*pool, *whole.named_estimators_]]
             missing = [name for name in vote.names if name not in by_name]
             if missing or unknown:

@@ -15,12 +15,13 @@ from .._compat import FORMAT, migrate
 from .._docstrings import documented
 from .._frames import in_order_of
 from .._learning.rule import DecisionRule
-from .._stored.layout import Layout
+from .._stored.reader import StoredReader
 from .._theory.bounds import Bounds
 from .._theory.chunk import Chunk
 from .._typing import Array
 from .._vote import Vote, called_voters
 from .._voters.adapter import VoterAdapter
+from .._voters.reader import LiveReader, Reader
 from .._voters.voter import Voter, final_step, is_dropped, is_prefit, named_pairs
 from .composition import PoolEstimator
 from .record import FitRecord
@@ -69,9 +70,9 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
             min_labels=record.min_labels,
             costs=None if costs is None else np.asarray(costs),
         )
-        vote_label_names = None if record.layout is None else record.layout.labels
+        reader = self._reader()
         adapter = self._adapter_type(
-            self.classes_, record.soft, record.label_names, vote_label_names, record.declared
+            self.classes_, record.soft, record.label_names, reader.label_names, record.declared
         )
         return Vote(
             voters=voters,
@@ -79,11 +80,15 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
             prior=prior,
             rule=rule,
             adapter=adapter,
-            layout=record.layout,
+            reader=reader,
             feature_names=getattr(self, "feature_names_in_", None),
-            n_jobs=self.n_jobs,
             history=record.history,
         )
+
+    def _reader(self) -> Reader:
+        if self._record.layout is None:
+            return LiveReader(list(self.named_estimators_), self.n_jobs)
+        return StoredReader(self._record.layout)
 
     def _voter_places(self) -> list[int]:
         """Where each of `estimators_` stood after `fit`. Users may have deleted some since."""
@@ -93,7 +98,7 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
             return list(range(n_voters))
         fitted = [self.named_estimators_[name] for name in self.named_weights_]
         places = {id(model): place for place, model in enumerate(fitted)}
-        is_known = record.layout is None and all(id(m) in places for m in self.estimators_)
+        is_known = len(places) == len(fitted) and all(id(m) in places for m in self.estimators_)
         classwise = record.calibration is not None and record.calibration.classwise
         if n_voters == len(self.weights_) and is_known and not classwise:
             return [places[id(model)] for model in self.estimators_]
@@ -248,13 +253,13 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         pruned.named_weights_ = Bunch(**{name: self.named_weights_[name] for name in models})
         voter_labels = [voter.labels for voter in vote.voters]
         pruned._record = replace(pruned._record, prior=vote.prior, voter_labels=voter_labels)
-        pruned._keep_in_params(list(models), vote.layout)
+        pruned._keep_in_params(list(models), vote.reader.pool_names)
         return pruned
 
-    def _keep_in_params(self, kept: list[str], layout: Layout | None) -> None:
+    def _keep_in_params(self, kept: list[str], pool_names: list[str]) -> None:
         """Leave only these voters in the parameters `estimators` and `weights`."""
         pairs = named_pairs(self.estimators)
-        names = [name for name, _ in pairs] if layout is None else layout.names
+        names = [name for name, _ in pairs] or pool_names
         is_kept = np.isin(names, kept)
         if pairs:
             is_kept &= [not is_dropped(model) for _, model in pairs]

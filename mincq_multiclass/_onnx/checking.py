@@ -14,6 +14,7 @@ from .._frames import to_array
 from .._learning.rule import DecisionRule
 from .._typing import Array
 from .._vote import Vote
+from .._voters.reader import LiveReader
 from .._voters.voter import final_input, final_step
 from .._warnings import warn
 from .converter import LoneVoter
@@ -65,7 +66,7 @@ class Export:
     def _graph_rows(self) -> Any:
         """X, or for stored predictions their array of shares."""
         vote = self.votes[0]
-        if vote.layout is None or _steps_before(self.model):
+        if isinstance(vote.reader, LiveReader) or _steps_before(self.model):
             return self.X
         shares = stored_shares(vote, self.X)
         types = self.arguments.get("initial_types")
@@ -105,7 +106,7 @@ class Export:
         X = final_input(self.model, self.X)
         for vote in self.votes:
             called = vote.pruned()
-            for j, voter in enumerate(called.voters if vote.layout is None else []):
+            for j, voter in enumerate(called.voters if isinstance(vote.reader, LiveReader) else []):
                 if fault := self._voter_fault(_alone(called, j), X, differs):
                     kind = type(final_step(voter.model)).__name__
                     faults.setdefault(voter.name, f"{voter.name!r} ({kind}) {fault}")

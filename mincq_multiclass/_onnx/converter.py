@@ -16,6 +16,7 @@ from skl2onnx.common.data_types import (
 from sklearn.base import BaseEstimator
 
 from .._estimators.fitted import vote_of
+from .._stored.reader import StoredReader
 from .._typing import Array
 from .._vote import Vote
 from .._voters.labels import type_of
@@ -73,18 +74,20 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
 
     # 1. The votes.
     rounding = 0.0
-    if vote.layout is None:
+    if isinstance(vote.reader, StoredReader):
+        scores = stored_scores(graph, vote, vote.reader.layout, inputs)
+        may_have_gaps = True
+    else:
         model = operator.raw_operator
         may_join = isinstance(model, LoneVoter) or picks_columns_by_name(model)
         scores = live_scores(graph, vote, inputs, float_type, may_join)
+        may_have_gaps = False
         if vote.adapter.soft and not _is_double(operator):
             rounding = _ROUNDING
-    else:
-        scores = stored_scores(graph, vote, vote.layout, inputs)
 
     # 2. The probabilities.
     link = Logistic(graph) if vote.adapter.multilabel else Softmax(graph)
-    outputs = apply_rule(link, vote.rule, scores, may_have_gaps=vote.layout is not None)
+    outputs = apply_rule(link, vote.rule, scores, may_have_gaps)
     second_output = outputs.probabilities
 
     # 3. The decision.

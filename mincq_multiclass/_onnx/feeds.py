@@ -19,8 +19,7 @@ InputTypes = list[tuple[str, Any]]  # skl2onnx's `initial_types`
 
 def stored_shares(vote: Vote, X: Any) -> Array:
     """Stored predictions as one array of shares, with NaN for gaps and for voters not called."""
-    assert vote.layout is not None
-    names = vote.layout.names
+    names = vote.reader.pool_names
     source = vote.read(X)
     shares = np.full((source.n_rows, len(names), source.n_outputs), np.nan)
     places = [names.index(name) for name in vote.pruned().names]
