@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from ._typing import Array
 
 # 1 MB of float64, so that several passes over a chunk run in the processor's cache.
@@ -20,3 +22,12 @@ def row_chunks(n_rows: int, width: int, cells: int = CACHE_CELLS) -> list[slice]
 def take_optional(values: Array | None, rows: slice | Array) -> Array | None:
     """Take rows of an array that is optional, such as the sample weights."""
     return None if values is None else values[rows]
+
+
+def spread(values: Array, places: Array, size: int, fill: float = 0, axis: int = 0) -> Array:
+    """Put the values of some voters at their places among `size` voters. The others get `fill`."""
+    shape = list(values.shape)
+    shape[axis] = size
+    result = np.full(shape, fill, values.dtype)
+    result.swapaxes(0, axis)[places] = values.swapaxes(0, axis)
+    return result

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ._chunks import spread
+
 # The format of a classifier's state: release 0.1.0 has 1, 0.2.0 has 2, and so on.
 FORMAT = 4
 
@@ -60,8 +62,31 @@ def _from_format_3(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
     if "weights_" not in state:
         return state
     state["_declared"] = None
+    # These arrays were for the voters that `predict` called, and are now for all of them.
+    calibration = state["_calibration"]
+    classwise = calibration is not None and calibration.get("trust") is not None
+    has_say = state["_prior"] if classwise else list(state["named_weights_"].values())
+    if calibration:
+        by_voter = _for_all_voters(calibration, has_say, "reliable", False)
+        state["_calibration"] = _for_all_voters(by_voter, has_say, "trust", 0, axis=1)
+    if state["_seen"]:
+        by_voter = _for_all_voters(state["_seen"], has_say, "came_fitted", False)
+        state["_seen"] = _for_all_voters(by_voter, has_say, "errors", np.nan)
     state["_classes_from_y"] = not multilabel and _may_be_of_stored_labels(state)
     return state
+
+
+def _for_all_voters(
+    fields: dict[str, Any], has_say: Any, name: str, fill: float, axis: int = 0
+) -> dict[str, Any]:
+    values = fields.get(name)
+    if values is None:
+        return fields
+    places = np.flatnonzero(has_say)
+    if len(places) != values.shape[axis]:  # it was pruned after a change to `weights_`
+        places = places[:0]
+        values = values.take(places, axis)
+    return fields | {name: spread(values, places, len(has_say), fill, axis)}
 
 
 def _may_be_of_stored_labels(state: dict[str, Any]) -> bool:

@@ -5,7 +5,7 @@ export all work on it, and never on an estimator's private state.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -29,8 +29,8 @@ class SeenRows:
     """The guard's record of the rows of `fit`. Pickles hold these fields as a dict."""
 
     hashes: Array  # of a sample of the rows, with their labels
-    came_fitted: Array  # for each called voter
-    errors: Array  # each called voter's error rate, on rows that it had not seen
+    came_fitted: Array  # for each voter
+    errors: Array  # each voter's error rate, on rows that it had not seen; NaN if unknown
     n_voted: int  # the number of those rows
     learned: bool  # whether anything was learned from them
     # Models of release 0.2.0 lack the rest.
@@ -50,13 +50,21 @@ class History:
     classes_from_y: bool  # whether y alone said which stored answers are classes
     seen: SeenRows | None  # None in models of release 0.1.0
 
+    def select(self, voter_indices: Array) -> "History":
+        if self.seen is None:
+            return self
+        came_fitted = self.seen.came_fitted[voter_indices]
+        errors = self.seen.errors[voter_indices]
+        return replace(self, seen=replace(self.seen, came_fitted=came_fitted, errors=errors))
+
 
 @dataclass(frozen=True)
 class Vote:
+    """A voter has one number, its place in `voters`, and every array by voter follows that."""
+
     voters: list[Voter]
-    weights: Array  # (n_voters,)
-    prior: Array  # (n_voters,): each voter's in the pool as it was before any were dropped
-    rule: DecisionRule  # for the voters that are called
+    prior: Array  # each voter's in the pool as it was before any were dropped
+    pool_rule: DecisionRule
     adapter: VoterAdapter
     reader: Reader
     feature_names: Array | None
@@ -71,9 +79,20 @@ class Vote:
         return [voter.name for voter in self.voters]
 
     @property
+    def weights(self) -> Array:
+        return self.pool_rule.weights
+
+    @cached_property
     def called(self) -> Array:
         """The indices of the voters that `predict` calls."""
-        return called_voters(self.weights, self.prior, self.rule.classwise)
+        return self.pool_rule.called(self.prior)
+
+    @cached_property
+    def rule(self) -> DecisionRule:
+        """The rule for the votes that `read` gives, which are those of the called voters."""
+        if len(self.called) == len(self.voters):
+            return self.pool_rule
+        return self.pool_rule.select(self.called)
 
     @property
     def width(self) -> int:
@@ -85,8 +104,9 @@ class Vote:
         return replace(
             self,
             voters=[self.voters[j] for j in voter_indices.tolist()],
-            weights=self.weights[voter_indices],
             prior=self.prior[voter_indices],
+            pool_rule=self.pool_rule.select(voter_indices),
+            history=self.history.select(voter_indices),
         )
 
     def pruned(self) -> "Vote":
@@ -136,11 +156,6 @@ class Vote:
             voter_indices = self.called
         voters = [self.voters[j] for j in voter_indices.tolist()]
         return self.reader.read(self.adapter, voters, as_rows(X), truth)
-
-
-def called_voters(weights: Array, prior: Array, classwise: bool) -> Array:
-    """Under classwise calibration a voter of weight zero still has a say."""
-    return np.flatnonzero(prior if classwise else weights)
 
 
 def _all_right(rule: DecisionRule, chunk: LabelledChunk) -> Array:

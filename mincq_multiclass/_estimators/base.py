@@ -9,6 +9,7 @@ from sklearn.utils import Bunch
 
 from .._certify.guard.digests import fingerprint
 from .._certify.guard.record import record_rows, warn_of_flawless_voters
+from .._chunks import spread
 from .._docstrings import documented
 from .._frames import in_order_of, warn_if_misaligned
 from .._learning.calibration import CALIBRATIONS
@@ -24,7 +25,7 @@ from .._validation import (
     check_weights,
     is_integer,
 )
-from .._vote import History, called_voters
+from .._vote import History
 from .._voters.adapter import VoterAdapter
 from .._voters.folds import Splitting, check_cv, is_share
 from .._voters.pool import HeldOut, NoVotes, Pool, VoterPool
@@ -220,21 +221,19 @@ def _history(
     n_voted: int,
     feature_names: Array | None,
 ) -> History:
-    weights = learned.program.weights
-    called = learned.kept[called_voters(weights, learned.has_say, learned.rule.classwise)]
     errors = None
     if summary := learned.summary:
         warn_of_flawless_voters([pool.voters[j] for j in learned.entrants], summary, n_voted)
         least_errors = np.minimum(summary.row_errors, summary.weighted_row_errors)
-        errors = least_errors[np.searchsorted(learned.entrants, called)]
-    rows = pool.rows(called)
-    called_pool = [pool.voters[j] for j in called]
+        errors = spread(least_errors, learned.entrants, len(pool.voters), np.nan)[learned.kept]
+    rows = pool.rows(learned.kept[learned.rule.called(learned.has_say)])
+    kept = [pool.voters[j] for j in learned.kept]
     return History(
         pool_size=pool_size,
         n_chosen=min(pool_size, max_voters or pool_size),
         trained_a_voter=not all(voter.frozen for voter in pool.voters),
         fingerprint=fingerprint(rows.sample, pool.y),
-        seen=record_rows(rows, pool.y, feature_names, called_pool, errors, n_voted),
+        seen=record_rows(rows, pool.y, feature_names, kept, errors, n_voted),
         classes_from_y=rows.has_open_classes,
     )
 

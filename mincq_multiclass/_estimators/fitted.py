@@ -1,7 +1,6 @@
 """A fitted vote: its state, and all that it answers from that state."""
 
 from copy import copy, deepcopy
-from dataclasses import replace
 from itertools import compress
 from typing import Any, ClassVar, TypeVar
 
@@ -19,7 +18,7 @@ from .._stored.reader import StoredReader
 from .._theory.bounds import Bounds
 from .._theory.chunk import Chunk
 from .._typing import Array
-from .._vote import Vote, called_voters
+from .._vote import Vote
 from .._voters.adapter import VoterAdapter
 from .._voters.reader import LiveReader, Reader
 from .._voters.voter import Voter, final_step, is_dropped, is_prefit, named_pairs
@@ -51,19 +50,16 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         """Make the vote afresh, so that it follows any change to the public attributes."""
         if "weights_" not in self.__dict__:  # check_is_fitted asks every voter for its tags
             check_is_fitted(self, "weights_")
-        record = self._record
-        weights = np.asarray(self.weights_)
-        places = self._voter_places()
-        names = list(self.named_weights_)
+        record, names = self._current_record()
         voters = [
-            Voter(names[place], model, labels=record.voter_labels[place])
-            for place, model in zip(places, self.estimators_, strict=True)
+            Voter(name, model, labels=labels)
+            for name, model, labels in zip(
+                names, self.estimators_, record.voter_labels, strict=True
+            )
         ]
-        prior = record.prior[places]
-        classwise = record.calibration is not None and record.calibration.classwise
         costs = getattr(self, "cost_matrix_", None)
         rule = DecisionRule(
-            weights=weights[called_voters(weights, prior, classwise)],
+            weights=np.asarray(self.weights_),
             calibration=record.calibration,
             class_weights=record.class_weights,
             thresholds=getattr(self, "thresholds_", None),
@@ -76,9 +72,8 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         )
         return Vote(
             voters=voters,
-            weights=weights,
-            prior=prior,
-            rule=rule,
+            prior=record.prior,
+            pool_rule=rule,
             adapter=adapter,
             reader=reader,
             feature_names=getattr(self, "feature_names_in_", None),
@@ -90,18 +85,20 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
             return LiveReader(list(self.named_estimators_), self.n_jobs)
         return StoredReader(self._record.layout)
 
-    def _voter_places(self) -> list[int]:
-        """Where each of `estimators_` stood after `fit`. Users may have deleted some since."""
+    def _current_record(self) -> tuple[FitRecord, list[str]]:
+        """The record and the names of `estimators_`. Users may have deleted some since `fit`."""
         record = self._record
+        names = list(self.named_weights_)
         n_voters = len(self.estimators_)
         if n_voters == len(self.weights_) == len(record.prior):
-            return list(range(n_voters))
+            return record, names
         fitted = [self.named_estimators_[name] for name in self.named_weights_]
         places = {id(model): place for place, model in enumerate(fitted)}
         is_known = len(places) == len(fitted) and all(id(m) in places for m in self.estimators_)
         classwise = record.calibration is not None and record.calibration.classwise
         if n_voters == len(self.weights_) and is_known and not classwise:
-            return [places[id(model)] for model in self.estimators_]
+            left = [places[id(model)] for model in self.estimators_]
+            return record.select(np.array(left)), [names[place] for place in left]
         raise ValueError(
             f"estimators_ has {n_voters} voters and weights_ has {len(self.weights_)}, but fit"
             f" left {len(record.prior)}. To drop voters, use prune(), or fit with max_voters."
@@ -240,9 +237,10 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         pruned : object
             The copy, whose `estimators` and `weights` list those voters alone.
         """
-        vote = self._vote().pruned()
+        whole = self._vote()
+        vote = whole.pruned()
         models = {voter.name: voter.model for voter in vote.voters}
-        shared = {"estimators", "estimators_", "named_estimators_", "cv", "memory"}
+        shared = {"estimators", "estimators_", "named_estimators_", "cv", "memory", "_record"}
         shared.add("_metadata_request")  # it may refer to this estimator, and so to its voters
         own = {key: value for key, value in self.__dict__.items() if key not in shared}
         pruned = copy(self)
@@ -251,8 +249,8 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         pruned.named_estimators_ = Bunch(**models)
         pruned.weights_ = vote.weights
         pruned.named_weights_ = Bunch(**{name: self.named_weights_[name] for name in models})
-        voter_labels = [voter.labels for voter in vote.voters]
-        pruned._record = replace(pruned._record, prior=vote.prior, voter_labels=voter_labels)
+        record, _ = self._current_record()
+        pruned._record = deepcopy(record.select(whole.called))
         pruned._keep_in_params(list(models), vote.reader.pool_names)
         return pruned
 

@@ -1,7 +1,7 @@
 """The private part of a fitted classifier's state, and its form in pickles."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._learning.calibration import Calibration
@@ -12,7 +12,10 @@ from .._vote import History, SeenRows
 
 @dataclass(frozen=True)
 class FitRecord:
-    """What the public attributes do not say. With them, it makes the `Vote`."""
+    """What the public attributes do not say. With them, it makes the `Vote`.
+
+    All that it holds by voter is in the order of `estimators_`, as `fit` or `prune` left them.
+    """
 
     soft: bool
     label_names: list[Hashable] | None
@@ -24,6 +27,15 @@ class FitRecord:
     min_labels: int
     prior: Array
     history: History
+
+    def select(self, voter_indices: Array) -> "FitRecord":
+        return replace(
+            self,
+            voter_labels=[self.voter_labels[j] for j in voter_indices.tolist()],
+            calibration=self.calibration and self.calibration.select(voter_indices),
+            prior=self.prior[voter_indices],
+            history=self.history.select(voter_indices),
+        )
 
     def flattened(self) -> dict[str, Any]:
         """The record as plain data, so that saved files hold none of these classes."""

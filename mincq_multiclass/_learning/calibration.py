@@ -6,10 +6,13 @@ and the link turns the scores into probabilities. Temperature scaling has only t
 `terms` defines the features, and `calibration_program` learns the coefficients.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from .._chunks import spread
 from .._theory.chunk import Chunk
 from .._typing import Array
 from .absences import Tallier, Tally
@@ -17,6 +20,8 @@ from .links import DEEP_LOG_SCALE, LOG_SCALE
 from .terms import ClassMix, ClassTerm, CommonTerm, VoteLog, VoterTrust, VoteShare
 
 CALIBRATIONS = (None, "temperature", "classwise")
+# The fields that have an entry for each voter, and along which axis.
+_VOTER_AXES = {"trust": 1, "reliable": 0}
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,22 @@ class Calibration:
     @property
     def classwise(self) -> bool:
         return self.trust is not None
+
+    def select(self, voter_indices: Array) -> "Calibration":
+        """The calibration of only these voters."""
+        return self._for_each_voter(lambda values, axis: values.take(voter_indices, axis))
+
+    def spread(self, places: Array, n_voters: int) -> "Calibration":
+        """The calibration of a larger pool, in which the other voters have no coefficient."""
+        return self._for_each_voter(lambda values, axis: spread(values, places, n_voters, 0, axis))
+
+    def _for_each_voter(self, change: Callable[[Array, int], Array]) -> "Calibration":
+        changed: dict[str, Any] = {
+            name: change(getattr(self, name), axis)
+            for name, axis in _VOTER_AXES.items()
+            if getattr(self, name) is not None
+        }
+        return replace(self, **changed)
 
     def common_terms(self) -> list[CommonTerm]:
         return [VoteShare(), VoteLog(LOG_SCALE), VoteLog(DEEP_LOG_SCALE)]

@@ -1,9 +1,10 @@
 """How a fitted vote decides: votes → the weighted vote → probabilities → decisions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._chunks import spread
 from .._theory.chunk import Chunk
 from .._typing import Array
 from .calibration import Calibration
@@ -13,7 +14,7 @@ from .thresholds import label_scores
 
 @dataclass(frozen=True)
 class DecisionRule:
-    """The rule, for the voters that it calls."""
+    """The rule of some voters. It reads the votes of them all, in their order."""
 
     weights: Array
     calibration: Calibration | None = None
@@ -42,6 +43,20 @@ class DecisionRule:
         if not self.cuts_at_half:
             return "min_labels" if self.min_labels else "a threshold other than 0.5"
         return None
+
+    def called(self, prior: Array) -> Array:
+        """The voters that it needs. Under classwise calibration one of weight zero has a say."""
+        return np.flatnonzero(prior if self.classwise else self.weights)
+
+    def select(self, voter_indices: Array) -> "DecisionRule":
+        calibration = self.calibration and self.calibration.select(voter_indices)
+        return replace(self, weights=self.weights[voter_indices], calibration=calibration)
+
+    def spread(self, places: Array, n_voters: int) -> "DecisionRule":
+        """The rule of a larger pool, in which the other voters have no say."""
+        calibration = self.calibration and self.calibration.spread(places, n_voters)
+        weights = spread(self.weights, places, n_voters)
+        return replace(self, weights=weights, calibration=calibration)
 
     def width(self, n_outputs: int) -> int:
         """How many numbers a row needs on its way to probabilities."""

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from .._theory.graded import TrainingRows
+from .._theory.sources import LabelledVotes
 from .._typing import Array
 from .._warnings import warn
 from .calibration_program import calibrate
@@ -32,7 +33,7 @@ class Learned:
     entrants: Array  # the indices, in the pool, of the voters that could get weight
     kept: Array  # the indices of those that stay in the model
     program: LearnedWeights  # the weights of those, and the program that gave them
-    rule: DecisionRule  # for those of them that it calls
+    rule: DecisionRule  # of the same voters
     summary: Summary | None  # of the entrants, if their votes were read
 
     @property
@@ -100,6 +101,7 @@ class RuleLearner:
             learner = learner.among(kept)
         program = learner.learn(self._with_class_weights(source), moments)
         rule = self._learn_rule(source, program.weights[learner.voter_indices], coverage)
+        rule = rule.spread(learner.voter_indices, len(kept))
         return Learned(self.voter_indices, kept, program, rule, summary)
 
     def without_votes(self, reason: str | None) -> Learned:
@@ -120,13 +122,7 @@ class RuleLearner:
         program = learner.keep_prior(reason or "alpha is infinite")
         if reason:
             warn(f"{outcome}: {reason}.")
-        return Learned(
-            self.voter_indices,
-            kept,
-            program,
-            self._plain_rule(program.weights[program.weights > 0]),
-            None,
-        )
+        return Learned(self.voter_indices, kept, program, self._plain_rule(program.weights), None)
 
     def _class_weights(self, source: TrainingRows) -> Array | None:
         if not isinstance(self.settings.class_weights, str):
@@ -153,17 +149,20 @@ class RuleLearner:
         )
 
     def _learn_rule(self, source: TrainingRows, weights: Array, coverage: Array) -> DecisionRule:
-        classwise = self.calibration == "classwise"
-        if not classwise:
-            source = source.select(np.flatnonzero(weights))
-            coverage = coverage[weights > 0]
-            weights = weights[weights > 0]
         rule = self._plain_rule(weights)
         if not (self.calibration or self.settings.f1):
             return rule
-        source = source.in_memory()
+        called = np.flatnonzero((weights > 0) | (self.calibration == "classwise"))
+        rule = self._refine(
+            source.in_memory().select(called), rule.select(called), coverage[called]
+        )
+        return rule.spread(called, len(weights))
+
+    def _refine(self, source: LabelledVotes, rule: DecisionRule, coverage: Array) -> DecisionRule:
+        """Add the calibration and the decision to the plain rule."""
+        classwise = self.calibration == "classwise"
         if self.calibration:
-            calibration = calibrate(source, weights, coverage, classwise)
+            calibration = calibrate(source, rule.weights, coverage, classwise)
             rule = replace(rule, calibration=calibration, class_weights=self._class_weights(source))
         if f1 := self.settings.f1:
             probabilities = source.gather(rule.probabilities, rule.width(source.n_outputs))

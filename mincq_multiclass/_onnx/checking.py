@@ -166,7 +166,7 @@ def _alone(vote: Vote, voter_index: int) -> Vote:
     """The vote whose probabilities are one voter's shares."""
     one = np.ones(1)
     rule = DecisionRule(one, thresholds=vote.rule.thresholds)
-    return replace(vote.subset(np.array([voter_index])), weights=one, prior=one, rule=rule)
+    return replace(vote.subset(np.array([voter_index])), prior=one, pool_rule=rule)
 
 
 def _steps_before(model: Any) -> list[Any]:

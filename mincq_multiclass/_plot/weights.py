@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._chunks import spread
 from .._docstrings import documented
 from .._estimators.fitted import vote_of
 from .._names import Names
@@ -115,8 +116,8 @@ class WeightsDisplay:
         if by_class:
             if rule.calibration is None or not rule.classwise:
                 raise ValueError("by_class=True needs a model fitted with calibration='classwise'.")
-            trust = np.zeros((len(vote.voters), len(vote.classes)))
-            trust[vote.called] = rule.calibration.trust_by_class(rule.weights)
+            trust = rule.calibration.trust_by_class(rule.weights)
+            trust = spread(trust, vote.called, len(vote.voters))
         return cls(
             names=vote.names,
             weights=vote.weights.copy(),

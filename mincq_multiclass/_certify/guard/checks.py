@@ -43,7 +43,7 @@ def guarded_map(
         results.append(result)
         counts += errors.counts
         first_rows = np.vstack([first_rows, errors.first_rows])[:BAG_ROWS]
-    seen = vote.history.seen
+    seen = called.history.seen
     if seen is not None and doubt is None:
         doubt = _doubt_from_errors(called, seen, _Errors(counts, first_rows), len(source.y))
     if doubt:

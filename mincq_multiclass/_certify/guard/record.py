@@ -32,16 +32,16 @@ def record_rows(
     rows: VoteSource,
     y: Array,
     feature_names: Array | None,
-    called: list[Voter],
+    voters: list[Voter],
     errors: Array | None,
     n_voted: int,
 ) -> SeenRows:
-    """`errors` are those of the called voters on the `n_voted` rows, if any were learned from."""
+    """`errors` are those of the voters on the `n_voted` rows, if any were learned from."""
     hashes = row_hashes(rows, y, hashed_rows(len(y)), feature_names)
     return SeenRows(
         hashes=hashes.labelled,
-        came_fitted=np.array([voter.frozen for voter in called]),
-        errors=np.full(len(called), np.nan) if errors is None else errors,
+        came_fitted=np.array([voter.frozen for voter in voters]),
+        errors=np.full(len(voters), np.nan) if errors is None else errors,
         n_voted=n_voted,
         learned=errors is not None,
         rounded=hashes.rounded,
