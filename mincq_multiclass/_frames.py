@@ -52,6 +52,14 @@ def row_index(values: Any) -> Any:
     return values.index if is_pandas(values) else None
 
 
+def has_default_index(values: Any) -> bool:
+    """Whether the rows have no names but their positions."""
+    index = row_index(values)
+    if index is None:
+        return True
+    return type(index).__name__ == "RangeIndex" and (index.start, index.step) == (0, 1)
+
+
 def all_column_names(table: Any) -> list[Hashable] | None:
     """The names of a frame's columns, or None for what is no frame."""
     if _has_pandas_columns(table):

@@ -1,11 +1,12 @@
 """Getting one voter's votes on some of the rows: live, stored, or from the user's function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any, Protocol
 
 import numpy as np
 
 from .._chunks import row_chunks
+from .._frames import all_column_names, column_at, has_default_index, row_index, to_array
 from .._stored.containers import Predictions, as_output
 from .._stored.layout import Layout
 from .._stored.reader import StoredReader
@@ -13,8 +14,9 @@ from .._stored.votes import StoredVotes
 from .._theory.blocks import Votes
 from .._typing import Array
 from .._vote import Vote
-from .._voters.rows import count_rows, sliceable, take
+from .._voters.rows import as_rows, count_rows, sliceable, take
 from .._voters.voter import blame
+from .._warnings import warn
 
 Ask = Callable[[str, Any], Any]
 
@@ -104,7 +106,7 @@ class _FunctionAsker(_RowsOfX):
         name = self.vote.voters[voter_index].name
         inputs = self.take(rows)
         try:
-            raw = self.ask(name, inputs)
+            raw = as_rows(self.ask(name, inputs))
         except Exception as error:
             if error.args != (str(error),):  # its message cannot be given the voter's name
                 raise RuntimeError(f"Voter {name!r}: ask raised {error!r}.") from error
@@ -114,7 +116,39 @@ class _FunctionAsker(_RowsOfX):
             output = as_output(raw)
             if len(output.values) != len(rows):
                 raise ValueError(f"ask gave {len(output.values)} votes for {len(rows)} rows.")
+        _warn_if_reordered(name, raw, inputs)
         predictions = Predictions({name: raw})
         source = StoredVotes(predictions, self.vote.adapter, self.layout, [name], [output])
         source.warn_of_strays()
         return source.block(slice(None), np.array([0]))
+
+
+def _warn_if_reordered(name: str, answers: Any, inputs: Any) -> None:
+    """Warn if the index of the answers holds the rows' ids in another order, as a query may."""
+    index = row_index(answers)
+    if index is None or has_default_index(answers):
+        return
+    given = list(index)
+    candidates = [list(ids) for ids in _possible_ids(inputs)]
+    matching = [ids for ids in candidates if _are_same_ids(given, ids)]
+    if matching and given not in matching:
+        warn(
+            f"The index of what ask gave for {name!r} holds the same ids as the rows, in another"
+            " order. Rows are matched by position; to match them by id, reindex it like the rows."
+        )
+
+
+def _possible_ids(inputs: Any) -> Iterator[Any]:
+    """The index of the rows, their columns, or the rows themselves."""
+    if (index := row_index(inputs)) is not None:
+        yield index
+    if names := all_column_names(inputs):
+        yield from (to_array(column_at(inputs, j)).tolist() for j in range(len(names)))
+    elif isinstance(inputs, list | tuple | range):
+        yield inputs
+    elif np.ndim(inputs) == 1:
+        yield to_array(inputs).tolist()
+
+
+def _are_same_ids(given: list[Any], ids: list[Any]) -> bool:
+    return all(isinstance(item, Hashable) for item in ids) and set(given) == set(ids)

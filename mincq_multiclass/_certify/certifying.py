@@ -68,6 +68,11 @@ def _choose_method(vote: Vote, name: str, request: Request) -> Method:
             f"method={name!r} bounds the plain weighted vote, but with {overruled_by} this"
             " model predicts otherwise. Use method='holdout', on fresh rows."
         )
+    if method.needs_plain_vote and vote.weights[vote.prior == 0].any():
+        raise ValueError(
+            f"method={name!r} covers the voters that had a positive prior and a vote in fit, but"
+            " weights_ now gives weight to another. Use method='holdout', on fresh rows."
+        )
     if method.needs_whole_pool and not has_whole_pool:
         raise ValueError(
             f"method={name!r} needs the votes of the whole pool, and prune() or max_voters has"

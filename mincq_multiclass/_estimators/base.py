@@ -108,6 +108,8 @@ class BaseMinCq(FittedVote):
         state = describe_columns(X.X if isinstance(X, Predictions) else X)
         state |= self._public_state(pool, voters, learned)
         state["voter_results_"] = voter_results(pool, listed, held_out, learned)
+        coverage = spread(state["voter_results_"]["coverage"], listed, len(pool.voters))
+        self._check_learned(pool, learned, coverage)
         feature_names = state.get("feature_names_in_")
         n_voted = held_out.n_distinct_rows if isinstance(held_out, HeldOut) else len(pool.y)
         history = _history(pool, learned, len(listed), learner.max_voters, n_voted, feature_names)
@@ -195,6 +197,9 @@ class BaseMinCq(FittedVote):
         """Check the parameters that only this classifier has."""
         raise NotImplementedError
 
+    def _check_learned(self, pool: Pool, learned: Learned, coverage: Array) -> None:
+        """Warn of what only this classifier can get wrong. `coverage` is for the whole pool."""
+
     def _public_state(self, pool: Pool, voters: list[Voter], learned: Learned) -> dict[str, object]:
         models = {voter.name: voter.model for voter in voters}
         program = learned.program
@@ -226,7 +231,7 @@ def _history(
         warn_of_flawless_voters([pool.voters[j] for j in learned.entrants], summary, n_voted)
         least_errors = np.minimum(summary.row_errors, summary.weighted_row_errors)
         errors = spread(least_errors, learned.entrants, len(pool.voters), np.nan)[learned.kept]
-    rows = pool.rows(learned.kept[learned.rule.called(learned.has_say)])
+    rows = pool.rows(learned.kept[learned.called])
     kept = [pool.voters[j] for j in learned.kept]
     return History(
         pool_size=pool_size,

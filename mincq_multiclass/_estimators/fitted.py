@@ -17,7 +17,9 @@ from .._learning.rule import DecisionRule
 from .._stored.reader import StoredReader
 from .._theory.bounds import Bounds
 from .._theory.chunk import Chunk
+from .._theory.votes import TIE
 from .._typing import Array
+from .._validation import check_distribution
 from .._vote import Vote
 from .._voters.adapter import VoterAdapter
 from .._voters.reader import LiveReader, Reader
@@ -59,7 +61,7 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         ]
         costs = getattr(self, "cost_matrix_", None)
         rule = DecisionRule(
-            weights=np.asarray(self.weights_),
+            weights=_as_distribution(self.weights_),
             calibration=record.calibration,
             class_weights=record.class_weights,
             thresholds=getattr(self, "thresholds_", None),
@@ -248,7 +250,7 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         pruned.estimators_ = list(models.values())
         pruned.named_estimators_ = Bunch(**models)
         pruned.weights_ = vote.weights
-        pruned.named_weights_ = Bunch(**{name: self.named_weights_[name] for name in models})
+        pruned.named_weights_ = Bunch(**dict(zip(models, vote.weights.tolist(), strict=True)))
         record, _ = self._current_record()
         pruned._record = deepcopy(record.select(whole.called))
         pruned._keep_in_params(list(models), vote.reader.pool_names)
@@ -284,6 +286,14 @@ def vote_of(estimator: object) -> Vote | None:
     """The vote of either fitted classifier, or of a pipeline or search that ends in one."""
     last = final_step(estimator)
     return last._vote() if isinstance(last, FittedVote) else None
+
+
+def _as_distribution(given: ArrayLike) -> Array:
+    """Weights that were changed by hand may no longer sum to 1."""
+    weights = np.asarray(given)
+    if abs(weights.sum() - 1) < TIE and weights.min() >= 0:
+        return weights
+    return check_distribution(weights, len(weights), "weights_")
 
 
 def _choices(chunk: Chunk) -> Array:

@@ -14,7 +14,9 @@ from .._learning.class_weights import check_class_weight
 from .._learning.costs import check_decision
 from .._learning.learner import MULTICLASS_MARGINS
 from .._learning.rule_learner import DecisionSettings, Learned
+from .._learning.silence import warn_of_rows_without_vote
 from .._theory.certificates import Certificate
+from .._theory.sources import LabelledVotes
 from .._typing import Array
 from .._validation import check_choice, is_keyword
 from .._voters.adapter import VoterAdapter
@@ -242,6 +244,12 @@ class MinCqMulticlassClassifier(BaseMinCq):
             class_weights=check_class_weight(self.class_weight, classes.tolist(), pool.y),
             decision=decision,
         )
+
+    def _check_learned(self, pool: Pool, learned: Learned, coverage: Array) -> None:
+        called = learned.kept[learned.called]
+        source = LabelledVotes(pool.rows(called), pool.y, pool.weight)
+        rule = learned.rule.select(learned.called)
+        warn_of_rows_without_vote(source, rule, coverage[called], pool.adapter.classes)
 
     def _public_state(self, pool: Pool, voters: list[Voter], learned: Learned) -> dict[str, object]:
         state = super()._public_state(pool, voters, learned)

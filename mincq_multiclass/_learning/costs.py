@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._frames import all_column_names, column_names, row_index
+from .._frames import all_column_names, column_names, has_default_index, row_index
 from .._names import Names, pair_names
 from .._typing import Array
 from .._validation import as_numbers, is_dict
@@ -67,8 +67,7 @@ def _in_class_order(costs: Array, rows: Names, columns: Names, labels: list[Hash
 
 def _warn_if_half_reordered(frame: Any, rows: Names, columns: Names, labels: Names) -> None:
     """Default numbers on one side may be the labels 0, 1, ..., or may follow the other side."""
-    index = row_index(frame)
-    has_default_rows = index is None or type(index).__name__ == "RangeIndex"
+    has_default_rows = has_default_index(frame)
     if has_default_rows == (column_names(frame) is None):
         return
     side, names = ("columns", columns) if has_default_rows else ("rows", rows)

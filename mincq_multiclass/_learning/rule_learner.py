@@ -41,6 +41,11 @@ class Learned:
         """For each kept voter, whether it is an entrant."""
         return np.isin(self.kept, self.entrants)
 
+    @property
+    def called(self) -> Array:
+        """The places, among the kept voters, of those that `predict` calls."""
+        return self.rule.called(self.has_say)
+
 
 @dataclass(frozen=True)
 class RuleLearner:

@@ -12,7 +12,7 @@ import numpy as np
 from .._chunks import CACHE_CELLS, MAX_CELLS, row_chunks, take_optional
 from .._typing import Array
 from .blocks import Votes
-from .chunk import Chunk, LabelledChunk
+from .chunk import Chunk, LabelledChunk, chunk_of
 from .problems import Problem
 
 T = TypeVar("T")
@@ -80,6 +80,10 @@ class VoteSource(ABC):
     def gather(self, function: Callable[[Chunk], Array], width: int) -> Array:
         """Join the function of each chunk, which has a row for each of the chunk's."""
         return _join_rows(self.map(function, width), self.n_rows)
+
+    def chunk_on(self, rows: Array) -> Chunk:
+        """The votes on these rows, held as one block."""
+        return chunk_of([self.block(rows, self.voter_indices)], self.problem)
 
     def check(self) -> None:
         """Read every vote, for the sake of the checks alone."""

@@ -43,6 +43,7 @@ class Pool(Protocol):
     adapter: VoterAdapter
     voters: list[Voter]
     y: Array
+    weight: Array | None
 
     def voting(self, voter_indices: Array) -> Array:
         """Those of these voters that have any vote to give."""

@@ -303,4 +303,5 @@ def answers(model, problem):
     if hasattr(model, "certify"):
         found["bound"] = model.certify(X, y, method="holdout").risk_bound
         found["weights"] = np.sort(model.weights_)
+        found["coverage"] = np.sort(model.voter_results_["coverage"])
     return found

@@ -5,14 +5,16 @@ Warnings are errors here, so each presentation must give the same answers, and i
 
 import pickle
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from cases import (
     CASES,
     CONTAINERS,
     FIT,
+    NAMES,
     SECOND,
     TEST,
     Problem,
@@ -139,6 +141,20 @@ def test_3_the_order_of_what_has_names(case):
     assert_same(outcome(case, replace(problem, shuffle=True)), expected)
 
 
+@each(lambda case: case.estimator is CascadeClassifier)
+def test_3_the_order_of_the_rows_that_ask_returns(case):
+    problem, model, expected = plain(case)
+    ids = pd.DataFrame({"row": TEST}, index=TEST)
+
+    def ask(name, rows, step=1):
+        cells = problem.cells(NAMES.index(name), rows.index.to_numpy())
+        return pd.Series(cells, rows.index).iloc[::step]
+
+    assert_array_equal(model.predict(ids, ask=ask), np.array(problem.labels)[expected["predict"]])
+    with pytest.warns(UserWarning, match="another order"):
+        model.predict(ids, ask=partial(ask, step=-1))
+
+
 @pairs(["dict", "row dicts", "polars"], lambda case, option: is_stored(case) or option == "dict")
 def test_4_the_batch(case, option):
     problem, model, expected = plain(case)
@@ -158,7 +174,7 @@ def with_idle_rows(problem, gaps):
     return replace(problem, values=values, gaps=all_gaps)
 
 
-@pairs(["votes"], lambda case, option: is_stored(case) or option == "votes")
+@pairs(["votes", "gaps"], lambda case, option: is_stored(case) or option == "votes")
 def test_5_rows_of_weight_zero(case, option):
     weight = (FIT % 3).astype(float)
     problem = replace(plain(case)[0], sample_weight=weight)
@@ -169,6 +185,7 @@ def test_5_rows_of_weight_zero(case, option):
 
 
 @each(lambda case: is_stored(case) and not case.inner)
+@pytest.mark.filterwarnings("ignore:On .* no voter with weight gives a vote")
 def test_5_a_voter_that_votes_only_on_rows_of_weight_zero(case):
     weight = (FIT % 3).astype(float)
     problem = plain(case)[0]

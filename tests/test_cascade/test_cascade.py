@@ -42,6 +42,7 @@ def cascade(vote):
     return Cascade(vote, costs=[1, 1, 0, 2, 2, 4], max_disagreement=0.01).fit(VOTES[FRESH])
 
 
+@pytest.mark.filterwarnings("ignore:On .* no voter with weight gives a vote")
 @given(
     seed=st.integers(0, 999),
     weights=st.lists(st.sampled_from([0.1, 0.2, 0.3, 1, 1, 1, 2]), min_size=1, max_size=7),
@@ -202,3 +203,28 @@ def test_memory_stays_within_the_chunks(cascade):
 def test_bad_settings(vote, options, error, message):
     with pytest.raises(error, match=message):
         Cascade(vote).set_params(**options).fit(VOTES[FRESH])
+
+
+def test_ask_may_return_an_iterator(cascade):
+    def ask(name, rows):
+        return map(lambda row: VOTES[row, int(name[1])], rows)  # noqa: C417
+
+    assert_array_equal(cascade.predict(range(500), ask=ask), cascade.predict(VOTES[:500]))
+
+
+@pytest.mark.parametrize("holder", ["list", "values", "index", "column"])
+def test_answers_with_the_ids_in_another_order_get_a_warning(cascade, holder):
+    ids = np.random.default_rng(0).permutation(300) + 4000
+    X, ids_of = {
+        "list": (ids.tolist(), list),
+        "values": (pd.Series(ids), list),
+        "index": (pd.Series("a prompt", ids), lambda rows: list(rows.index)),
+        "column": (pd.DataFrame({"text": "a prompt", "id": ids}), lambda rows: list(rows["id"])),
+    }[holder]
+
+    def ask(name, rows):
+        return pd.DataFrame(VOTES[:, int(name[1])]).loc[ids_of(rows)]
+
+    assert_array_equal(cascade.predict(X, ask=ask), cascade.predict(VOTES[ids]))
+    with pytest.warns(UserWarning, match="same ids as the rows, in another order"):
+        cascade.predict(X, ask=lambda name, rows: ask(name, rows).sort_index())

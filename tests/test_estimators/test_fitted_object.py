@@ -1,6 +1,7 @@
 """The fitted vote follows the public attributes, and a chunk cannot be misread."""
 
 import numpy as np
+import oracles
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.dummy import DummyClassifier
@@ -44,3 +45,33 @@ def test_a_chunk_that_is_read_twice_raises_unless_it_is_held():
         once.vote(np.ones(1))
     held = chunk().held()
     assert_array_equal(held.vote(np.ones(1)), held.shares()[:, 0])
+
+
+@pytest.mark.parametrize("calibration", [None, "temperature", "classwise"])
+def test_a_weight_that_is_set_to_zero_by_hand_is_followed(calibration):
+    votes, y = oracles.random_votes(0, 900, soft=True, skill=[0.6] * 4)
+    vote = Vote("precomputed", calibration=calibration).fit(votes[:300], y[:300])
+    vote.weights_[1] = 0
+    weights = vote.weights_ / vote.weights_.sum()
+    X, y = votes[300:], y[300:]
+    if calibration != "classwise":
+        assert_array_equal(vote.predict(X), (weights @ X).argmax(axis=1))
+        assert vote.certify(X, y, method="cover").risk_bound > 1 - vote.score(X, y)
+    assert vote.certify(X, y, method="holdout").empirical_risk == np.mean(vote.predict(X) != y)
+    X[::2, 2] = np.nan
+    assert_allclose(vote.predict_proba(X).sum(axis=1), 1)
+    assert_allclose(vote.prune().predict_proba(X), vote.predict_proba(X))
+
+
+def test_weight_for_a_voter_of_prior_zero_leaves_only_the_holdout_certificate():
+    votes, y = oracles.random_votes(0, 400, soft=True)
+    vote = Vote("precomputed", weights=[0, 1, 1, 1], calibration="temperature")
+    vote.fit(votes[:200], y[:200]).weights_ = np.array([2, 0, 0, 0])
+    X, y = votes[200:], y[200:]
+    risk = np.mean(X[:, 0].argmax(axis=1) != y)
+    assert vote.certify(X, y, method="holdout").empirical_risk == risk
+    with pytest.raises(ValueError, match="gives weight to another"):
+        vote.certify(X, y, method="cover")
+    vote.weights_[:] = 0
+    with pytest.raises(ValueError, match="weights_ is all zero"):
+        vote.predict(X)
