@@ -4,6 +4,7 @@ Warnings are errors here, so each presentation must give the same answers, and i
 """
 
 import pickle
+import warnings
 from dataclasses import replace
 from functools import cache, partial
 
@@ -185,8 +186,8 @@ def test_5_rows_of_weight_zero(case, option):
 
 
 @each(lambda case: is_stored(case) and not case.inner)
-@pytest.mark.filterwarnings("ignore:On .* no voter with weight gives a vote")
 def test_5_a_voter_that_votes_only_on_rows_of_weight_zero(case):
+    warnings.filterwarnings("ignore", "On .* no voter with weight gives a vote")
     weight = (FIT % 3).astype(float)
     problem = plain(case)[0]
     gaps = problem.gaps.copy()

@@ -42,7 +42,6 @@ def cascade(vote):
     return Cascade(vote, costs=[1, 1, 0, 2, 2, 4], max_disagreement=0.01).fit(VOTES[FRESH])
 
 
-@pytest.mark.filterwarnings("ignore:On .* no voter with weight gives a vote")
 @given(
     seed=st.integers(0, 999),
     weights=st.lists(st.sampled_from([0.1, 0.2, 0.3, 1, 1, 1, 2]), min_size=1, max_size=7),
@@ -52,6 +51,7 @@ def cascade(vote):
     calibration=st.sampled_from([None, "temperature"]),
 )
 def test_the_exact_cascade_equals_the_vote(seed, weights, q, soft, gaps, calibration):
+    warnings.filterwarnings("ignore", "On .* no voter with weight gives a vote")
     rng, k = np.random.default_rng(seed), len(weights)
     y = np.arange(200) % q
     votes = (

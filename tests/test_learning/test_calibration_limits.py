@@ -1,6 +1,7 @@
 """Calibration with very sure voters, with a voter that is down, and with many classes."""
 
 import tracemalloc
+import warnings
 
 import numpy as np
 import oracles
@@ -106,8 +107,8 @@ def test_the_memory_of_temperature_on_hard_votes_does_not_grow_with_the_classes(
     assert peaks[1] < 1.3 * peaks[0]
 
 
-@pytest.mark.filterwarnings("ignore:On .* no voter with weight gives a vote")
 def test_the_rows_of_many_classes_are_recognised_in_either_form():
+    warnings.filterwarnings("ignore", "On .* no voter with weight gives a vote")
     codes, y = oracles.random_votes(0, 1500, 3, 140, skill=[0.7] * 3)
     codes = np.where(np.arange(1500)[:, None] % 9 == 0, -1, codes)
     vote = Vote("precomputed").fit(np.ma.masked_less(codes, 0), y)
