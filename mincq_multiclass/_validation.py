@@ -112,12 +112,17 @@ def check_sample_weight(values: ArrayLike | None, n_rows: int) -> Array | None:
     if is_number(values):
         values = np.full(n_rows, values)
     weights = check_weights(values, n_rows, "sample_weight", "row")
-    largest = weights.max()
-    if largest <= _MAX_COUNT and (weights == 1).any() and (weights % 1 == 0).all():
+    if are_counts(weights):
         return weights
+    largest = weights.max()
     weights /= largest
     mean = weights[weights > 0].mean()
     return weights * (np.clip(mean * largest, 1, _MAX_MEAN_WEIGHT) / mean)
+
+
+def are_counts(weights: Array) -> bool:
+    """Whether sample weights count as repeated rows."""
+    return bool(weights.max() <= _MAX_COUNT and (weights == 1).any() and (weights % 1 == 0).all())
 
 
 def check_distribution(values: ArrayLike | None, n_voters: int, name: str) -> Array:

@@ -140,30 +140,65 @@ def direct_strength_program(votes, y, q, alpha, prior=None, cap=None, weight=Non
     return direct_program(z, mass, alpha, prior, cap, hinge=True)
 
 
-def calibrated(shares, y, rho, classwise, weight=None):
-    """The probabilities that solve the calibration program, in cvxpy."""
+def log(p, scale=1000):
+    return np.log(1 + scale * p) / np.log(1 + scale)
 
-    def log(p, scale=1000):
-        return np.log(1 + scale * p) / np.log(1 + scale)
+
+def confusion_evidence(shares, present, y, weight, left_out):
+    """Σ_j ln P_j(v_j | c) for each row and class, with `left_out` of the row not counted."""
+    n, k, q = shares.shape
+    evidence = np.zeros((n, q))
+    for i, j, c in itertools.product(range(n), range(k), range(q)):
+        if present[i, j]:
+            counted = weight - left_out * (np.arange(n) == i)
+            counts = (counted * present[:, j] * (y == c)) @ shares[:, j]
+            a = shares[i, j].argmax()
+            evidence[i, c] += np.log((counts[a] + 1 / q + (a == c)) / (counts.sum() + 2))
+    return evidence
+
+
+def calibrated(shares, y, rho, classwise, weight=None, repeats=False):
+    """The probabilities that solve the calibration program, in cvxpy.
+
+    Under classwise, multiclass shares may be NaN, where a voter that often abstains is silent.
+    """
 
     def f(p):
         return (p - 0.5, (log(p) - log(1 - p)) / 2) if y.ndim == 2 else (p, log(p))
 
-    (n, k, q), V = shares.shape, weighted_vote(shares, rho)
-    weight = np.ones(n) if weight is None else weight / weight.mean()
-    t = cp.Variable(3, nonneg=True)
+    n, k, q = shares.shape
+    weight = np.ones(n) if weight is None else weight / (1 if repeats else weight.mean())
+    present = ~np.isnan(shares[:, :, 0])
+    cast, m = np.nan_to_num(shares), np.average(present.sum(axis=1), weights=weight)
+    is_jury = classwise and y.ndim == 1
+    hard = np.isin(cast, [0, 1]).all(axis=(0, 2))
+    V = linear = weighted_vote(cast, rho)
+    if is_jury:
+        usual = (np.bincount(y, weight, q) + 1) / (weight.sum() + q)
+        V = weighted_vote(np.where(present[..., None], cast, usual), rho)
+        linear = usual + (V - usual) / np.average(present @ rho, weights=weight)
+        shares = np.where(present[..., None] | hard[:, None], cast, usual)
     deep = (log(V, 1e12) - log(1 - V.clip(0, 1), 1e12)) / 2 if y.ndim == 2 else log(V, 1e12)
-    scores, penalty = t[0] * f(V)[0] + t[1] * f(V)[1] + t[2] * deep, 0.01 * cp.sum_squares(t)
+    in_fit = later = [f(linear)[0], f(V)[1], deep]
+    if is_jury and hard.all():
+        count = (cast.sum(axis=1) - np.outer(present.sum(axis=1), usual)) / m
+        in_fit, later = (
+            [*later[:2], count, confusion_evidence(cast, present, y, weight, left_out) / m]
+            for left_out in (1 if repeats else weight, 0)
+        )
+    t = cp.Variable(len(in_fit), nonneg=True)
+    rest, penalty = 0, 0.01 * cp.sum_squares(t)
     if classwise:
-        kappa, ones = max(1, k / 8) ** 2, np.ones((n, 1))
+        kappa, ones = max(1, m / 8) ** 2, np.ones((n, 1))
         b, M = cp.Variable((1, q)), cp.Variable((q, q))
-        scores += ones @ b + V @ M
+        rest += ones @ b + linear @ M
         penalty += cp.sum_squares(b) + cp.sum_squares(M)
         for j in range(k):
             for feature in f(shares[:, j]):
                 a, A = cp.Variable(nonneg=True), cp.Variable((1, q))
-                scores += cp.multiply(ones @ (a + A), feature)
+                rest += cp.multiply(ones @ (a + A), feature)
                 penalty += kappa * (cp.square(a) + 2 * cp.sum_squares(A))
+    scores, later_scores = (rest + sum(t[i] * x for i, x in enumerate(g)) for g in (in_fit, later))
     if y.ndim == 2:
         losses = cp.sum(cp.logistic(scores) - cp.multiply(scores, y), axis=1)
     else:
@@ -171,5 +206,5 @@ def calibrated(shares, y, rho, classwise, weight=None):
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Solution may be inaccurate")  # the comparison will tell
         cp.Problem(cp.Minimize(weight @ losses + penalty)).solve(solver="CLARABEL")
-    odds = np.exp(scores.value)
+    odds = np.exp(later_scores.value)
     return odds / (1 + odds if y.ndim == 2 else odds.sum(axis=1, keepdims=True))

@@ -98,6 +98,7 @@ class BaseMinCq(FittedVote):
         # 3. Learn.
         if isinstance(held_out, HeldOut):
             learned = learner.only(held_out.voter_indices).learn(held_out.source)
+            learned = learned.with_late_voters(np.setdiff1d(listed, learner.voter_indices))
         else:
             learned = learner.without_votes(held_out.reason)
 

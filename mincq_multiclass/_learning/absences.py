@@ -6,6 +6,7 @@ therefore takes the vote of the others. Any other voter that is missing is *sile
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,18 @@ def can_be_down(coverage: Array) -> Array:
     return np.round(1 - coverage, 12) < _RARELY
 
 
+class OwnRows(NamedTuple):
+    """Rows of `fit`. A term that has counted them leaves each one out of its own counts."""
+
+    y: Array
+    weight: Array  # how much of each row is left out
+
+    @classmethod
+    def of(cls, y: Array, weight: Array, are_repeats: bool) -> "OwnRows":
+        """Where weights count as repeated rows, one copy is left out, and else the whole row."""
+        return cls(y, np.minimum(weight, 1) if are_repeats else weight)
+
+
 @dataclass(frozen=True)
 class Tally:
     """The votes on some rows, as the terms of a calibration read them."""
@@ -32,6 +45,7 @@ class Tally:
     silent: Array | None = None  # (n, k, 1) or (n, k, L); None if no voter is
     down: Array | None = None  # likewise
     stand_ins: Array | None = None  # (n, Q): the vote of a voter that is down
+    own_rows: OwnRows | None = None
 
 
 @dataclass(frozen=True)

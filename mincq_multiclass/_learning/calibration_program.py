@@ -1,14 +1,15 @@
 """The convex program for the coefficients of a `Calibration`:
 
     minimise over t ≥ 0, a ≥ 0, A, b, M:
-        Σ_rows log loss + 0.01‖t‖² + κ‖a‖² + 2κ‖A‖² + ‖b‖² + ‖M‖²        κ = max(1, k/8)²
+        Σ_rows log loss + 0.01‖t‖² + κ‖a‖² + 2κ‖A‖² + ‖b‖² + ‖M‖²        κ = max(1, m/8)²
 
+Here m is the mean number of votes on a row; multi-label, the number of voters.
 Given a + A, the best a has a closed form, so each class is left with one free vector u: its column
 of a + A, its b, and its column of M.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -17,14 +18,17 @@ from .._theory.chunk import LabelledChunk
 from .._theory.slots import Slots, saves_room
 from .._theory.sources import LabelledVotes
 from .._typing import Array
-from .absences import Tallier, Tally, can_be_down
+from .._validation import are_counts
+from .absences import OwnRows, Tallier, Tally, can_be_down
 from .blas import one_blas_thread
 from .calibration import Calibration
 from .calibration_loss import Features, LogLoss
 from .calibration_solver import Penalty, solve
 from .links import link_for
+from .outages import learn_gamma
+from .pool_survey import for_classwise, for_temperature, hard_voters
 from .slot_features import SlotFeatures, counting_classes
-from .terms import TIED_SCALE, ClassMix, ClassTerm, VoterTrust
+from .terms import TIED_SCALE, ClassMix, ClassTerm
 
 _MAX_CLASSES_WITH_M = 200
 # From this many votes the passes are in float32, and end when about `_ROUGH` of the summed log
@@ -35,27 +39,27 @@ _EXACT = 1e-14
 
 
 def calibrate(
-    source: LabelledVotes, weights: Array, coverage: Array, classwise: bool
+    source: LabelledVotes, weights: Array, coverage: Array, classwise: bool, pool_size: int
 ) -> Calibration:
-    """`coverage` is the share of the rows on which each voter gave a vote."""
-    rough = len(source.y) * source.n_voters * source.n_outputs >= _MANY_CELLS
-    frequencies = source.problem.frequencies(source.y, source.row_weights(), source.n_outputs)
-    program = _Program(
-        source=source,
-        weights=weights,
-        blank=Calibration(
-            t=np.empty(0),
-            reliable=can_be_down(coverage),
-            frequencies=frequencies if classwise else None,
-        ),
-        dtype=np.float32 if rough else np.float64,
-        tolerance=_ROUGH if rough else _EXACT,
-    )
+    """`coverage` is the share of the rows on which each voter gave a vote.
+
+    `pool_size` also counts the voters that the model will hold beside these.
+    """
+    may_have_outages = source.votes.may_have_gaps
+    source = source.without_weightless_rows()
     # NumPy and SciPy each have BLAS threads, which fight over these many small products.
     with one_blas_thread():
-        return (
-            program.classwise(bool((coverage == 1).all())) if classwise else program.temperature()
-        )
+        if classwise:
+            hard = hard_voters(source)
+            with_m = source.n_outputs <= _MAX_CLASSES_WITH_M
+            blank, source = for_classwise(source, weights, coverage, hard, with_m, pool_size)
+            program = _Program(source, weights, blank)
+            calibration = program.classwise(coverage, bool(hard.all()), with_m)
+        else:
+            calibration = _Program(source, weights, for_temperature(coverage)).temperature()
+        if may_have_outages and can_be_down(coverage).any():
+            calibration = replace(calibration, gamma=learn_gamma(source, weights, calibration))
+    return calibration
 
 
 @dataclass(frozen=True)
@@ -63,8 +67,22 @@ class _Program:
     source: LabelledVotes
     weights: Array
     blank: Calibration  # with all but its coefficients
-    dtype: DTypeLike
-    tolerance: float
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.source.y) * self.source.n_voters * self.source.n_outputs >= _MANY_CELLS
+
+    @property
+    def dtype(self) -> DTypeLike:
+        return np.float32 if self.is_large else np.float64
+
+    @property
+    def tolerance(self) -> float:
+        return _ROUGH if self.is_large else _EXACT
+
+    @cached_property
+    def are_repeats(self) -> bool:
+        return are_counts(self.source.row_weights())
 
     def temperature(self) -> Calibration:
         source = self.source
@@ -74,31 +92,33 @@ class _Program:
             chunks = source.map(partial(self._features, []), 4 * source.n_outputs)
         return replace(self.blank, t=self._solve_common(list(chunks)))
 
-    def classwise(self, complete: bool) -> Calibration:
+    def classwise(self, coverage: Array, hard: bool, with_m: bool) -> Calibration:
         source = self.source
         k = source.n_voters
         n_outputs = source.n_outputs
-        hard = complete and all(source.map(lambda chunk: chunk.votes().is_hard, k))
-        with_m = n_outputs <= _MAX_CLASSES_WITH_M
         chunks: list[Features] | list[SlotFeatures]
-        if hard and not with_m and self._fits_in_slots():
+        if not with_m and (coverage == 1).all() and self._fits_in_slots():
             chunks = list(source.map(self._slot_features, k * k))
         else:
-            terms = [VoterTrust(tied=hard), ClassMix(with_m)]
-            chunks = list(source.map(partial(self._features, terms), k * n_outputs))
+            mix = ClassMix(self.blank.vote_share() if with_m else None)
+            build = partial(self._features, [self.blank.voter_trust(tied=hard), mix])
+            # Class codes need no number for each voter and class.
+            width = k * n_outputs if self.blank.mean_votes is None else 2 * (k + 4 * n_outputs)
+            chunks = list(source.map(build, width, dense=False))
+        mean_votes = k if self.blank.presence is None else coverage.sum()
         penalty = Penalty(
             n_outputs,
-            kappa=max(1, k / 8) ** 2,
+            kappa=max(1, mean_votes / 8) ** 2,
             n_own=k if hard else 2 * k,
             n_shared=1 + n_outputs * with_m,
         )
         # The common terms alone are a cheap and good start.
         start = self._solve_common([chunk.common_only() for chunk in chunks])
         t, u, _ = solve(LogLoss(chunks, link_for(source.problem)), penalty, start, self.tolerance)
-        own, mix = np.split(u.T, [penalty.n_own])
+        own, shared = np.split(u.T, [penalty.n_own])
         trust = np.array([own, own]) / TIED_SCALE if hard else own.reshape(2, k, n_outputs).copy()
-        M = mix[1:].copy() if with_m else None
-        return replace(self.blank, t=t, trust=trust, b=mix[0].copy(), M=M)
+        M = shared[1:].copy() if with_m else None
+        return replace(self.blank, t=t, trust=trust, b=shared[0].copy(), M=M)
 
     def _solve_common(self, chunks: list[Features]) -> Array:
         loss = LogLoss(chunks, link_for(self.source.problem))
@@ -112,7 +132,8 @@ class _Program:
         return all(source.map(lambda chunk: chunk.votes().as_codes(), source.n_voters, dense=False))
 
     def _features(self, terms: list[ClassTerm], chunk: LabelledChunk) -> Features:
-        tally = self.blank.tally(chunk.merged(), self.weights)
+        own_rows = OwnRows.of(chunk.y, chunk.row_weights(), self.are_repeats)
+        tally = self.blank.tally(chunk.merged(), self.weights, own_rows)
         features = self._common_features(tally, chunk)
         return replace(features, designs=[term.design(tally, self.dtype) for term in terms])
 

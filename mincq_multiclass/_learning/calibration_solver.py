@@ -126,6 +126,8 @@ def _head_size(penalty: Penalty) -> int:
 def solve(loss: LogLoss, penalty: Penalty, t: Array, tolerance: float) -> Solution:
     """Minimise from t and u = 0, until about `tolerance` is left to gain."""
     solution = Solution(t, np.zeros((penalty.n_outputs, len(penalty.ridge))), np.inf)
+    if penalty.n_own and not _head_size(penalty):
+        tolerance /= 10  # with only the Hessians' diagonals, what is left is underestimated
     # 1. Take a few steps, since the Hessian at the start is far from that at the optimum.
     # 2. Measure it again, and finish.
     for n_steps in min(_FIRST_STEPS, _MAX_STEPS), _MAX_STEPS:

@@ -7,6 +7,7 @@ import numpy as np
 from .._chunks import spread
 from .._theory.chunk import Chunk
 from .._typing import Array
+from .absences import OwnRows
 from .calibration import Calibration
 from .choices import cheapest, first_best, most_probable
 from .thresholds import label_scores
@@ -46,7 +47,10 @@ class DecisionRule:
 
     def called(self, prior: Array) -> Array:
         """The voters that it needs. Under classwise calibration one of weight zero has a say."""
-        return np.flatnonzero(prior if self.classwise else self.weights)
+        if self.calibration is None or not self.classwise:
+            return np.flatnonzero(self.weights)
+        late = self.calibration.late
+        return np.flatnonzero(prior if late is None else (prior > 0) | late)
 
     def select(self, voter_indices: Array) -> "DecisionRule":
         calibration = self.calibration and self.calibration.select(voter_indices)
@@ -62,11 +66,11 @@ class DecisionRule:
         """How many numbers a row needs on its way to probabilities."""
         return n_outputs * (4 * len(self.weights) if self.classwise else 1)
 
-    def probabilities(self, chunk: Chunk) -> Array:
+    def probabilities(self, chunk: Chunk, own_rows: OwnRows | None = None) -> Array:
         if self.calibration is None:
             return chunk.vote(self.weights)
-        tally = self.calibration.tally(chunk.merged() if self.classwise else chunk, self.weights)
-        scores = self.calibration.scores(tally)
+        tally = self.calibration.tally(chunk, self.weights, own_rows)
+        scores = self.calibration.scores(tally, self.weights)
         if self.class_weights is not None:
             with np.errstate(divide="ignore"):
                 scores += np.log(self.class_weights)[:, None]

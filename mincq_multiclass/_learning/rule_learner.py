@@ -5,10 +5,13 @@ from typing import Literal
 
 import numpy as np
 
+from .._theory.chunk import LabelledChunk
 from .._theory.graded import TrainingRows
 from .._theory.sources import LabelledVotes
 from .._typing import Array
+from .._validation import are_counts
 from .._warnings import warn
+from .absences import OwnRows
 from .calibration_program import calibrate
 from .learner import LearnedWeights, WeightLearner, check_pool_size
 from .moments import Summary, summarise
@@ -46,6 +49,13 @@ class Learned:
         """The places, among the kept voters, of those that `predict` calls."""
         return self.rule.called(self.has_say)
 
+    def with_late_voters(self, late_indices: Array) -> "Learned":
+        """These voters of the pool had no vote. They count later, unless they were not kept."""
+        if self.rule.calibration is None:
+            return self
+        calibration = self.rule.calibration.with_late_voters(np.isin(self.kept, late_indices))
+        return replace(self, rule=replace(self.rule, calibration=calibration))
+
 
 @dataclass(frozen=True)
 class RuleLearner:
@@ -77,6 +87,10 @@ class RuleLearner:
         """Whether anything at all is learned from the rows."""
         selects = self.max_voters is not None
         return self.needs_votes or selects or not self.weight_learner.keeps_prior
+
+    @property
+    def _pool_size(self) -> int:
+        return self.max_voters or len(self.weight_learner.prior)
 
     def only(self, voter_indices: Array) -> "RuleLearner":
         """The learner that gives the other voters no weight."""
@@ -167,14 +181,24 @@ class RuleLearner:
         """Add the calibration and the decision to the plain rule."""
         classwise = self.calibration == "classwise"
         if self.calibration:
-            calibration = calibrate(source, rule.weights, coverage, classwise)
+            calibration = calibrate(source, rule.weights, coverage, classwise, self._pool_size)
             rule = replace(rule, calibration=calibration, class_weights=self._class_weights(source))
         if f1 := self.settings.f1:
-            probabilities = source.gather(rule.probabilities, rule.width(source.n_outputs))
+            probabilities = _own_probabilities(source, rule)
             thresholds = f1_thresholds(probabilities, source.y, source.weight, f1, classwise)
             rule = replace(rule, thresholds=thresholds)
         if isinstance(self.settings.decision, str):
-            probabilities = source.gather(rule.probabilities, rule.width(source.n_outputs))
+            probabilities = _own_probabilities(source, rule)
             costs = costs_for_metric(self.settings.decision, probabilities, source.y, source.weight)
             rule = replace(rule, costs=costs)
         return rule
+
+
+def _own_probabilities(source: LabelledVotes, rule: DecisionRule) -> Array:
+    """The probabilities on the rows of `fit`, each of which is left out of its own counts."""
+    are_repeats = are_counts(source.row_weights())
+
+    def probabilities(chunk: LabelledChunk) -> Array:
+        return rule.probabilities(chunk, OwnRows.of(chunk.y, chunk.row_weights(), are_repeats))
+
+    return source.gather(probabilities, rule.width(source.n_outputs))

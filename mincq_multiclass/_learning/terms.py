@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.sparse import csr_array
 
-from .._theory.blocks import ClassCodes
+from .._theory.blocks import ClassCodes, Votes
 from .._typing import Array
-from .absences import Tally
+from .absences import OwnRows, Tally
 from .designs import DenseDesign, Design, SharedDesign, SparseDesign
 from .links import LOG_SCALE, Link
 
@@ -39,13 +39,29 @@ class CommonTerm(ABC):
         return weights[:, None]
 
 
+@dataclass(frozen=True)
 class VoteShare(CommonTerm):
-    """The class's share of the weighted vote."""
+    """The class's share of the weighted vote.
+
+    Silent voters hold it near the class frequencies f, so it is stretched to f + (V − f)/h.
+    """
+
+    presence: float = 1  # h: the mean weight that was present on a row of `fit`
+    frequencies: Array | None = None
 
     start = 1.0
 
+    def stretched(self, tally: Tally) -> Array:
+        if self.presence == 1 or self.frequencies is None:
+            return tally.vote
+        usual = self.frequencies[:, None]
+        return usual + (tally.vote - usual) / self.presence
+
     def feature(self, tally: Tally) -> Array:
-        return tally.link.linear(tally.vote)
+        return tally.link.linear(self.stretched(tally))
+
+    def rise(self, weights: Array) -> Array:
+        return weights[:, None] / self.presence
 
 
 @dataclass(frozen=True)
@@ -62,6 +78,82 @@ class VoteLog(CommonTerm):
         return tally.link.log(tally.vote, self.scale)
 
 
+@dataclass(frozen=True)
+class PlainCount(CommonTerm):
+    """How many voters chose the class, of any weight, beyond what its frequency would give."""
+
+    mean_votes: float  # on a row of `fit`
+    frequencies: Array | None  # None counts from zero
+
+    def feature(self, tally: Tally) -> Array:
+        votes = tally.chunk.votes()
+        counts = votes.cast_sum(np.ones(votes.n_voters))
+        if self.frequencies is not None:
+            counts -= counts.sum(axis=1, keepdims=True) * self.frequencies
+        return counts.T / self.mean_votes
+
+    def rise(self, weights: Array) -> Array:
+        return np.full((len(weights), 1), 1 / self.mean_votes)
+
+
+@dataclass(frozen=True)
+class ConfusionEvidence(CommonTerm):
+    """The log-likelihood of the votes that were cast, if the class is the true one.
+
+    It comes from each voter's confusion matrix, after Dawid and Skene (1979).
+    """
+
+    mean_votes: float  # on a row of `fit`
+    log_chances: Array  # (k, Q, Q): ln P_j(answer | class), by voter, answer and class
+    totals: Array  # (k, Q): the denominators of those chances
+
+    @classmethod
+    def counted(
+        cls, codes: ClassCodes, y: Array, weight: Array, mean_votes: float
+    ) -> "ConfusionEvidence":
+        k = codes.n_voters
+        q = codes.n_outputs
+        rows, voters, answers = codes.entries()
+        counts = np.bincount((voters * q + answers) * q + y[rows], weight[rows], k * q * q)
+        counts = counts.reshape(k, q, q) + _added_rows(q)
+        totals = counts.sum(axis=1)
+        return cls(mean_votes, np.log(counts / totals[:, None]), totals)
+
+    @staticmethod
+    def without_rows(n_classes: int) -> Array:
+        """The `log_chances` of one voter that has not voted yet."""
+        return np.log(_added_rows(n_classes) / 2)
+
+    def feature(self, tally: Tally) -> Array:
+        votes = tally.chunk.votes()
+        evidence = votes.cast_matrix() @ self.log_chances.reshape(-1, votes.n_outputs)
+        if tally.own_rows is not None:
+            y = tally.own_rows.y
+            evidence[np.arange(len(y)), y] += self._leaving_out(votes, tally.own_rows)
+        return evidence.T / self.mean_votes
+
+    def rise(self, weights: Array) -> Array:
+        """From another answer, on average, to the class itself."""
+        right = self.log_chances.diagonal(axis1=1, axis2=2)
+        wrong = (self.log_chances.sum(axis=1) - right) / (right.shape[1] - 1)
+        return (right - wrong) / self.mean_votes
+
+    def _leaving_out(self, votes: Votes, own_rows: OwnRows) -> Array:
+        """How the evidence for each row's true class changes without that row."""
+        codes = votes.as_codes() or ClassCodes.with_gaps(votes.choices(), votes.n_outputs)
+        rows, voters, answers = codes.entries()
+        y = own_rows.y[rows]
+        left_out = own_rows.weight[rows] / self.totals[voters, y]
+        chances = np.exp(self.log_chances[voters, answers, y])
+        changes = np.log((1 - left_out / chances) / (1 - left_out))
+        return np.bincount(rows, changes, votes.n_rows)
+
+
+def _added_rows(n_classes: int) -> Array:
+    """Each class starts with two rows: one that is answered rightly, and one at random."""
+    return np.eye(n_classes) + 1 / n_classes
+
+
 class ClassTerm(ABC):
     @abstractmethod
     def design(self, tally: Tally, dtype: DTypeLike) -> Design: ...
@@ -75,13 +167,17 @@ class VoterTrust(ClassTerm):
     """
 
     tied: bool = False  # whether the two features are made one, as they can be for hard votes
+    silence: Array | None = None  # (k, Q): what each voter's silence counts as; else equal shares
 
     def design(self, tally: Tally, dtype: DTypeLike) -> Design:
         votes = tally.chunk.votes()
         codes = votes.as_codes()
-        if codes and tally.silent is None:
+        silence_is_nothing = self.silence is not None and not self.silence.any()
+        if codes and (tally.silent is None or silence_is_nothing):
             return self._sparse_design(codes, tally, dtype)
         shares = votes.shares()
+        if tally.silent is not None and self.silence is not None:
+            shares = np.where(tally.silent, self.silence, shares)
         if tally.down is not None and tally.stand_ins is not None:
             shares = np.where(tally.down, tally.stand_ins[:, None], shares)
         by_class = np.ascontiguousarray(shares.transpose(2, 0, 1), dtype)
@@ -115,8 +211,10 @@ class VoterTrust(ClassTerm):
 class ClassMix(ClassTerm):
     """The intercept b, and through the matrix M the other classes' shares of the vote."""
 
-    with_m: bool
+    share: VoteShare | None  # None leaves M out
 
     def design(self, tally: Tally, dtype: DTypeLike) -> Design:
-        ones = np.ones((1, tally.chunk.n_rows))
-        return SharedDesign((np.vstack([ones, tally.vote]) if self.with_m else ones).astype(dtype))
+        features = [np.ones((1, tally.chunk.n_rows))]
+        if self.share is not None:
+            features.append(self.share.stretched(tally))
+        return SharedDesign(np.vstack(features).astype(dtype))

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+from .._learning import links
 from .graph import Graph
 
 # Scores are raised to this floor, because float32 can round a probability below 0. It is not 0, so
@@ -24,6 +25,7 @@ class Feature(NamedTuple):
 class Link(ABC):
     graph: Graph
 
+    original: ClassVar[links.Link]  # the same link in NumPy
     ignores_common_shift: ClassVar[bool]  # whether adding a number to every logit changes nothing
 
     @abstractmethod
@@ -46,6 +48,7 @@ class Link(ABC):
 
 
 class Softmax(Link):
+    original = links.Softmax()
     ignores_common_shift = True
 
     def shares(self, scores: str) -> str:
@@ -74,6 +77,7 @@ class Softmax(Link):
 
 
 class Logistic(Link):
+    original = links.Logistic()
     ignores_common_shift = False
 
     def shares(self, scores: str) -> str:

@@ -29,6 +29,7 @@ from .hints import LONG_TABLE_HINT
 
 # The names that pandas, polars and this package give to columns that have none.
 _DEFAULT_NAME = re.compile(r"(?:x|column_)?(\d+)")
+_GAP_HINT = " If they gave no answer, add a column of missing values for each."
 # Rows whose sum is further than this from 1 are no probabilities of the classes.
 SUM_SLACK = 0.05
 
@@ -44,16 +45,19 @@ class Layout:
     # For each voter with named columns, the label that each stands for.
     columns: dict[str, dict[str, Hashable]] = field(default_factory=dict)
     labels: list[Hashable] | None = None  # multi-label: the names of the labels, if any
+    silent: list[str] = field(default_factory=list)  # the voters with no vote, which may be absent
 
     def find_voters(self, predictions: Predictions, wanted: list[str]) -> list[int]:
-        """Where the wanted voters stand in X. One that row dicts leave out is `ABSENT`."""
-        names = self._names_in(predictions, wanted)
+        """Where the wanted voters stand in X. One that may be left out, and is, is `ABSENT`."""
+        silent = set(self.silent)
+        needed = [name for name in wanted if name not in silent]
+        names = self._names_in(predictions, needed or wanted)
         places = {name: j for j, name in enumerate(names)}
-        missing = [name for name in wanted if name not in places]
+        missing = [name for name in needed if name not in places]
         if missing and predictions.are_records and not places.keys().isdisjoint(self.names):
             _warn_of_misspelt_keys(missing, [name for name in names if name not in self.names])
         elif missing:
-            hint = LONG_TABLE_HINT if len(names) >= 3 and missing == wanted else ""
+            hint = LONG_TABLE_HINT if len(names) >= 3 and missing == needed else _GAP_HINT
             raise ValueError(
                 f"The voters {missing[:10]} are needed, but X has only {names[:10]}.{hint}"
             )

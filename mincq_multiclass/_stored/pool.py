@@ -37,6 +37,7 @@ class StoredPool:
             _refuse_unreadable_voters(self.votes, adapter.classes)
         counted = slice(None) if weight is None or weight.all() else weight > 0
         self._silent = np.array([not own.on(counted).has_answer for own in self.votes.matched])
+        self.layout = replace(self.layout, silent=[names[j] for j in np.flatnonzero(self._silent)])
         leans = {}
         for name, output, matched in zip(names, outputs, self.votes.matched, strict=True):
             if name in self.layout.probabilities and matched.has_answer:
@@ -56,7 +57,10 @@ class StoredPool:
         if len(names) == len(voter_indices):
             raise ValueError(f"Voter {names[0]!r} has no valid answer: all votes are missing.")
         if names:
-            warn(f"The voters {names[:10]} have no vote on any of these rows, and get weight 0.")
+            warn(
+                f"The voters {names[:10]} have no vote on any of these rows, and get weight 0."
+                " Their later votes count only under classwise calibration of hard votes."
+            )
         return voter_indices[~self._silent[voter_indices]]
 
     def coverage(self, voter_indices: Array) -> Array:

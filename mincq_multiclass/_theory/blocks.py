@@ -53,6 +53,17 @@ class Votes(ABC):
         """The votes, if they are held as class codes."""
         return None
 
+    def hard_voters(self) -> Array:
+        """Whether each voter's votes are all hard, of shape (k,)."""
+        return np.full(self.n_voters, self.is_hard)
+
+    def without(self, silenced: Array) -> "Votes":
+        """The same votes, with gaps where `silenced`, of shape (n, k), is true."""
+        missing = (
+            silenced[..., None] if self.missing is None else self.missing | silenced[..., None]
+        )
+        return self._part(self._with_gaps_at(silenced), missing)
+
     def soft(self) -> "Votes":
         """The same votes, with a float for each class or label."""
         return replace(self, values=self.shares())
@@ -78,6 +89,11 @@ class Votes(ABC):
             return weights @ self.values
         return weights @ np.where(self.missing, 0, self.values)
 
+    def cast_matrix(self) -> Array | csr_array:
+        """The votes that were cast side by side, (n, k · n_outputs), with zeros in the gaps."""
+        shares = self.shares() if self.missing is None else np.where(self.missing, 0, self.values)
+        return shares.reshape(self.n_rows, -1)
+
     def absences(self, row_weights: Array) -> Array:
         """For each voter, the weight of the rows on which it gave no vote."""
         if self.missing is None:
@@ -90,6 +106,10 @@ class Votes(ABC):
 
     @abstractmethod
     def grades(self, y: Array) -> Grades: ...
+
+    @abstractmethod
+    def _with_gaps_at(self, silenced: Array) -> Array:
+        """The values, with those of a gap where `silenced`."""
 
     def _part(self: Self, values: Array, missing: Array | None) -> Self:
         has_gaps = missing is not None and missing.any()
@@ -122,13 +142,18 @@ class ClassCodes(Votes):
             return is_voted.astype(np.float64)
         return np.where(self.missing, 1 / self.n_outputs, is_voted)
 
+    def cast_matrix(self) -> csr_array:
+        rows, voters, classes = self.entries()
+        starts = np.searchsorted(rows, np.arange(self.n_rows + 1))
+        columns = voters * self.n_outputs + classes
+        shape = self.n_rows, self.n_voters * self.n_outputs
+        return csr_array((np.ones(len(rows)), columns, starts), shape)
+
     def sparse_shares(self) -> csr_array:
         """The shares side by side, (n, k · Q), without a number for every class."""
-        rows, voters, classes = self.entries()
-        shape = self.n_rows, self.n_voters * self.n_outputs
-        cast = csr_array((np.ones(len(rows)), (rows, voters * self.n_outputs + classes)), shape)
         equal_shares = np.full((1, self.n_outputs), 1 / self.n_outputs)
-        return csr_array(cast + kron(csr_array(self.values < 0), equal_shares, format="csr"))
+        gaps = kron(csr_array(self.values < 0), equal_shares, format="csr")
+        return csr_array(self.cast_matrix() + gaps)
 
     def entries(self) -> tuple[Array, Array, Array]:
         """The row, the voter and the class of each vote that was cast."""
@@ -173,9 +198,19 @@ class ClassCodes(Votes):
         right = (self.values == y[:, None]) & ~missing
         return Grades(right + (missing & (y >= 0)[:, None]) / self.n_outputs, ~right)
 
+    def _with_gaps_at(self, silenced: Array) -> Array:
+        return np.where(silenced, -1, self.values.astype(np.intp))
+
 
 class ClassShares(Votes):
     """Soft votes: a share for each class, of shape (n, k, Q), with equal shares in the gaps."""
+
+    def hard_voters(self) -> Array:
+        """Shares that are all 0 or 1 are hard votes in another form."""
+        is_whole = (self.values == 0) | (self.values == 1)
+        if self.missing is not None:
+            is_whole |= self.missing
+        return is_whole.all(axis=0).all(axis=1)
 
     def agreement(self, y: Array) -> Array:
         return true_share(self.values, y)
@@ -189,6 +224,9 @@ class ClassShares(Votes):
         choices = self.values.reshape(-1, self.n_outputs).take(undecided, axis=0).argmax(axis=1)
         np.put(errors, undecided, choices != y.repeat(self.n_voters).take(undecided))
         return Grades(agreed, errors)
+
+    def _with_gaps_at(self, silenced: Array) -> Array:
+        return np.where(silenced[..., None], 1 / self.n_outputs, self.values)
 
 
 class LabelVotes(Votes):
@@ -206,6 +244,9 @@ class LabelVotes(Votes):
     def grades(self, y: Array) -> Grades:
         """A gap predicts "absent"."""
         return Grades(self.agreement(y), ((self.values > 0.5) != y[:, None]).mean(axis=2))
+
+    def _with_gaps_at(self, silenced: Array) -> Array:
+        return np.where(silenced[..., None], 0.5, self.values)
 
 
 def weight_where(mask: Array, weights: Array) -> Array:

@@ -172,6 +172,13 @@ class LabelledVotes:
     def row_weights(self) -> Array:
         return np.ones(len(self.y)) if self.weight is None else self.weight
 
+    def without_weightless_rows(self) -> "LabelledVotes":
+        if self.weight is None or self.weight.all():
+            return self
+        rows = np.flatnonzero(self.weight)
+        votes = HeldVotes(self.votes.chunk_on(rows).votes(), self.problem)
+        return LabelledVotes(votes, self.y[rows], self.weight[rows])
+
     def coverage(self) -> Array:
         """The weighted share of the rows on which each voter gives a vote."""
         if not self.votes.may_have_gaps:

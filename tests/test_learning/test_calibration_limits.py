@@ -2,12 +2,13 @@
 
 import tracemalloc
 import warnings
+from functools import partial
 
 import numpy as np
 import oracles
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import softmax
+from scipy.special import expit, logit, softmax
 from sklearn.metrics import log_loss
 
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
@@ -40,23 +41,25 @@ def test_a_voter_that_is_down_takes_the_vote_of_the_others(calibration, multilab
     assert_allclose(vote.voter_results_["coverage"], [298 / 300, 1, 1, 1])
     gappy[:, 0], filled = np.nan, votes.copy()
     filled[:, 0] = weights[1:] @ votes[:, 1:] / weights[1:].sum()
-    assert_allclose(vote.predict_proba(gappy), vote.predict_proba(filled))
+    usual = (y.sum(axis=0) + 1) / 302 if multilabel else (np.bincount(y) + 1) / 303
+    if calibration == "temperature":
+        usual = np.full(3, 1 / 2 if multilabel else 1 / 3)
+    to_scores, link = (logit, expit) if multilabel else (np.log, partial(softmax, axis=1))
+    kept = (1 - (weights[0] + 1 / 4) / 2) ** vote.__getstate__()["_calibration"]["gamma"]
+    shrunk = kept * to_scores(vote.predict_proba(filled)) + (1 - kept) * to_scores(usual)
+    assert 0.5 < kept < 1
+    assert_allclose(vote.predict_proba(gappy), link(shrunk))
     assert vote.certify(
         gappy[2:], y[2:], method="cover" if calibration == "temperature" else "auto"
     )
-    usual = y.mean(axis=0) if multilabel else np.bincount(y) / 300
-    if calibration == "temperature":
-        usual = np.full(3, 1 / 2 if multilabel else 1 / 3)
-    nobody = vote.predict_proba(np.full((1, 4, 3), np.nan))
-    assert_allclose(nobody, vote.predict_proba(np.tile(usual, (1, 4, 1))))
+    assert_allclose(vote.predict_proba(np.full((1, 4, 3), np.nan))[0], usual)
 
 
-@calibrations
-def test_a_voter_that_often_abstains_keeps_its_equal_shares(calibration):
+def test_under_temperature_a_voter_that_often_abstains_keeps_its_equal_shares():
     votes, y = oracles.random_votes(0, 300, soft=True)
     gappy = votes.copy()
     gappy[:3, 0], votes[:3, 0] = np.nan, 1 / 3
-    vote = Vote("precomputed", calibration=calibration)
+    vote = Vote("precomputed", calibration="temperature")
     assert_allclose(
         vote.fit(gappy, y).predict_proba(gappy), vote.fit(votes, y).predict_proba(votes)
     )
@@ -90,8 +93,10 @@ def test_the_sparse_loss_of_hard_votes_equals_the_dense_one(monkeypatch):
     monkeypatch.setattr(calibration_program, "_MAX_CLASSES_WITH_M", 0)
     codes, y = oracles.random_votes(0, 400, 3, 8)
     vote, weight = Vote("precomputed", calibration="classwise"), np.arange(400) % 3
-    expected = vote.fit(np.eye(8)[codes], y, weight).predict_proba(codes)
-    assert_allclose(vote.fit(codes, y, weight).predict_proba(codes), expected, atol=1e-5)
+    in_slots = vote.fit(codes, y, weight).predict_proba(codes)
+    monkeypatch.setattr(calibration_program, "saves_room", lambda *_: False)
+    expected = vote.fit(codes, y, weight).predict_proba(codes)
+    assert 0 < np.abs(in_slots - expected).max() < 1e-5
 
 
 @pytest.mark.parametrize("gaps", [0, 0.05])

@@ -1,0 +1,72 @@
+"""Learning γ: how fast the scores should shrink as voters go down.
+
+A voter that is down takes the others' vote, so one voter that is left alone is counted k times.
+"""
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from .._chunks import row_chunks
+from .._theory.blocks import Votes
+from .._theory.chunk import chunk_of
+from .._theory.sources import LabelledVotes
+from .._typing import Array
+from .._validation import are_counts
+from .absences import OwnRows, Tally
+from .calibration import Calibration
+
+# The log loss is smooth in γ, so it is measured at these values and interpolated between them.
+_GAMMAS = np.array([0.01, 0.1, 0.25, 0.45, 0.7, 1, 1.4, 2])
+# Outages are simulated on about this many numbers, but on no more rows and no fewer than these.
+_CELLS = 2**18
+_MOST_ROWS = 2000
+_LEAST_ROWS = 250
+_CHUNK_SCORES = 2**15
+
+
+def learn_gamma(source: LabelledVotes, weights: Array, calibration: Calibration) -> float:
+    """The γ with the least log loss where voters are silenced at a rate drawn for each row."""
+    assert calibration.reliable is not None
+    # 1. Draw the rows and their outages. A few rows are drawn several times.
+    rng = np.random.default_rng(0)
+    width = source.n_voters * source.n_outputs
+    n_rows = min(int(np.clip(_CELLS // width, _LEAST_ROWS, _MOST_ROWS)), 10 * len(source.y))
+    rows = np.resize(rng.permutation(len(source.y)), n_rows)
+    votes = source.votes.chunk_on(rows).votes()
+    y = source.y[rows]
+    row_weights = source.row_weights()[rows]
+    is_drawn = rng.random((n_rows, source.n_voters)) < rng.random((n_rows, 1))
+    silenced = is_drawn[:, _ranks(votes, y)] & calibration.reliable
+
+    # 2. Measure the loss, a few rows at a time.
+    are_repeats = are_counts(source.row_weights())
+    losses = np.zeros(len(_GAMMAS))
+    for part in row_chunks(n_rows, source.n_outputs, _CHUNK_SCORES):
+        chunk = chunk_of([votes.take(part).without(silenced[part])], source.problem)
+        own_rows = OwnRows.of(y[part], row_weights[part], are_repeats)
+        tally = calibration.tally(chunk, weights, own_rows)
+        if tally.down is not None:
+            say_left = calibration.say_left(tally.down, weights)
+            losses += _row_losses(calibration, tally, say_left, y[part]) @ row_weights[part]
+
+    # 3. Find the least. With a single voter, γ changes nothing.
+    if np.allclose(losses, losses[0]):
+        return 1.0
+    gammas = np.arange(1, 201) / 100
+    return float(gammas[CubicSpline(_GAMMAS, losses)(gammas).argmin()])
+
+
+def _row_losses(calibration: Calibration, tally: Tally, say_left: Array, y: Array) -> Array:
+    """For each of `_GAMMAS`, each row's log loss."""
+    without_votes = calibration.scores_without_votes(tally.link)
+    gains = calibration.sum_of_terms(tally) - without_votes
+    truth = tally.chunk.problem.indicators(y, tally.chunk.n_outputs)
+    shrunk = (without_votes + say_left**gamma * gains for gamma in _GAMMAS)
+    return np.array([tally.link.loss(scores, truth)[0] for scores in shrunk])
+
+
+def _ranks(votes: Votes, y: Array) -> Array:
+    """Number the voters by their votes, so that the outages do not depend on their order."""
+    agreement = votes.agreement(y).reshape(votes.n_rows, votes.n_voters, -1).sum(axis=2)
+    keys = np.random.default_rng(1).random(votes.n_rows) @ agreement
+    return np.argsort(np.argsort(keys, kind="stable"))
