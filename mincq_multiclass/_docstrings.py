@@ -43,7 +43,8 @@ figure_ : matplotlib Figure
     "ask": """\
 ask : callable, default=None
     For a vote of stored predictions: `ask(name, rows)` returns that voter's output on those
-    rows of `X`, which can then be anything sliceable, such as prompts.""",
+    rows of `X`, which can then be anything sliceable, such as prompts. It returns None if the
+    voter is down.""",
     "delta": """\
 delta : float, default=0.05
     The probability allowed for the guarantee to fail.""",

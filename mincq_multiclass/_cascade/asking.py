@@ -11,7 +11,7 @@ from .._stored.containers import Predictions, as_output
 from .._stored.layout import Layout
 from .._stored.reader import StoredReader
 from .._stored.votes import StoredVotes
-from .._theory.blocks import Votes
+from .._theory.blocks import ClassCodes, Votes
 from .._typing import Array
 from .._vote import Vote
 from .._voters.rows import as_rows, count_rows, sliceable, take
@@ -23,6 +23,10 @@ Ask = Callable[[str, Any], Any]
 # A batch is cut where the votes of all the voters would be more numbers than this (64 MB).
 _MAX_CELLS = 2**23
 _MAX_ROWS = 2**17
+
+
+class Outage(ClassCodes):
+    """The votes of a voter for which `ask` gave None. It is down, however often it abstains."""
 
 
 class Asker(Protocol):
@@ -112,6 +116,8 @@ class _FunctionAsker(_RowsOfX):
                 raise RuntimeError(f"Voter {name!r}: ask raised {error!r}.") from error
             with blame(name):
                 raise
+        if raw is None:
+            return Outage.with_gaps(np.full((len(rows), 1), -1), len(self.vote.classes))
         with blame(name):
             output = as_output(raw)
             if len(output.values) != len(rows):

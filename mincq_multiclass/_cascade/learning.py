@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from .._learning.absences import can_be_down
 from .._learning.learner import WeightLearner
 from .._learning.moments import summarise
 from .._learning.rule_learner import DecisionSettings, RuleLearner
@@ -82,8 +83,10 @@ def learn_cascade(
             _warn_of_too_few_rows(trial.n_wrong[0], len(second), max_disagreement, delta)
         return LearnedCascade(replace(staged, stages=[]), costs, 1.0, len(second))
     stages = [replace(stage, limit=stage.limit * _LAMBDAS[last]) for stage in staged.stages]
+    # The trial ignored outages. They send rows to the full vote, which adds no disagreement.
+    coverage = 1 - (_count_gaps(answers) + trial.n_gaps) / ask.n_rows
     return LearnedCascade(
-        plan=replace(staged, stages=stages),
+        plan=StagedPlan(staged.order, stages, can_be_down(coverage)),
         costs=costs,
         cost_share=trial.costs[last] / len(second),
         n_checked=len(second),
@@ -100,6 +103,11 @@ def _ask_all(vote: Vote, ask: Asker, rows: Array) -> tuple[list[Votes], Array]:
         answers.append(ask(voter_index, rows))
         seconds[voter_index] = time.perf_counter() - start
     return answers, seconds
+
+
+def _count_gaps(answers: list[Votes]) -> Array:
+    ones = np.ones(answers[0].n_rows)
+    return np.concatenate([answer.absences(ones) for answer in answers])
 
 
 def _exact_order(weights: Array, costs: Array) -> Array:
@@ -148,13 +156,16 @@ class _Trial:
 
     n_wrong: Array  # for each λ
     costs: Array  # for each λ
+    n_gaps: Array  # for each voter
     exact_cost: float = 0
 
 
 def _try_out(
     vote: Vote, ask: Asker, rows: Array, staged: StagedPlan, exact: ExactPlan | None, costs: Array
 ) -> _Trial:
-    trial = _Trial(np.zeros(len(_LAMBDAS), dtype=int), np.zeros(len(_LAMBDAS)))
+    trial = _Trial(
+        np.zeros(len(_LAMBDAS), dtype=int), np.zeros(len(_LAMBDAS)), np.zeros(len(costs))
+    )
     for batch in batches(vote, rows):
         answers, _ = _ask_all(vote, ask, batch)
         targets = full_decisions(vote, answers)
@@ -167,6 +178,7 @@ def _try_out(
             leaves = uncertainties < stage.limit * _LAMBDAS[:, None]
             is_wrong = np.where(leaves, decisions != targets, is_wrong)
             n_asked[leaves] = stage.n_voters
+        trial.n_gaps += _count_gaps(answers)
         trial.n_wrong += is_wrong.sum(axis=1)
         trial.costs += _spent(costs, staged.order)[n_asked].sum(axis=1)
         if exact is not None:

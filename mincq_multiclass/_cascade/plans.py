@@ -15,7 +15,7 @@ from .._theory.problems import MULTICLASS
 from .._theory.votes import TIE, true_share
 from .._typing import Array
 from .._vote import Vote
-from .asking import Asker
+from .asking import Asker, Outage
 
 
 class Outcome(NamedTuple):
@@ -85,10 +85,14 @@ class Stage:
 
 @dataclass(frozen=True)
 class StagedPlan:
-    """Stop at the first stage that is sure enough. With no stage, every voter is asked."""
+    """Stop at the first stage that is sure enough. With no stage, every voter is asked.
+
+    The stages never saw a voter down, so a row on which one is gets the full vote.
+    """
 
     order: Array
     stages: list[Stage]
+    reliable: Array | None = None  # by voter: whether it is down where it is missing
 
     def run(self, vote: Vote, ask: Asker, rows: Array) -> Outcome:
         outcome = Outcome(np.empty(len(rows), np.intp), np.full(len(rows), len(self.order)))
@@ -98,7 +102,7 @@ class StagedPlan:
             waiting = self.order[len(answers) : stage.n_voters].tolist()
             answers += [ask(voter_index, rows[still_open]) for voter_index in waiting]
             decisions, uncertainties = stage.judge(vote, answers)
-            leaves = uncertainties < stage.limit
+            leaves = (uncertainties < stage.limit) & ~self._in_outage(answers)
             outcome.decisions[still_open[leaves]] = decisions[leaves]
             outcome.n_asked[still_open[leaves]] = stage.n_voters
             if leaves.all():
@@ -111,6 +115,15 @@ class StagedPlan:
         in_votes_order = [answers[place] for place in np.argsort(self.order).tolist()]
         outcome.decisions[still_open] = full_decisions(vote, in_votes_order)
         return outcome
+
+    def _in_outage(self, answers: list[Votes]) -> Array:
+        """Whether any of the voters that have been asked is down, for each row."""
+        in_outage = np.zeros(answers[0].n_rows, bool)
+        for voter_index, answer in zip(self.order.tolist(), answers, strict=False):
+            is_reliable = self.reliable is not None and self.reliable[voter_index]
+            if answer.missing is not None and (is_reliable or isinstance(answer, Outage)):
+                in_outage |= answer.missing[:, 0, 0]
+        return in_outage
 
 
 Plan = ExactPlan | StagedPlan
@@ -135,7 +148,7 @@ def flatten(plan: Plan) -> dict[str, Any]:
         {"weights": s.rule.weights, "calibration": vars(s.rule.calibration), "limit": s.limit}
         for s in plan.stages
     ]
-    return {"order": plan.order, "stages": stages}
+    return {"order": plan.order, "stages": stages, "reliable": plan.reliable}
 
 
 def restore(flat: dict[str, Any]) -> Plan:
@@ -145,4 +158,4 @@ def restore(flat: dict[str, Any]) -> Plan:
         Stage(DecisionRule(s["weights"], Calibration(**s["calibration"])), s["limit"])
         for s in flat["stages"]
     ]
-    return StagedPlan(flat["order"], stages)
+    return StagedPlan(flat["order"], stages, flat.get("reliable"))

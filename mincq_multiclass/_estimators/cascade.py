@@ -20,6 +20,7 @@ from .._validation import check_probability, check_weights, is_number
 from .._vote import Vote
 from .._voters.rows import as_rows
 from .._voters.voter import final_input, final_step
+from .._warnings import warn
 from .fitted import vote_of
 from .wrapper import FittedWrapper, accuracy, snapshot
 
@@ -212,6 +213,7 @@ class CascadeClassifier(FittedWrapper):
             by_name = {str(name): cost for name, cost in dict(self.costs).items()}  # type: ignore[arg-type]
             pool = [*vote.reader.pool_names, *whole.voter_results_["name"].tolist()]
             unknown = [name for name in by_name if name not in [*pool, *whole.named_estimators_]]
+            by_name = _with_late_voters(by_name, vote)
             missing = [name for name in vote.names if name not in by_name]
             if missing or unknown:
                 raise ValueError(
@@ -235,6 +237,17 @@ def _vote_in(estimator: Any) -> Vote:
             f" one; got {type(final_step(estimator)).__name__}."
         )
     return vote
+
+
+def _with_late_voters(costs: dict[str, Any], vote: Vote) -> dict[str, Any]:
+    """A voter that had no vote in the vote's `fit` may have no known cost yet."""
+    late = [vote.names[j] for j in np.flatnonzero(vote.prior == 0) if vote.names[j] not in costs]
+    if not (late and costs and vote.rule.classwise):
+        return costs
+    warn(
+        f"costs lacks the voters {late[:10]}, which had no vote in fit. They get the largest cost."
+    )
+    return costs | dict.fromkeys(late, max(costs.values()))
 
 
 def _guard(vote: Vote, X: Any, y: ArrayLike | None) -> str | None:

@@ -3,6 +3,7 @@
 import pickle
 import tracemalloc
 import warnings
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -114,7 +115,7 @@ def test_ask_is_called_once_for_each_voter_and_only_on_open_rows(vote, cascade):
         (OSError(5, "down"), RuntimeError),
         (ConnectionError(), RuntimeError),
         ([0, 1], ValueError),
-        (None, ValueError),
+        (3, ValueError),
     ],
 )
 def test_a_failing_ask_names_the_voter(cascade, outcome, error):
@@ -228,3 +229,35 @@ def test_answers_with_the_ids_in_another_order_get_a_warning(cascade, holder):
     assert_array_equal(cascade.predict(X, ask=ask), cascade.predict(VOTES[ids]))
     with pytest.warns(UserWarning, match="same ids as the rows, in another order"):
         cascade.predict(X, ask=lambda name, rows: ask(name, rows).sort_index())
+
+
+@pytest.mark.parametrize("through", ["table", "ask"])
+def test_a_row_whose_voter_is_down_gets_the_full_vote(vote, cascade, through):
+    X = VOTES[NEW].copy()
+    down = int(cascade.order_[0][1])
+    X[:, down] = np.nan
+
+    def ask(name, rows):
+        return None if name == cascade.order_[0] else VOTES[NEW][rows, int(name[1])]
+
+    found = cascade.predict(X) if through == "table" else cascade.predict(np.arange(5000), ask=ask)
+    assert_array_equal(found, vote.predict(X))
+
+
+def test_a_voter_that_often_abstains_is_down_only_if_ask_gives_none():
+    X = VOTES.copy()
+    X[::10, 0] = np.nan
+    vote = Vote("precomputed", calibration="classwise").fit(X[OLD], CODES[OLD])
+    cascade = Cascade(vote, costs=[0, 1, 1, 2, 2, 4], max_disagreement=0.02).fit(X[FRESH])
+    X[:, 0] = np.nan
+    asked = {}
+
+    def ask(first, name, rows):
+        asked[name] = len(rows)
+        return first if name == "x0" else X[rows, int(name[1])]
+
+    cascade.predict(np.arange(1000), ask=partial(ask, X[:1000, 0]))
+    assert asked["x5"] < 500
+    found = cascade.predict(np.arange(1000), ask=partial(ask, None))
+    assert asked["x5"] == 1000
+    assert_array_equal(found, vote.predict(X[:1000]))
