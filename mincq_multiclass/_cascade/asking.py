@@ -13,6 +13,7 @@ from .._stored.reader import StoredReader
 from .._stored.votes import StoredVotes
 from .._theory.blocks import ClassCodes, Votes
 from .._typing import Array
+from .._validation import is_dict
 from .._vote import Vote
 from .._voters.rows import as_rows, count_rows, sliceable, take
 from .._voters.voter import blame
@@ -119,17 +120,24 @@ class _FunctionAsker(_RowsOfX):
         if raw is None:
             return Outage.with_gaps(np.full((len(rows), 1), -1), len(self.vote.classes))
         with blame(name):
+            if is_dict(raw) and all(
+                np.ndim(value) == 0 and not is_dict(value) for value in raw.values()
+            ):
+                raise ValueError(
+                    "ask gave a dict of single answers. Return them as a list, in the order of the"
+                    " rows: [answers.get(row) for row in rows]."
+                )
             output = as_output(raw)
             if len(output.values) != len(rows):
                 raise ValueError(f"ask gave {len(output.values)} votes for {len(rows)} rows.")
-        _warn_if_reordered(name, raw, inputs)
+        _warn_if_reordered(name, raw, inputs, rows)
         predictions = Predictions({name: raw})
         source = StoredVotes(predictions, self.vote.adapter, self.layout, [name], [output])
         source.warn_of_strays()
         return source.block(slice(None), np.array([0]))
 
 
-def _warn_if_reordered(name: str, answers: Any, inputs: Any) -> None:
+def _warn_if_reordered(name: str, answers: Any, inputs: Any, rows: Array) -> None:
     """Warn if the index of the answers holds the rows' ids in another order, as a query may."""
     index = row_index(answers)
     if index is None or has_default_index(answers):
@@ -137,6 +145,9 @@ def _warn_if_reordered(name: str, answers: Any, inputs: Any) -> None:
     given = list(index)
     candidates = [list(ids) for ids in _possible_ids(inputs)]
     matching = [ids for ids in candidates if _are_same_ids(given, ids)]
+    if not matching:  # the index may number the rows, among those asked about or among all
+        numberings = list(range(len(rows))), rows.tolist()
+        matching = [ids for ids in numberings if _are_same_ids(given, ids)]
     if matching and given not in matching:
         warn(
             f"The index of what ask gave for {name!r} holds the same ids as the rows, in another"

@@ -61,7 +61,7 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         ]
         costs = getattr(self, "cost_matrix_", None)
         rule = DecisionRule(
-            weights=_as_distribution(self.weights_),
+            weights=_as_distribution(in_order_of(self.weights_, names, "weights_")),
             calibration=record.calibration,
             class_weights=record.class_weights,
             thresholds=getattr(self, "thresholds_", None),

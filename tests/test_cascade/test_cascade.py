@@ -261,3 +261,14 @@ def test_a_voter_that_often_abstains_is_down_only_if_ask_gives_none():
     found = cascade.predict(np.arange(1000), ask=partial(ask, None))
     assert asked["x5"] == 1000
     assert_array_equal(found, vote.predict(X[:1000]))
+
+
+def test_answers_that_were_sorted_or_keyed_are_not_read_in_silence(cascade):
+    def ask(name, prompts):
+        return pd.Series(VOTES[[int(p) for p in prompts], int(name[1])].argmax(axis=1))
+
+    prompts = [str(i) for i in range(200)]
+    with pytest.warns(UserWarning, match="in another order"):
+        cascade.predict(prompts, ask=lambda name, rows: ask(name, rows).sort_values())
+    with pytest.raises(ValueError, match="dict of single answers"):
+        cascade.predict(prompts, ask=lambda name, rows: dict.fromkeys(rows, 1))

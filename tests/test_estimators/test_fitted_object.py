@@ -2,6 +2,7 @@
 
 import numpy as np
 import oracles
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.dummy import DummyClassifier
@@ -75,3 +76,9 @@ def test_weight_for_a_voter_of_prior_zero_leaves_only_the_holdout_certificate():
     vote.weights_[:] = 0
     with pytest.raises(ValueError, match="weights_ is all zero"):
         vote.predict(X)
+
+
+def test_a_series_as_the_new_weights_is_matched_by_name(data):
+    vote = Vote(pool(), voting="soft").fit(*data)
+    vote.weights_ = pd.Series({"tree": 1, "lr": 0, "nb": 0})
+    assert_allclose(vote.predict_proba(data[0]), vote.named_estimators_.tree.predict_proba(data[0]))
