@@ -208,3 +208,15 @@ def calibrated(shares, y, rho, classwise, weight=None, repeats=False):
         cp.Problem(cp.Minimize(weight @ losses + penalty)).solve(solver="CLARABEL")
     odds = np.exp(later_scores.value)
     return odds / (1 + odds if y.ndim == 2 else odds.sum(axis=1, keepdims=True))
+
+
+def threshold_above(p, scores):
+    """The score p plus its allowance for rounding, as docs/theory.md defines it."""
+    if p == -np.inf:
+        return p
+    a = min(p / 1e5, (1 - p) / 100) + p / 1e14
+    w = max(a, min(p, 1 - p) / 1e3)
+    near = [s for s in scores if p - w <= s <= p + a]
+    below = [s for s in scores if p - 2 * w - a <= s < p - w]
+    is_tied = any(near.count(s) >= 3 for s in near) or len(near) >= max(6, 2 * len(below) + 1)
+    return p + (w if is_tied else a)

@@ -8,7 +8,12 @@ import numpy as np
 
 from .._frames import is_pandas_series
 from .._learning.flags import FlagRule
-from .._theory.flags import precision_threshold, recall_threshold, rows_for_precision
+from .._theory.flags import (
+    is_at_tied_group,
+    precision_threshold,
+    recall_threshold,
+    rows_for_precision,
+)
 from .._theory.holdout import CANDIDATES
 from .._theory.limits import flawless_rows_needed
 from .._typing import Array
@@ -66,9 +71,11 @@ def certified_flags(
     delta_each = delta / (len(recalls) + len(precisions))
     recall_thresholds = np.full(len(labels), np.nan)
     precision_thresholds = np.full(len(labels), np.nan)
+    recall_is_tied = np.zeros(len(labels), dtype=bool)
     for c, recall in recalls.items():
         scores = probabilities[truth[:, c], c]
         recall_thresholds[c] = recall_threshold(scores, recall, delta_each)
+        recall_is_tied[c] = is_at_tied_group(probabilities[:, c], recall_thresholds[c])
         if recall_thresholds[c] == -math.inf:
             warn(
                 f"A recall of {recall:g} for {labels[c]!r} can be certified only by flagging every"
@@ -88,7 +95,7 @@ def certified_flags(
                 f"No threshold can be certified for a precision of {precision:g} for"
                 f" {labels[c]!r}. {_precision_advice(*arguments)}"
             )
-    return FlagRule(recall_thresholds, precision_thresholds)
+    return FlagRule(recall_thresholds, precision_thresholds, recall_is_tied)
 
 
 def _precision_advice(scores: Array, truth: Array, precision: float, delta: float) -> str:

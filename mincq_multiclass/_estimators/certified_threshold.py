@@ -57,8 +57,8 @@ class CertifiedThresholdClassifier(FittedWrapper):
     Attributes
     ----------
     recall_thresholds_ : ndarray of shape (n_classes,)
-        A probability of at least this is flagged. It is NaN where no recall was asked for, and
-        −∞ where the rows were too few.
+        A probability of at least this, less a small allowance for rounding, is flagged. It is NaN
+        where no recall was asked for, and −∞ where the rows were too few.
     precision_thresholds_ : ndarray of shape (n_classes,)
         A probability above this is flagged, and needs no review. It is NaN where no precision was
         asked for, and ∞ where none could be certified.
@@ -82,6 +82,7 @@ class CertifiedThresholdClassifier(FittedWrapper):
     """
 
     _label_names: list[Hashable] | None  # those of y, where the model has none of its own
+    _recall_is_tied: Array
     certificate_: FlagCertificate
 
     def __init__(
@@ -159,6 +160,7 @@ class CertifiedThresholdClassifier(FittedWrapper):
             "certificate_": certificate,
             "classes_": adapter.classes,
             "_model": model,
+            "_recall_is_tied": rule.recall_is_tied,
             "_label_names": adapter.label_names,
         }
         self._store(X, state)
@@ -257,8 +259,13 @@ class CertifiedThresholdClassifier(FittedWrapper):
         warn_if_misaligned(X, y=y, sample_weight=sample_weight)
         return accuracy(self._decisions(X), self._adapter().encode(y), sample_weight)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "certificate_" in state:  # release 0.3.0 did not look for tied groups
+            state = {"_recall_is_tied": np.zeros(len(state["classes_"]), dtype=bool)} | state
+        super().__setstate__(state)
+
     def _rule(self) -> FlagRule:
-        return FlagRule(self.recall_thresholds_, self.precision_thresholds_)
+        return FlagRule(self.recall_thresholds_, self.precision_thresholds_, self._recall_is_tied)
 
     def _adapter(self) -> VoterAdapter:
         self._check_fitted()

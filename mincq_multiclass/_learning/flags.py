@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._theory.cuts import allowance
+from .._theory.cuts import allowance, wide_allowance
 from .._typing import Array
 from .choices import first_best, most_probable
 
@@ -15,6 +15,7 @@ class FlagRule:
 
     recall_thresholds: Array
     precision_thresholds: Array
+    recall_is_tied: Array  # whether each threshold for recall lies at a tied group of rows
 
     @property
     def named(self) -> Array:
@@ -23,7 +24,9 @@ class FlagRule:
 
     def flags(self, probabilities: Array) -> Array:
         # The allowance keeps rows that tie with the threshold, however they are rounded.
-        for_recall = probabilities >= self.recall_thresholds - allowance(self.recall_thresholds)
+        thresholds = self.recall_thresholds
+        slack = np.where(self.recall_is_tied, wide_allowance(thresholds), allowance(thresholds))
+        for_recall = probabilities >= thresholds - slack
         return for_recall | (probabilities > self.precision_thresholds)
 
     def unsure_flags(self, probabilities: Array) -> Array:

@@ -3,6 +3,7 @@
 The proof is in docs/theory.md.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,12 @@ from .limits import clopper_pearson
 # A float32 model may score a row alone this much otherwise than in a batch, relative to the score.
 _FLOAT32_ROUNDING = 1e-5
 _FLOAT64_ROUNDING = 1e-14
+# On large, unscaled features it may be this much, relative to the lesser of p and 1 − p.
+_COARSE_ROUNDING = 1e-3
+# This many rows with one score are a tied group, which rounding would move all at once.
+_GROUP_SIZE = 3
+# Fewer scores than this, close but unequal, often come together by chance.
+_CROWD_SIZE = 6
 
 
 def allowance(scores: Array) -> Array:
@@ -22,6 +29,26 @@ def allowance(scores: Array) -> Array:
     """
     scores = scores.clip(0, 1)
     return np.minimum(_FLOAT32_ROUNDING * scores, (1 - scores) / 100) + _FLOAT64_ROUNDING * scores
+
+
+def wide_allowance(scores: Array) -> Array:
+    """The allowance for the score of a tied group."""
+    scores = scores.clip(0, 1)
+    return np.maximum(_COARSE_ROUNDING * np.minimum(scores, 1 - scores), allowance(scores))
+
+
+def has_tied_group(scores: Array, low: float, high: float) -> bool:
+    """Whether the scores from `low` to `high` hold a tied group. No higher score is looked at.
+
+    Rounding may have smeared the group. It then shows as a crowd, with far fewer rows just below.
+    """
+    inside = scores[(low <= scores) & (scores <= high)]
+    if len(inside) < _GROUP_SIZE:
+        return False
+    n_equal = np.unique(inside, return_counts=True)[1].max()
+    n_just_below = np.count_nonzero((low - (high - low) <= scores) & (scores < low))
+    is_crowd = len(inside) >= _CROWD_SIZE and len(inside) > 2 * n_just_below
+    return bool(n_equal >= _GROUP_SIZE or is_crowd)
 
 
 class Cut(NamedTuple):
@@ -47,17 +74,29 @@ class Ranking(NamedTuple):
         lower = self.scores[1:]
         return np.flatnonzero(self.scores[:-1] > lower + allowance(lower)) + 1
 
+    def thresholds_after(self, counts: Array) -> Array:
+        """Thresholds that keep out the next row, and those tied with it, however they are rounded.
+
+        The proof needs each to depend only on rows that are not above it.
+        """
+        first_left_out = self.scores[counts]
+        narrow = first_left_out + allowance(first_left_out)
+        width = wide_allowance(first_left_out)
+        is_tied = [
+            math.isfinite(low) and has_tied_group(self.scores, low, high)
+            for low, high in zip(first_left_out - width, narrow, strict=True)
+        ]
+        return np.where(is_tied, first_left_out + width, narrow)
+
     def lowest_cut(self, wanted_counts: Array, max_rate: float, delta: float) -> Cut | None:
         """Try a threshold after each count of rows. All their limits hold together."""
-        # The allowance keeps rows that tie with a threshold below it, however they are rounded.
-        first_left_out = self.scores[wanted_counts]
-        thresholds = first_left_out + allowance(first_left_out)
+        thresholds = self.thresholds_after(wanted_counts)
         counts = np.searchsorted(-self.scores, -thresholds)
         limits = clopper_pearson(self.n_wrong[counts], counts, delta / len(wanted_counts))
         passing = np.flatnonzero(limits <= max_rate)
         if len(passing) == 0:
             return None
-        lowest = passing[-1]
+        lowest = passing[thresholds[passing].argmin()]
         n_above = int(counts[lowest])
         n_wrong = int(self.n_wrong[n_above])
         return Cut(float(thresholds[lowest]), n_above, n_wrong, float(limits[lowest]))

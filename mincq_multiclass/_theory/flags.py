@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import bdtr
 
 from .._typing import Array
-from .cuts import Ranking
+from .cuts import Ranking, has_tied_group, wide_allowance
 from .holdout import CANDIDATES
 from .limits import flawless_rows_needed, kl
 
@@ -21,6 +21,15 @@ def recall_threshold(scores: Array, recall: float, delta: float) -> float:
     """Flag scores of at least this. `scores` are those of the rows of the class."""
     n_allowed = np.count_nonzero(bdtr(np.arange(len(scores)), len(scores), 1 - recall) <= delta)
     return float(np.sort(scores)[n_allowed - 1]) if n_allowed else -math.inf
+
+
+def is_at_tied_group(scores: Array, threshold: float) -> bool:
+    """Whether a threshold for recall needs the wide allowance.
+
+    That only flags more rows, so the scores of every class may decide it, on both sides.
+    """
+    width = float(wide_allowance(np.array(threshold)))
+    return math.isfinite(threshold) and has_tied_group(scores, threshold - width, threshold + width)
 
 
 def precision_threshold(scores: Array, truth: Array, precision: float, delta: float) -> float:

@@ -48,7 +48,8 @@ def test_the_thresholds_equal_their_formulas(digits):
     i = max(i for i in range(1, m + 1) if binom.cdf(i - 1, m, 0.1) <= 0.05)
     assert_allclose(found.recall_thresholds_, [np.nan, np.sort(p[y == 1])[i - 1]])
     counts = np.geomspace(np.ceil(np.log(0.05 / 20) / np.log(0.7)), 2000, 20).round().astype(int)
-    candidates = np.r_[np.sort(p)[::-1], -np.inf][counts] * (1 + 1e-5)
+    candidates = np.r_[np.sort(p)[::-1], -np.inf][counts]
+    candidates = np.array([oracles.threshold_above(c, p) for c in candidates])
     passing = [c for c in candidates if binom.sf(y[p > c].sum() - 1, sum(p > c), 0.7) <= 0.05 / 20]
     assert_allclose(found.precision_thresholds_, [np.nan, min(passing)])
     flagged = (p >= found.recall_thresholds_[1]) | (p > min(passing))
@@ -232,6 +233,52 @@ def test_max_risk_holds_row_by_row_for_a_float32_model():
     certificate = vote.fit(rows[:500], y[:500]).certify(rows[500:], y[500:], max_risk=0.12)
     alone = np.array([vote.predict_proba([[row]]).max() for row in range(8)])
     assert 0 < certificate.coverage == np.mean(alone[rows[500:]] > certificate.threshold)
+
+
+class Wavering(Lookup):
+    """A model whose scores are off by `shift` for a row alone, and smeared in a batch."""
+
+    def __init__(self, p, shift, smear):
+        super().__init__(p, [0, 1])
+        self.shift = shift
+        self.smear = smear
+
+    def predict_proba(self, X):
+        p = self.table[np.asarray(X)[:, 0]]
+        noise = self.shift if len(p) == 1 else self.smear * np.sin(np.arange(len(p)))
+        p = p + noise * np.minimum(p, 1 - p)
+        return np.c_[1 - p, p]
+
+
+@pytest.mark.parametrize("smear", [0, 2e-4])
+@pytest.mark.parametrize("shift", [-5e-4, 5e-4])
+def test_a_tied_group_stays_on_its_side_under_coarse_rounding(shift, smear):
+    rng = np.random.default_rng(0)
+    levels = np.linspace(0.55, 0.97, 8)
+    rows = rng.integers(8, size=(4500, 1))
+    y = (rng.random(4500) < levels[rows[:, 0]]).astype(int)
+    model, distinct = Wavering(levels, shift, smear), np.arange(8)[:, None]
+    found = Certified(model, min_recall=0.8, min_precision=0.85).fit(rows, y)
+    found = pickle.loads(pickle.dumps(found))
+    for method in found.predict, found.needs_review:
+        alone = np.array([method(row[None])[0] for row in distinct])
+        assert 0 < alone.sum() < 8
+        assert_array_equal(alone[rows[:, 0]], method(rows))
+    vote = MinCqMulticlassClassifier([("net", model)], voting="soft", cv="prefit")
+    certificate = vote.fit(rows[:500], y[:500]).certify(rows[500:], y[500:], max_risk=0.12)
+    alone = np.array([vote.predict_proba(row[None]).max() for row in distinct])
+    assert 0 < certificate.coverage == np.mean(alone[rows[500:]] > certificate.threshold)
+
+
+def test_close_scores_that_do_not_tie_keep_the_narrow_allowance():
+    rng = np.random.default_rng(0)
+    rank = rng.random(3000)
+    y = (rng.random(3000) < rank).astype(int)
+    flagged = []
+    for model, rows in scorer(0.5 + rank / 100), scorer(rank):
+        found = Certified(model, min_recall=0.9, min_precision=0.8).fit(rows, y)
+        flagged.append([found.predict(rows).mean(), found.needs_review(rows).mean()])
+    assert_allclose(*flagged, atol=0.01)
 
 
 @pytest.mark.parametrize("near_one", [False, True])

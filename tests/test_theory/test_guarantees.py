@@ -101,14 +101,15 @@ def test_max_risk_equals_its_formula(max_risk, digits):
     vote, X, y = one_voter(confidence, rng.random(n) > confidence)
     ranked, expected = [*sorted(confidence, reverse=True), -np.inf], np.inf
     for i in range(1, 21):
-        above = confidence > ranked[math.ceil(i * n / 20)] * (1 + 1e-5)
+        candidate = oracles.threshold_above(ranked[math.ceil(i * n / 20)], confidence)
+        above = confidence > candidate
         if limit(int(y[above].sum()), int(above.sum()), 0.05 / 20) <= max_risk:
-            expected = ranked[math.ceil(i * n / 20)]
+            expected = candidate
     certificate = vote.certify(X, y, max_risk=max_risk)
-    assert certificate.threshold == pytest.approx(expected * (1 + 1e-5), abs=1e-11)
+    assert certificate.threshold == pytest.approx(expected, abs=1e-11)
     assert np.isfinite(expected) == (max_risk in (0.1, 0.2))
     above = vote.predict_proba(X).max(axis=1) > certificate.threshold
-    assert certificate.coverage == above.mean() == np.mean(confidence > expected * (1 + 1e-5))
+    assert certificate.coverage == above.mean() == np.mean(confidence > expected)
     if above.any():
         assert y[above].mean() == certificate.empirical_risk < certificate.risk_bound <= max_risk
     else:
