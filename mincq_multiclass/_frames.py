@@ -123,6 +123,29 @@ def to_array(values: Any) -> Array:
     return objects if has_large_integers(objects) else array
 
 
+def to_cells(values: Any) -> Array:
+    """The cells as objects, each as it was written: no integer or boolean becomes a float.
+
+    Each item of a list is one cell, whatever it holds. A float32 keeps its type, and so its text.
+    """
+    if isinstance(values, list | tuple):
+        return np.fromiter(values, object, len(values))
+    if names := all_column_names(values):
+        return np.column_stack([to_cells(column_at(values, j)) for j in range(len(names))])
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.array(None), to_cells(values.data))
+    array = to_array(values)
+    kind = array.dtype.kind
+    may_be_recast = kind in "mM" or (kind == "f" and np.isnan(array).any())
+    if may_be_recast and not isinstance(values, np.ndarray):
+        objects = _objects(values)
+        if kind != "f" or any(isinstance(item, int | np.integer) for item in objects.flat):
+            return objects
+    if kind in "mM" or (kind == "f" and array.dtype != np.float64):
+        return np.fromiter(array.flat, object, array.size).reshape(array.shape)
+    return array.astype(object, copy=False)
+
+
 def has_large_integers(objects: Array) -> bool:
     """Whether float64 could round some of these objects."""
     return any(

@@ -1,6 +1,6 @@
 """Splitting stored predictions, in any container, into each voter's output."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from .._frames import (
     row_index,
     struct_fields,
     to_array,
+    to_cells,
 )
 from .._typing import Array
 from .._validation import is_dict
@@ -80,11 +81,14 @@ class Predictions:
                 f" {n_rows} rows, and y has {len(y)}.{hint}"
             )
 
-    def outputs(self, places: Sequence[int]) -> list[Output]:
+    def outputs(
+        self, places: Sequence[int], convert: Callable[[Any], Output] | None = None
+    ) -> list[Output]:
         """The outputs of the voters at these positions, which must be for the same rows.
 
-        Text is left as it is, and integers are exact at any size.
+        Text is left as it is, and integers are exact at any size. `convert` replaces `as_output`.
         """
+        convert = convert or as_output
         outputs = []
         first_index = None
         for j in places:
@@ -93,7 +97,7 @@ class Predictions:
                 continue
             with blame(self.names[j]):
                 raw = self._raw(self._places[j])
-                outputs.append(as_output(raw))
+                outputs.append(convert(raw))
                 if len(outputs[-1].values) != len(outputs[0].values):
                     raise ValueError(
                         f"It has {len(outputs[-1].values)} rows, but {self.names[places[0]]!r} has"
@@ -149,6 +153,16 @@ def as_output(raw: Any) -> Output:
         values = np.where(np.ma.getmaskarray(values), np.array(None), np.asarray(values, object))
     title = getattr(raw, "name", None) if values.ndim == 1 else None
     return Output(_without_objects(np.asarray(values)), column_names(raw), title)
+
+
+def as_written(raw: Any) -> Output:
+    """One voter's free-text answers, as objects that are just what it wrote."""
+    if is_dict(raw):
+        raise ValueError("It must have one answer for each row, and has a dict." + NESTED_HINT)
+    cells = to_cells(raw)
+    if cells.ndim == 0 or cells.shape[1:] not in {(), (1,)}:
+        raise ValueError(f"It must have one answer for each row; got shape {cells.shape}.")
+    return Output(cells.reshape(-1), None)
 
 
 def _fields_of(values: Any) -> dict[Hashable, Any] | None:
@@ -241,7 +255,7 @@ def _as_table(X: Any) -> Array:
     if table.ndim in (2, 3):
         return table
     message = (
-        "With estimators='precomputed', X must have shape (n_rows, n_voters) or (n_rows,"
+        "As it holds stored predictions, X must have shape (n_rows, n_voters) or (n_rows,"
         f" n_voters, n_outputs), or be a dict of each voter's output; got shape {table.shape}."
     )
     if table.ndim == 1 and _has_sequences(table):
