@@ -1,6 +1,7 @@
 """Voting ensembles that learn their weights by minimising a C-bound, and bound their risk."""
 
 from ._compat import alias_moved_modules as _alias_moved_modules
+from ._estimators.answers import MinCqAnswerEnsemble
 from ._estimators.cascade import CascadeClassifier
 from ._estimators.certified_threshold import CertifiedThresholdClassifier
 from ._estimators.multiclass import MinCqMulticlassClassifier
@@ -26,6 +27,7 @@ __all__ = [
     "CoverageDisplay",
     "LearnedWeights",
     "MarginDisplay",
+    "MinCqAnswerEnsemble",
     "MinCqMultiLabelClassifier",
     "MinCqMulticlassClassifier",
     "MultiLabelBounds",

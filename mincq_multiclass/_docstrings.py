@@ -29,6 +29,14 @@ X : array-like, sparse matrix, frame, dict or list, of n_rows rows
     "y": """\
 y : array-like of shape (n_rows,) or (n_rows, n_labels)
     Class labels. Multi-label: an indicator matrix of 0 and 1, booleans, or -1 and 1.""",
+    "answers": """\
+X : frame, dict, list of row dicts or array-like, of shape (n_rows, n_voters)
+    The voters' answers, matched by name if they have names. A missing value or blank text is
+    no answer.""",
+    "right_answers": """\
+y : array-like of n_rows rows
+    Each row's right answer, or a list or set of them. An empty list says that no voter is
+    right.""",
     "model": """\
 estimator : classifier
     A fitted classifier or pipeline that has `predict_proba` and `classes_`.""",

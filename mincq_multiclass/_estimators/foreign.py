@@ -11,7 +11,7 @@ from .._typing import Array
 from .._voters.adapter import VoterAdapter, target_array
 from .._voters.multiclass import MulticlassAdapter
 from .._voters.multilabel import MultiLabelAdapter
-from .._voters.voter import Voter
+from .._voters.voter import Voter, final_step
 
 
 def foreign_vote(model: Any, adapter: VoterAdapter, X: Any) -> Array:
@@ -29,7 +29,7 @@ def adapter_for(model: Any, y: ArrayLike) -> VoterAdapter:
 
 
 def check_has_probabilities(estimator: Any, purpose: str) -> None:
-    name = type(estimator).__name__
+    name = type(final_step(estimator)).__name__
     if not hasattr(estimator, "predict_proba"):
         raise TypeError(f"{purpose} need predict_proba, which this {name} lacks.")
     if not hasattr(estimator, "classes_"):

@@ -1,17 +1,16 @@
 """The C-bound of any fitted classifier with probabilities, as a scikit-learn scorer."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from numpy.typing import ArrayLike
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._docstrings import documented
-from .._theory.bounds import Bounds, MultiLabelBounds, source_bounds
-from .._theory.problems import Problem
-from .._theory.sources import HeldVotes, LabelledVotes
-from .._typing import Array
-from .._validation import check_sample_weight
+from .._theory.bounds import Bounds, MultiLabelBounds
+from .._theory.predicted import PredictedShares
 from .._voters.rows import as_rows, check_same_rows
+from .._voters.voter import final_input
+from .answers import panel_of
 from .fitted import vote_of
 from .foreign import adapter_for, check_has_probabilities, foreign_vote
 
@@ -27,7 +26,9 @@ def cbound_scorer(
 
     Parameters
     ----------
-    {model}
+    estimator : estimator
+        A fitted classifier that has `predict_proba` and `classes_`, a fitted
+        `MinCqAnswerEnsemble`, or a pipeline that ends in either.
     {X}
     {y}
     {sample_weight}
@@ -64,14 +65,10 @@ vars(cbound_scorer)["get_metadata_routing"] = _scorer_request
 vars(cbound_scorer)["_accept_sample_weight"] = lambda: True
 
 
-class PredictedShares(NamedTuple):
-    shares: Array  # with their ties exact
-    truth: Array  # y, encoded to match
-    problem: Problem
-
-
 def predicted_shares(estimator: Any, X: Any, y: ArrayLike) -> PredictedShares:
     X = as_rows(X)
+    if panel := panel_of(estimator):
+        return panel.ranked_shares(panel.read_graded(final_input(estimator, X), y))
     check_has_probabilities(estimator, "C-bounds")
     if vote := vote_of(estimator):
         adapter = vote.adapter
@@ -88,11 +85,6 @@ def predicted_shares(estimator: Any, X: Any, y: ArrayLike) -> PredictedShares:
 def bounds_of(
     estimator: Any, predicted: PredictedShares, sample_weight: ArrayLike | None
 ) -> Bounds:
-    """Bound the probabilities as if they were the votes of a single voter."""
-    shares, truth, problem = predicted
-    n_outputs = shares.shape[1]
-    votes = HeldVotes(problem.votes(shares[:, None], n_outputs), problem)
-    source = LabelledVotes(votes, truth, check_sample_weight(sample_weight, len(truth)))
-    bounds = source_bounds(source, lambda chunk: chunk.shares()[:, 0], n_outputs, omega=2)
+    bounds = predicted.bounds(sample_weight)
     vote = vote_of(estimator)
     return bounds if vote is None else vote.with_caveat(bounds)

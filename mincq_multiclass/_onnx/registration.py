@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import Any, NoReturn
 
+from .._estimators.answers import MinCqAnswerEnsemble
 from .._estimators.cascade import CascadeClassifier
 from .._estimators.certified_threshold import CertifiedThresholdClassifier
 from .._estimators.multiclass import MinCqMulticlassClassifier
@@ -48,7 +49,7 @@ def register_onnx_converter() -> None:
         update_registered_converter(
             kind, kind.__name__, set_output_types, convert, parser=parser, options=options
         )
-    for refused in CascadeClassifier, CertifiedThresholdClassifier:
+    for refused in CascadeClassifier, CertifiedThresholdClassifier, MinCqAnswerEnsemble:
         update_registered_parser(refused, _refusing_parser)
 
 

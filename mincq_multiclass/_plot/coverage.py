@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike
 from .._certify.certifying import certify
 from .._certify.methods import Request
 from .._docstrings import documented
+from .._estimators.answers import panel_of
 from .._estimators.fitted import vote_of
 from .._theory.certificates import Certificate
 from .._theory.cuts import Ranking
 from .._theory.votes import true_share
+from .._typing import Array
 from .._voters.rows import as_rows
 from .._voters.voter import final_input, final_step
 from .axes import axes_or_new
@@ -78,11 +80,12 @@ class CoverageDisplay:
 
         Parameters
         ----------
-        estimator : classifier
-            A fitted `MinCqMulticlassClassifier`, or a pipeline that ends in one.
+        estimator : estimator
+            A fitted `MinCqMulticlassClassifier` or `MinCqAnswerEnsemble`, or a pipeline that ends
+            in one.
         {X}
         y : array-like of shape (n_rows,)
-            Class labels.
+            Class labels, or right answers.
         max_risk : float, default=None
             The error rate to certify. Choose it before you see the curve. None marks no point.
         {delta}
@@ -93,24 +96,11 @@ class CoverageDisplay:
         display : CoverageDisplay
             The display, drawn.
         """
-        vote = vote_of(estimator)
-        if vote is None or vote.adapter.multilabel:
-            raise TypeError(
-                "CoverageDisplay takes a MinCqMulticlassClassifier, or a pipeline that ends in one;"
-                f" got {type(final_step(estimator)).__name__}."
-            )
-        X = final_input(estimator, as_rows(X))
-        certificate = None
-        if max_risk is not None:
-            certificate = certify(vote, X, y, "holdout", Request(delta, "zero-one", max_risk))
-        source = vote.read_labelled(X, y)
-        probabilities = source.gather(vote.rule.probabilities, vote.width)
-        decisions = vote.rule.decide(probabilities)
-        confidence = true_share(probabilities, decisions)
-        ranking = Ranking.of(confidence, decisions != source.y)
+        errors, confidence, certificate = _examine(estimator, as_rows(X), y, max_risk, delta)
+        ranking = Ranking.of(confidence, errors)
         counts = ranking.possible_counts()
         risk = ranking.n_wrong[counts] / counts
-        return cls(coverage=counts / len(source.y), risk=risk, certificate=certificate).plot(ax)
+        return cls(coverage=counts / len(errors), risk=risk, certificate=certificate).plot(ax)
 
     def plot(self, ax: "Axes | None" = None) -> "CoverageDisplay":
         """Draw on `ax`, or on a new figure, and return the display."""
@@ -135,3 +125,28 @@ class CoverageDisplay:
         self.ax_ = ax
         self.figure_ = ax.figure
         return self
+
+
+def _examine(
+    estimator: Any, X: Any, y: ArrayLike, max_risk: float | None, delta: float
+) -> tuple[Array, Array, Certificate | None]:
+    """Each row's error and confidence, and the certificate if one is asked for."""
+    certificate = None
+    if panel := panel_of(estimator):
+        table = panel.read_graded(final_input(estimator, X), y)
+        if max_risk is not None:
+            certificate = panel.certify(table, delta, max_risk)
+        return *panel.errors_and_confidence(table), certificate
+    vote = vote_of(estimator)
+    if vote is None or vote.adapter.multilabel:
+        raise TypeError(
+            "CoverageDisplay takes a MinCqMulticlassClassifier or MinCqAnswerEnsemble, or a"
+            f" pipeline that ends in one; got {type(final_step(estimator)).__name__}."
+        )
+    X = final_input(estimator, X)
+    if max_risk is not None:
+        certificate = certify(vote, X, y, "holdout", Request(delta, "zero-one", max_risk))
+    source = vote.read_labelled(X, y)
+    probabilities = source.gather(vote.rule.probabilities, vote.width)
+    decisions = vote.rule.decide(probabilities)
+    return decisions != source.y, true_share(probabilities, decisions), certificate

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._chunks import spread
 from .._docstrings import documented
+from .._estimators.answers import panel_of
 from .._estimators.fitted import vote_of
 from .._names import Names
 from .._typing import Array
@@ -93,8 +94,9 @@ class WeightsDisplay:
 
         Parameters
         ----------
-        estimator : classifier
-            Either MinCq classifier, fitted, or a pipeline that ends in one.
+        estimator : estimator
+            Either MinCq classifier or a `MinCqAnswerEnsemble`, fitted, or a pipeline that ends in
+            one.
         by_class : bool, default=False
             Whether to draw the trust in each voter on each class or label. It needs
             `calibration="classwise"`.
@@ -105,11 +107,17 @@ class WeightsDisplay:
         display : WeightsDisplay
             The display, drawn.
         """
+        if panel := panel_of(estimator):
+            if by_class:
+                raise ValueError("by_class=True needs classes, and a MinCqAnswerEnsemble has none.")
+            equal = np.full(len(panel.names), 1 / len(panel.names))
+            return cls(names=panel.names, weights=panel.weights, prior=equal).plot(ax)
         vote = vote_of(estimator)
         if vote is None:
             raise TypeError(
-                "WeightsDisplay takes a MinCqMulticlassClassifier or MinCqMultiLabelClassifier,"
-                f" or a pipeline that ends in one; got {type(final_step(estimator)).__name__}."
+                "WeightsDisplay takes a MinCqMulticlassClassifier, MinCqMultiLabelClassifier or"
+                " MinCqAnswerEnsemble, or a pipeline that ends in one;"
+                f" got {type(final_step(estimator)).__name__}."
             )
         rule = vote.rule
         trust = None

@@ -17,6 +17,7 @@ from sklearn.naive_bayes import GaussianNB
 from mincq_multiclass import (
     CascadeClassifier,
     CertifiedThresholdClassifier,
+    MinCqAnswerEnsemble,
     MinCqMulticlassClassifier,
     MinCqMultiLabelClassifier,
 )
@@ -188,6 +189,10 @@ class Case:
         own = f"{self.estimator.__name__}({', '.join(shown)})"
         return f"{own} of {self.inner or self.kind}"
 
+    @property
+    def takes_sample_weight(self):
+        return self.estimator is not MinCqAnswerEnsemble
+
     def problem(self, with_gaps=True, **presentation):
         multilabel = (self.inner or self).estimator is MinCqMultiLabelClassifier
         return replace(self.make(self.kind, multilabel, with_gaps), **presentation)
@@ -198,6 +203,8 @@ class Case:
             wrapper = self.estimator(self.inner.fit(problem), **settings)
             return wrapper.fit(problem.X(SECOND), problem.y(SECOND))
         rows = problem.fit_rows
+        if self.estimator is MinCqAnswerEnsemble:
+            return self.estimator(**settings).fit(problem.X(rows), problem.y(rows))
         model = self.estimator(_voters(problem), **settings)
         if problem.sample_weight is None:
             return model.fit(problem.X(rows), problem.y(rows))
@@ -211,6 +218,10 @@ def vote(kind, **settings):
 
 def tagger(kind, **settings):
     return Case(kind, MinCqMultiLabelClassifier, settings)
+
+
+def panel(**settings):
+    return Case("labels", MinCqAnswerEnsemble, settings)
 
 
 def cascade(inner, **settings):
@@ -240,6 +251,11 @@ def prices(problem):
     return problem.by_voter([1, 2, 5, 3])
 
 
+def as_text(answer):
+    """A `normalize` that would notice an integer that came as a float."""
+    return repr(answer.item() if isinstance(answer, np.generic) else answer)
+
+
 CASES = [
     vote("labels"),
     vote("labels", margin="strength", max_weight=0.35),
@@ -261,6 +277,9 @@ CASES = [
     tagger("shares", threshold=thresholds, min_labels=1),
     tagger("shares", calibration="classwise", threshold="f1_macro"),
     tagger("features", cv=halves, voting="soft"),
+    panel(),
+    panel(omega=3, max_voters=3),
+    panel(normalize=lambda problem: as_text),
     cascade(vote("labels"), costs=prices, max_disagreement=0),
     cascade(vote("shares", calibration="classwise"), costs=prices, max_disagreement=0.1),
     screen(vote("labels"), min_recall=0.8),
@@ -283,8 +302,11 @@ def class_order(model, problem):
 def row_answers(model, problem, rows=TEST):
     """All that the model says of each row, in terms that no presentation changes."""
     X = problem.X(rows)
-    order = class_order(model, problem)
     predicted = model.predict(X)
+    if isinstance(model, MinCqAnswerEnsemble):
+        codes = [[*problem.labels, None].index(answer) for answer in predicted]
+        return {"predict": np.array(codes), "predict_confidence": model.predict_confidence(X)}
+    order = class_order(model, problem)
     if problem.multilabel:
         answers = {"predict": predicted[:, order]}
     else:
@@ -301,7 +323,8 @@ def answers(model, problem):
     X, y = problem.X(TEST), problem.y(TEST)
     found = row_answers(model, problem) | {"score": model.score(X, y)}
     if hasattr(model, "certify"):
-        found["bound"] = model.certify(X, y, method="holdout").risk_bound
+        holdout = {} if isinstance(model, MinCqAnswerEnsemble) else {"method": "holdout"}
+        found["bound"] = model.certify(X, y, **holdout).risk_bound
         found["weights"] = np.sort(model.weights_)
         found["coverage"] = np.sort(model.voter_results_["coverage"])
     return found

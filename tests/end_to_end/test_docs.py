@@ -85,6 +85,8 @@ def test_docstrings_name_every_parameter_and_attribute(data, label_data):
         package.CertifiedThresholdClassifier(vote.estimators_[0], min_recall=0.5),
     ]:
         names[type(wrapper)] |= {name for name in vars(wrapper.fit(*data)) if name.endswith("_")}
+    panel = package.MinCqAnswerEnsemble().fit({"large": [1, 2], "small": [1, 3]}, [1, 2])
+    names[type(panel)] |= {name for name in vars(panel) if name.endswith("_")}
     for kind in list(names):
         for name in "fit", "predict", "score", "cbound_score", "certify", "from_estimator":
             if method := getattr(kind, name, None):

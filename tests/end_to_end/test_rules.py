@@ -165,6 +165,10 @@ def test_4_the_batch(case, option):
         assert_same(alone, {name: expected[name][[row]] for name in alone}, atol=1e-12)
 
 
+def can_have_idle_rows(case, option):
+    return case.takes_sample_weight and (is_stored(case) or option == "votes")
+
+
 def with_idle_rows(problem, gaps):
     """Add rows of weight zero, whose votes have nothing to do with their truth."""
     idle = FIT[FIT % 3 == 0]
@@ -175,7 +179,7 @@ def with_idle_rows(problem, gaps):
     return replace(problem, values=values, gaps=all_gaps)
 
 
-@pairs(["votes", "gaps"], lambda case, option: is_stored(case) or option == "votes")
+@pairs(["votes", "gaps"], can_have_idle_rows)
 def test_5_rows_of_weight_zero(case, option):
     weight = (FIT % 3).astype(float)
     problem = replace(plain(case)[0], sample_weight=weight)
@@ -185,7 +189,7 @@ def test_5_rows_of_weight_zero(case, option):
     assert_same(found, outcome(case, problem))
 
 
-@each(lambda case: is_stored(case) and not case.inner)
+@each(lambda case: is_stored(case) and case.takes_sample_weight and not case.inner)
 def test_5_a_voter_that_votes_only_on_rows_of_weight_zero(case):
     warnings.filterwarnings("ignore", "On .* no voter with weight gives a vote")
     weight = (FIT % 3).astype(float)
@@ -228,7 +232,7 @@ def test_6_the_scale_of_a_score(offset, scale, target):
     assert_array_equal(found, expected)
 
 
-@each(lambda case: is_stored(case) and not is_calibrated(case))
+@each(lambda case: is_stored(case) and case.takes_sample_weight and not is_calibrated(case))
 def test_6_the_scale_of_the_sample_weights(case):
     weight = np.random.default_rng(0).uniform(0.1, 1, len(FIT))
     expected = outcome(case, case.problem(sample_weight=weight))

@@ -1,0 +1,104 @@
+"""`Panel`, the one fitted object for answers: all that predicts, scores and certifies."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._stored.layout import Layout
+from .._theory import holdout
+from .._theory.certificates import Certificate
+from .._theory.predicted import PredictedShares
+from .._theory.problems import Multiclass
+from .._typing import Array
+from .._validation import check_probability
+from .._warnings import warn
+from .candidates import Candidates, first_best
+from .confidence import Confidence, probabilities
+from .keys import Normalize, key_function
+from .seen import SeenAnswers
+from .table import GradedTable, Table, open_table, read_graded_table, read_table
+
+# If no voter is right on this many rows, the answers are probably written in another way.
+_TOO_MANY_MISSES = 30
+
+
+class Choices(NamedTuple):
+    """The best candidate of each row."""
+
+    cells: tuple[Array, Array]  # where its heaviest voter's answer stands in the table
+    confidence: Array
+
+
+@dataclass(frozen=True)
+class Panel:
+    names: list[str]  # the voters that are called
+    weights: Array
+    confidence: Confidence
+    normalize: Normalize | None
+    layout: Layout
+    seen: SeenAnswers
+
+    def read(self, X: Any) -> Table:
+        predictions = open_table(X, None, self.names)
+        return read_table(predictions, self.layout, self.names, key_function(self.normalize))
+
+    def read_graded(self, X: Any, y: Any) -> GradedTable:
+        key_of = key_function(self.normalize)
+        predictions = open_table(X, y, self.names)
+        table = read_graded_table(predictions, y, self.layout, self.names, key_of)
+        if not table.right.any() and table.answered.any(axis=1).sum() >= _TOO_MANY_MISSES:
+            warn(table.mismatch())
+        return table
+
+    def choose(self, table: Table) -> Choices:
+        candidates = Candidates.of(table.groups)
+        scores = self.confidence.scores(candidates, self.weights)
+        rows = np.arange(candidates.n_rows)
+        first_voters = first_best(candidates.by_cell(scores, -np.inf))
+        best = candidates.of_cell[rows, first_voters]
+        backs_best = candidates.of_cell == best[:, None]
+        heaviest = first_best(np.where(backs_best, self.weights, -np.inf))
+        confidence = np.append(probabilities(candidates, scores), 0.0)[best]
+        return Choices((rows, heaviest), confidence)
+
+    def predict(self, table: Table) -> Array:
+        cells = self.choose(table).cells
+        answers = table.answers[cells]
+        answers[~table.answered[cells]] = None
+        return answers
+
+    def errors_and_confidence(self, table: GradedTable) -> tuple[Array, Array]:
+        """A row on which no voter answered is an error."""
+        choices = self.choose(table)
+        return ~table.right[choices.cells], choices.confidence
+
+    def ranked_shares(self, table: GradedTable) -> PredictedShares:
+        """Each row's probabilities in falling order, and the rank of its likeliest right one.
+
+        The rank is −1 where none is right.
+        """
+        candidates = Candidates.of(table.groups)
+        rows = candidates.rows
+        shares = probabilities(candidates, self.confidence.scores(candidates, self.weights))
+        order = np.lexsort([-shares, rows])
+        ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        width = max(ranks.max(initial=0) + 1, 2)
+        ranked = np.zeros((candidates.n_rows, width))
+        ranked[rows, ranks] = shares[order]
+        right = np.zeros(ranked.shape, dtype=bool)
+        right[rows, ranks] = candidates.are_right(table.right)[order]
+        truth = np.where(right.any(axis=1), right.argmax(axis=1), -1)
+        return PredictedShares(ranked, truth, Multiclass())
+
+    def certify(self, table: GradedTable, delta: float, max_risk: float | None) -> Certificate:
+        check_probability(delta, "delta is the probability that the certificate fails")
+        if max_risk is not None:
+            check_probability(max_risk, "max_risk is the error rate to certify")
+        doubt = self.seen.check(table)
+        errors, confidence = self.errors_and_confidence(table)
+        if max_risk is None:
+            certificate = holdout.holdout(errors, "zero-one", delta)
+        else:
+            certificate = holdout.with_abstention(errors, confidence, max_risk, delta)
+        return replace(certificate, doubt=doubt)

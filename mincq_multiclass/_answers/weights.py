@@ -1,0 +1,78 @@
+"""The ω-margin program for answers. It needs only to know which voters are right."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._learning.learner import check_pool_size
+from .._learning.moments import Moments
+from .._learning.omega import solve_linear
+from .._learning.selection import choose_voters
+from .._theory.votes import TIE
+from .._typing import Array
+from .._warnings import VacuousBoundWarning, warn
+from .table import GradedTable
+
+
+class Weighing(NamedTuple):
+    """The indices and the weights are for all the voters of the table."""
+
+    called: Array  # the voters whose answers are read from now on
+    weights: Array
+    omega: float
+    moments: Moments
+
+
+def weigh(table: GradedTable, omega: float | None, max_voters: int | None) -> Weighing:
+    """`omega=None` stands for "auto"."""
+    check_pool_size(len(table.names))
+    called = _answering_voters(table)
+    if not table.right.any():
+        raise ValueError(table.mismatch())
+    omega = omega or _automatic_omega(table.groups)
+    moments = _moments(table, omega)
+    if max_voters is not None and max_voters < len(called):
+        called = called[choose_voters(moments.select(called), omega, max_voters)]
+    weights = np.zeros(len(table.names))
+    weights[called] = _solve(moments.select(called), omega)
+    return Weighing(called, weights, omega, moments)
+
+
+def _answering_voters(table: GradedTable) -> Array:
+    answers = table.answered.any(axis=0)
+    if not answers.any():
+        raise ValueError(
+            "No voter gave any answer: every cell of X is missing or blank, or normalize gave None."
+        )
+    if silent := [table.names[j] for j in np.flatnonzero(~answers)]:
+        warn(f"The voters {silent[:10]} have no vote on any of these rows, and get weight 0.")
+    return np.flatnonzero(answers)
+
+
+def _automatic_omega(groups: Array) -> float:
+    """The mean number of candidates on the rows that have any, and at least 2."""
+    counts = np.count_nonzero(groups == np.arange(groups.shape[1]), axis=1)
+    return max(float(counts[counts > 0].mean()), 2.0)
+
+
+def _moments(table: GradedTable, omega: float) -> Moments:
+    """On the rows where a voter is right. No answer agrees by 1/ω, so that its margin is 0."""
+    rows = table.right.any(axis=1)
+    agreement = np.where(table.answered[rows], table.right[rows], 1 / omega)
+    mean = agreement.mean(axis=0)
+    agreement -= mean
+    return Moments(mean, agreement.T @ agreement / len(agreement))
+
+
+def _solve(moments: Moments, omega: float) -> Array:
+    equal = np.full(len(moments.mean), 1 / len(moments.mean))
+    if moments.mean.max() - 1 / omega <= TIE:
+        warn(
+            f"No weights have a positive mean margin. With omega={omega:g}, a voter must be right"
+            f" in over {1 / omega:.3g} of its answers on the rows where some voter is, and none"
+            " is. Keeping equal weights. Use a larger omega, or better voters.",
+            VacuousBoundWarning,
+        )
+        return equal
+    w = solve_linear(moments, omega, equal, alpha=None, cap=1.0, solver="auto").w
+    return w / w.sum()

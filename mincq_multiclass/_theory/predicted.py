@@ -1,0 +1,25 @@
+"""A model's probabilities beside the truth, and their C-bounds."""
+
+from typing import NamedTuple
+
+from numpy.typing import ArrayLike
+
+from .._typing import Array
+from .._validation import check_sample_weight
+from .bounds import Bounds, source_bounds
+from .problems import Problem
+from .sources import HeldVotes, LabelledVotes
+
+
+class PredictedShares(NamedTuple):
+    shares: Array  # with their ties exact
+    truth: Array  # y, encoded to match
+    problem: Problem
+
+    def bounds(self, sample_weight: ArrayLike | None = None) -> Bounds:
+        """Bound the probabilities as if they were the votes of a single voter."""
+        shares, truth, problem = self
+        n_outputs = shares.shape[1]
+        votes = HeldVotes(problem.votes(shares[:, None], n_outputs), problem)
+        source = LabelledVotes(votes, truth, check_sample_weight(sample_weight, len(truth)))
+        return source_bounds(source, lambda chunk: chunk.shares()[:, 0], n_outputs, omega=2)
