@@ -31,7 +31,8 @@ class SeenAnswers:
         """Refuse the very rows of `fit`. Warn of others that look seen, and return why they do."""
         n_rows = len(table.answers)
         unlabelled, labelled = _row_hashes(table, np.arange(n_rows))
-        if n_rows == self.n_rows and np.array_equal(labelled[hashed_rows(n_rows)], self.labelled):
+        sample = hashed_rows(n_rows)
+        if n_rows == self.n_rows and np.array_equal(labelled[sample], self.labelled):
             raise ValueError(
                 "These are the rows from which fit learned the weights, and this certificate needs"
                 " fresh rows. Pass other rows."
@@ -39,6 +40,8 @@ class SeenAnswers:
         doubt = None
         if signs.overlap(self.labelled, labelled) or signs.overlap(self.unlabelled, unlabelled):
             doubt = "fit has seen many of these rows"
+        elif n_rows == self.n_rows and np.array_equal(unlabelled[sample], self.unlabelled):
+            doubt = "X is that of fit, in the same order"
         elif signs.repeats(self.unlabelled, unlabelled):
             doubt = "the rows repeat far more than those of fit did, so they are not independent"
         if doubt:

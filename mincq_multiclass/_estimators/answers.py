@@ -1,6 +1,6 @@
 """`MinCqAnswerEnsemble`: a weighted vote on answers that come from no fixed list."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -76,6 +76,10 @@ class MinCqAnswerEnsemble(BaseEstimator):
     >>> vote.predict([{"large": "Lima", "small": "Cusco", "tiny": "Quito"}]).tolist()
     ['Lima']
     """
+
+    # Under metadata routing a pipeline's `score` always passes on `sample_weight`, even as None,
+    # and fails if its last step has not heard of it.
+    __metadata_request__score: ClassVar = {"sample_weight": None}
 
     def __init__(
         self,

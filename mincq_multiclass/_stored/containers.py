@@ -26,6 +26,7 @@ from .._typing import Array
 from .._validation import is_dict
 from .._voters.labels import is_missing
 from .._voters.voter import blame, check_unique
+from .._warnings import warn
 from .hints import NESTED_HINT, TAGS_HINT
 
 ABSENT = -1  # the position of a voter that no row dict names
@@ -162,7 +163,21 @@ def as_written(raw: Any) -> Output:
     cells = to_cells(raw)
     if cells.ndim == 0 or cells.shape[1:] not in {(), (1,)}:
         raise ValueError(f"It must have one answer for each row; got shape {cells.shape}.")
+    if _may_hold_rounded_integers(raw):
+        warn(
+            "A voter's answers are floats with gaps, and some are integers so large that they may"
+            " have been rounded. Store them as integers (in pandas, dtype='Int64') or as text."
+        )
     return Output(cells.reshape(-1), None)
+
+
+def _may_hold_rounded_integers(raw: Any) -> bool:
+    """pandas turns a column of 64-bit integers into floats if it has a gap."""
+    dtype = getattr(raw, "dtype", None)
+    if not isinstance(dtype, np.dtype) or dtype != np.float64:
+        return False
+    values = np.asarray(raw)
+    return bool(np.isnan(values).any()) and may_be_rounded(values[np.abs(values) < 2.0**64])
 
 
 def _fields_of(values: Any) -> dict[Hashable, Any] | None:
