@@ -1,6 +1,6 @@
 """Forms of X that are not read, and the line that converts each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import permutations
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from .._names import words_of
 from .._typing import Array
+from .._voters.adapter import ANSWERS_HINT
 from .._warnings import warn
 from .cells import holds_fractions, read_answers
 
@@ -30,6 +31,14 @@ _WORKER_WORDS = {"worker", "annotator", "judge", "rater", "voter", "model", "use
 _MOST_COLUMNS = 8
 _ROWS_SAMPLED = 200
 _NEARLY_ALL = 0.95
+# Fewer distinct answers that are no labels are more likely marks, such as "N/A".
+_MANY_STRAYS = 5
+
+
+def free_text_hint(strays_by_voter: Iterable[list[Hashable]]) -> str:
+    """Point to the estimator for free text, if many distinct answers are no labels."""
+    distinct = {stray for strays in strays_by_voter for stray in strays[:_MANY_STRAYS]}
+    return ANSWERS_HINT if len(distinct) >= _MANY_STRAYS else ""
 
 
 @contextmanager

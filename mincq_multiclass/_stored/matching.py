@@ -13,7 +13,7 @@ from .._voters.labels import find_codes, type_of
 from .._warnings import warn
 from .cells import holds_fractions, read_answers, read_numbers
 from .containers import Output
-from .hints import TAGS_HINT
+from .hints import TAGS_HINT, free_text_hint
 from .layout import Layout, check_unknown_columns, gives_labels, sums_to_one
 
 _PROBABILITY_WORDS = {"p", "pr", "prob", "proba", "probability", "score", "class", "of"}
@@ -98,6 +98,7 @@ def _match_vector(name: str, output: Output, classes: Array, layout: Layout) -> 
         raise ValueError(
             "It holds fractions where labels are expected. One probability a row serves only two"
             " classes, and only if fit saw probabilities too; otherwise give a column per class."
+            + free_text_hint([strays])
         )
     if may_be_rounded(cells):
         _warn_of_rounded_ids(name, cells.dtype, classes)

@@ -14,7 +14,7 @@ from .._voters.pool import HeldOut
 from .._voters.voter import Voter, blame
 from .._warnings import warn
 from .containers import Predictions
-from .hints import TAGS_HINT, explaining_long_table
+from .hints import TAGS_HINT, explaining_long_table, free_text_hint
 from .layout import learn_layout, sums_to_one
 from .matching import Matched, check_direction, lean_to_first_class
 from .votes import StoredVotes
@@ -99,7 +99,7 @@ def _refuse_unreadable_voters(votes: StoredVotes, classes: Array) -> None:
             raise ValueError(
                 f"Voter {votes.names[j]!r} has no valid answer: it gives"
                 f" {type_of(np.array(strays[:1]))} such as {strays[:3]}, and {expected}."
-                + (TAGS_HINT if votes.multilabel else "")
+                + (TAGS_HINT if votes.multilabel else free_text_hint([strays]))
             )
 
 

@@ -22,6 +22,7 @@ from .._voters.voter import blame
 from .._warnings import warn
 from .cells import LEAST_PROBABILITY, MOST_PROBABILITY, check_range
 from .containers import Output, Predictions
+from .hints import free_text_hint
 from .layout import Layout
 from .matching import Matched, match
 
@@ -70,6 +71,7 @@ class StoredVotes(VoteSource):
             remedy = ""
             if self.has_open_classes:
                 remedy = " If they are classes that y lacks, list every class in classes."
+                remedy += free_text_hint(matched.strays for matched in self.matched)
             warn(
                 f"{len(strays)} of the voters gave answers that are none of the labels, or no"
                 f" probability, such as {dict(strays[:3])}. These count as abstentions; mark them"

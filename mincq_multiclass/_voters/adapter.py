@@ -20,6 +20,9 @@ from .rows import count_rows, several_inputs_hint
 from .voter import Voter, blame
 
 TAGS_HINT = " If y holds lists of tags, make it an indicator matrix with MultiLabelBinarizer."
+ANSWERS_HINT = (
+    " If X holds free-text answers, which come from no fixed list, use MinCqAnswerEnsemble."
+)
 
 # The ways in which estimators and meta-estimators say that they take no sample weights.
 _REFUSAL = re.compile(r"unexpected keyword|does(n't| not) (accept|support)|only supported if")
@@ -117,7 +120,7 @@ def target_array(y: Any) -> Any:
         issubclass(kind, list | tuple | set | frozenset | np.ndarray)
         for kind in set(map(type, target.flat))
     ):
-        raise ValueError("y holds a collection in each row." + TAGS_HINT)
+        raise ValueError("y holds a collection in each row." + TAGS_HINT + ANSWERS_HINT)
     return target
 
 

@@ -16,6 +16,7 @@ from .._theory.votes import normalise
 from .._typing import Array
 from .._validation import as_numbers
 from .adapter import (
+    ANSWERS_HINT,
     TAGS_HINT,
     FitParams,
     SampleWeightError,
@@ -65,7 +66,7 @@ class MulticlassAdapter(VoterAdapter):
             raise ValueError(
                 f"y has {n_classes:,} classes, and {alone:,} of its {len(target):,} rows"
                 " are alone in theirs, so no voter or calibration can learn them. Is y an ID"
-                " column, or a regression target?"
+                " column, or a regression target?" + ANSWERS_HINT
             )
 
     def with_voters(
@@ -166,7 +167,7 @@ def check_labels(y: ArrayLike) -> Array:
     if target.ndim > 1 and target.shape[1:] != (1,):
         raise ValueError(
             f"y must have one class per row; got shape {target.shape}. For an indicator"
-            " matrix, use MinCqMultiLabelClassifier." + TAGS_HINT
+            " matrix, use MinCqMultiLabelClassifier." + TAGS_HINT + ANSWERS_HINT
         )
     target = target.toarray() if issparse(target) else target
     if target.dtype == object:
@@ -179,6 +180,7 @@ def check_labels(y: ArrayLike) -> Array:
         if (target != np.floor(target)).any():
             raise ValueError(
                 "Unknown label type: continuous. A classifier needs discrete classes in y."
+                + ANSWERS_HINT
             )
     return column_or_1d(target, warn=True)
 
