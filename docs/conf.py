@@ -40,7 +40,7 @@ html_static_path = ["_static"]
 html_css_files = ["site.css"]
 html_show_copyright = html_show_sourcelink = False
 
-_COMBINE = ["replace_voting", "omega", "race", "blend", "abstentions", "multilabel"]
+_COMBINE = ["replace_voting", "omega", "race", "blend", "abstentions", "multilabel", "answers"]
 _DECIDE = ["probabilities", "decision", "rare_class"]
 _CERTIFY = ["certify", "decide_where_certified", "screening", "review_queue"]
 _SERVE = ["budget", "cascade"]
