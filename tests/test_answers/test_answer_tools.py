@@ -109,7 +109,7 @@ def test_the_multiclass_classifier_points_here():
         vote.fit(X, Y)
     assert "MinCqAnswerEnsemble" in str(caught[0].message)
     for table, y in [
-        (X, [[truth] for truth in Y]),
+        (X, [[truth, "other"] for truth in Y]),
         (X, [[truth] * (1 + i % 2) for i, truth in enumerate(Y)]),
         (X, [truth + "." for truth in Y]),
         (np.arange(20).reshape(10, 2) / 4, np.arange(10) / 2),
