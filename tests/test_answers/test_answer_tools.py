@@ -54,8 +54,8 @@ def test_cross_validation_and_searches(y):
 
 @pytest.mark.usefixtures("routing")
 def test_a_pipeline_scores_under_metadata_routing():
-    expected = cross_val_score(MinCqAnswerEnsemble(), X.iloc[:, 1:], Y, cv=2)
-    assert_allclose(cross_val_score(piped(), X, Y, cv=2, error_score="raise"), expected)
+    expected = cross_val_score(MinCqAnswerEnsemble(), X.iloc[:, 1:], Y, cv=2, params={})
+    assert_allclose(cross_val_score(piped(), X, Y, cv=2, params={}, error_score="raise"), expected)
 
 
 def test_saved_files_hold_plain_state():
