@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -79,6 +80,9 @@ def costs() -> dict[str, list[float]]:
         "classwise, 3,000 rows × 200 labels": ("classwise", *soft_labels(200)),
         "classwise, hard, 10,000 rows × 1,000 classes": ("classwise", *hard_votes(10_000, 5, 1000)),
     }
+    for shape in (200, 6, 4), (3000, 30, 10), (3000, 90, 2), (100_000, 20, 10):
+        title = "classwise, hard, {:,} rows × {} voters × {} classes".format(*shape)
+        cases[title] = "classwise", *hard_votes(*shape)
     for n_classes in 100, 1000:
         title = f"temperature, hard, 30,000 rows × {n_classes:,} classes"
         cases[title] = "temperature", *hard_votes(30_000, 5, n_classes)
@@ -86,8 +90,25 @@ def costs() -> dict[str, list[float]]:
     for title, (calibration, X, y) in cases.items():
         kind = MinCqMultiLabelClassifier if y.ndim == 2 else MinCqMulticlassClassifier
         fit = partial(kind("precomputed", calibration=calibration).fit, X, y)
-        found[title] = [seconds(fit, repeats=1)[0], peak_bytes(fit) / 1e6]
+        found[title] = [
+            seconds(fit, repeats=3 if X.size > 50_000 else 15)[0],
+            peak_bytes(fit) / 1e6,
+        ]
     return found
+
+
+def growing_crowds() -> Iterator[Row]:
+    """Five workers answer each row. The table holds float32, with NaN for no answer."""
+    for n_rows, n_workers in product([10_000, 100_000], [100, 1000]):
+        answers, y = hard_votes(n_rows, 5, 4)
+        table = np.full((n_rows, n_workers), np.nan, np.float32)
+        workers = np.random.default_rng(1).integers(n_workers, size=answers.shape)
+        np.put_along_axis(table, workers, answers, axis=1)
+        fit = partial(
+            MinCqMulticlassClassifier("precomputed", calibration="classwise").fit, table, y
+        )
+        figures = seconds(fit, repeats=1)[0], peak_bytes(fit) / 1e6, table.nbytes / 1e6
+        yield [f"{n_rows:,}", f"{n_workers:,}", *(f"{figure:.3g}" for figure in figures)]
 
 
 def crowds(answers: protocol.DataSets) -> dict[str, list[float]]:
@@ -134,10 +155,11 @@ if __name__ == "__main__":
     ):
         rows = ([k, *(f"{v:.4g}" for v in now[k] + before.get(k, []))] for k in now)
         print_table(
-            "5 voters" if "s" in columns else "Abstentions",
+            "The cost of fit" if "s" in columns else "Abstentions",
             ["", *columns, *(f"{c}, earlier" for c in columns)],
             rows,
         )
+    print_table("Crowds", ["rows", "workers", "s", "MB", "the table, MB"], growing_crowds())
     if "cifar10_sure" in answers:
         print_table("A very sure network", ["", "log loss"], sure_network(*answers["cifar10_sure"]))
     sets = protocol.load(arguments.data, "multiclass")
