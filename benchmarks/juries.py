@@ -23,6 +23,7 @@ SIZES = {"50 labels": 50, "200 labels": 200, "half of the rows": None}
 OFFSETS = {"error": 0.01, "log loss": 0.03}
 LOSSES = {"error": error, "log loss": log_loss}
 OURS = "classwise"
+OUTAGE_DRAWS = 5
 
 
 class Pool:
@@ -144,22 +145,26 @@ def figures(pool: Pool) -> dict[tuple[str, str], float]:
 def outage_figures(pool: Pool) -> dict[tuple[str, str], float]:
     """The log loss with some voters down, and that of a refit on the others."""
     k = pool.votes.shape[1]
-    shuffled = np.random.default_rng(0).permutation(k)
+    orders = [np.random.default_rng(draw).permutation(k) for draw in range(OUTAGE_DRAWS)]
     found = {}
     for calibration in "temperature", OURS:
         vote = ours(pool, calibration)
         remaining = {
-            "the best is down": np.delete(range(k), vote.voter_results_["risk"].argmin()),
-            "half are down": np.sort(shuffled[: k // 2]),
-            "one is left": shuffled[:1],
+            "the best is down": [np.delete(range(k), vote.voter_results_["risk"].argmin())],
+            "half are down": [np.sort(order[: k // 2]) for order in orders],
+            "one is left": [order[:1] for order in orders],
         }
-        for title, voters in remaining.items():
-            test = np.full(pool.test.shape, np.nan)
-            test[:, voters] = pool.with_gaps(pool.test[:, voters])
-            refitted = ours(pool, calibration, voters).predict_proba(test[:, voters])
-            down, refit = (log_loss(p, pool.y_test) for p in (vote.predict_proba(test), refitted))
+        for title, draws in remaining.items():
+            down, refit = np.mean([outage_losses(pool, vote, voters) for voters in draws], axis=0)
             found[calibration, title] = (down + 0.03) / (refit + 0.03)
     return found
+
+
+def outage_losses(pool: Pool, vote, voters: np.ndarray) -> list[float]:
+    test = np.full(pool.test.shape, np.nan)
+    test[:, voters] = pool.with_gaps(pool.test[:, voters])
+    refitted = ours(pool, vote.calibration, voters).predict_proba(test[:, voters])
+    return [log_loss(p, pool.y_test) for p in (vote.predict_proba(test), refitted)]
 
 
 def _run(function, path: Path, size: int | None, draw: int) -> dict:

@@ -31,11 +31,14 @@ from .slot_features import SlotFeatures, counting_classes
 from .terms import TIED_SCALE, ClassMix, ClassTerm
 
 _MAX_CLASSES_WITH_M = 200
+# Voters that give under this share of the votes seldom meet on a row.
+_SPARSE_SHARE = 0.1
 # From this many votes the passes are in float32, and end when about `_ROUGH` of the summed log
 # loss is left to gain. Smaller programs are solved to rounding.
 _MANY_CELLS = 2**17
 _ROUGH = 1e-3
 _EXACT = 1e-14
+_ENOUGH_FOR_A_START = 0.05
 
 
 def calibrate(
@@ -80,6 +83,10 @@ class _Program:
     def tolerance(self) -> float:
         return _ROUGH if self.is_large else _EXACT
 
+    @property
+    def has_plain_count(self) -> bool:
+        return self.blank.mean_votes is not None
+
     @cached_property
     def are_repeats(self) -> bool:
         return are_counts(self.source.row_weights())
@@ -103,7 +110,7 @@ class _Program:
             mix = ClassMix(self.blank.vote_share() if with_m else None)
             build = partial(self._features, [self.blank.voter_trust(tied=hard), mix])
             # Class codes need no number for each voter and class.
-            width = k * n_outputs if self.blank.mean_votes is None else 2 * (k + 4 * n_outputs)
+            width = 2 * (k + 4 * n_outputs) if self.has_plain_count else k * n_outputs
             chunks = list(source.map(build, width, dense=False))
         mean_votes = k if self.blank.presence is None else coverage.sum()
         penalty = Penalty(
@@ -111,10 +118,12 @@ class _Program:
             kappa=max(1, mean_votes / 8) ** 2,
             n_own=k if hard else 2 * k,
             n_shared=1 + n_outputs * with_m,
+            rarely_overlap=hard and mean_votes < _SPARSE_SHARE * k,
         )
         # The common terms alone are a cheap and good start.
         start = self._solve_common([chunk.common_only() for chunk in chunks])
-        t, u, _ = solve(LogLoss(chunks, link_for(source.problem)), penalty, start, self.tolerance)
+        loss = LogLoss(chunks, link_for(source.problem))
+        t, u, _ = solve(loss, penalty, start, self.tolerance, self.has_plain_count)
         own, shared = np.split(u.T, [penalty.n_own])
         trust = np.array([own, own]) / TIED_SCALE if hard else own.reshape(2, k, n_outputs).copy()
         M = shared[1:].copy() if with_m else None
@@ -123,7 +132,9 @@ class _Program:
     def _solve_common(self, chunks: list[Features]) -> Array:
         loss = LogLoss(chunks, link_for(self.source.problem))
         start = np.array([term.start for term in self.blank.common_terms()])
-        return solve(loss, Penalty(n_outputs=len(chunks[0].truth)), start, self.tolerance).t
+        tolerance = _ENOUGH_FOR_A_START if self.has_plain_count else self.tolerance
+        penalty = Penalty(n_outputs=len(chunks[0].truth))
+        return solve(loss, penalty, start, tolerance, self.has_plain_count).t
 
     def _fits_in_slots(self) -> bool:
         source = self.source

@@ -5,12 +5,17 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from .._chunks import row_chunks
 from .._theory.chunk import LabelledChunk
 from .._theory.graded import GradedRows, TrainingRows
 from .._theory.votes import TIE
 from .._typing import Array
+
+# From this many voters, with under this share of the votes cast, a sparse product is the quicker.
+_MANY_VOTERS = 200
+_SPARSE_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -106,6 +111,13 @@ class _Products(NamedTuple):
             return cls(len(draws), mean, np.zeros_like(mean), counts)
         total = len(draws) if weight is None else weight.sum()
         mean = (np.ones(len(draws)) if weight is None else weight) @ draws / (total or 1)
+        if draws.shape[1] >= _MANY_VOTERS:
+            # In a crowd nearly every vote is a gap, and they all have the same margin.
+            usual = np.median(draws[0])
+            if np.count_nonzero(draws != usual) < _SPARSE_SHARE * draws.size:
+                offsets = csr_array(draws - usual)
+                weighted = offsets if weight is None else offsets * weight[:, None]
+                return cls(total, mean, np.full_like(mean, usual), (weighted.T @ offsets).toarray())
         centred = draws - mean
         if weight is not None:
             centred *= np.sqrt(weight)[:, None]

@@ -18,7 +18,7 @@ from .calibration import Calibration
 # The log loss is smooth in γ, so it is measured at these values and interpolated between them.
 _GAMMAS = np.array([0.01, 0.1, 0.25, 0.45, 0.7, 1, 1.4, 2])
 # Outages are simulated on about this many numbers, but on no more rows and no fewer than these.
-_CELLS = 2**18
+_CELLS = 2**16
 _MOST_ROWS = 2000
 _LEAST_ROWS = 250
 _CHUNK_SCORES = 2**15
@@ -30,7 +30,7 @@ def learn_gamma(source: LabelledVotes, weights: Array, calibration: Calibration)
     # 1. Draw the rows and their outages. A few rows are drawn several times.
     rng = np.random.default_rng(0)
     width = source.n_voters * source.n_outputs
-    n_rows = min(int(np.clip(_CELLS // width, _LEAST_ROWS, _MOST_ROWS)), 10 * len(source.y))
+    n_rows = min(int(np.clip(_CELLS // width, _LEAST_ROWS, _MOST_ROWS)), 4 * len(source.y))
     rows = np.resize(rng.permutation(len(source.y)), n_rows)
     votes = source.votes.chunk_on(rows).votes()
     y = source.y[rows]

@@ -42,7 +42,7 @@ class SlotFeatures:
         ones = np.ones(len(self.cells))
         self.is_named = csr_array((ones, (named_rows, self.classes)), (n_rows, n_classes))
 
-        rows, voters, voted_slots = slots.votes.entries()
+        rows, voters, voted_slots = slots.votes.entries
         trust_columns = slots.classes[rows, voted_slots] * self.width + voters
         intercept_columns = (self.classes + 1) * self.width - 1
         values = np.r_[np.full(len(rows), 2 / TIED_SCALE), ones].astype(self.weight.dtype)

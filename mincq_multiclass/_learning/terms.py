@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array
 
 from .._theory.blocks import ClassCodes, Votes
 from .._typing import Array
@@ -113,7 +113,7 @@ class ConfusionEvidence(CommonTerm):
     ) -> "ConfusionEvidence":
         k = codes.n_voters
         q = codes.n_outputs
-        rows, voters, answers = codes.entries()
+        rows, voters, answers = codes.entries
         counts = np.bincount((voters * q + answers) * q + y[rows], weight[rows], k * q * q)
         counts = counts.reshape(k, q, q) + _added_rows(q)
         totals = counts.sum(axis=1)
@@ -141,11 +141,13 @@ class ConfusionEvidence(CommonTerm):
     def _leaving_out(self, votes: Votes, own_rows: OwnRows) -> Array:
         """How the evidence for each row's true class changes without that row."""
         codes = votes.as_codes() or ClassCodes.with_gaps(votes.choices(), votes.n_outputs)
-        rows, voters, answers = codes.entries()
+        rows, voters, answers = codes.entries
         y = own_rows.y[rows]
-        left_out = own_rows.weight[rows] / self.totals[voters, y]
-        chances = np.exp(self.log_chances[voters, answers, y])
-        changes = np.log((1 - left_out / chances) / (1 - left_out))
+        q = votes.n_outputs
+        totals = self.totals.take(voters * q + y)
+        chances = np.exp(self.log_chances.take((voters * q + answers) * q + y))
+        left_out = own_rows.weight[rows]
+        changes = np.log((totals - left_out / chances) / (totals - left_out))
         return np.bincount(rows, changes, votes.n_rows)
 
 
@@ -189,7 +191,7 @@ class VoterTrust(ClassTerm):
         return [(linear + log) / TIED_SCALE] if self.tied else [linear, log]
 
     def _sparse_design(self, codes: ClassCodes, tally: Tally, dtype: DTypeLike) -> Design:
-        rows, voters, classes = codes.entries()
+        rows, voters, classes = codes.entries
         shares = np.ones(len(rows), dtype)
         if tally.down is not None and tally.stand_ins is not None:
             down_rows, down_voters = np.nonzero(tally.down[..., 0])
@@ -200,11 +202,12 @@ class VoterTrust(ClassTerm):
             shares = np.r_[shares, tally.stand_ins[down_rows[places], down_classes].astype(dtype)]
         features = self._features(shares, tally.link)
         width = len(features) * codes.n_voters
-        cells = np.tile(classes * codes.n_rows + rows, len(features))
-        columns = classes * width + voters + np.arange(0, width, codes.n_voters)[:, None]
-        indices = cells.astype(np.int32), columns.ravel().astype(np.int32)
+        cells = (classes * codes.n_rows + rows).astype(np.int32)
+        columns = (classes * width + voters).astype(np.int32)
+        all_columns = [columns + first for first in range(0, width, codes.n_voters)]
+        indices = np.tile(cells, len(features)), np.concatenate(all_columns)
         shape = codes.n_outputs * codes.n_rows, codes.n_outputs * width
-        return SparseDesign(csr_array((np.concatenate(features), indices), shape), codes.n_outputs)
+        return SparseDesign(coo_array((np.concatenate(features), indices), shape), codes.n_outputs)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ booleans of shape (n, L). A missing vote is a gap, and counts as an equal share 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -143,7 +144,7 @@ class ClassCodes(Votes):
         return np.where(self.missing, 1 / self.n_outputs, is_voted)
 
     def cast_matrix(self) -> csr_array:
-        rows, voters, classes = self.entries()
+        rows, voters, classes = self.entries
         starts = np.searchsorted(rows, np.arange(self.n_rows + 1))
         columns = voters * self.n_outputs + classes
         shape = self.n_rows, self.n_voters * self.n_outputs
@@ -155,8 +156,13 @@ class ClassCodes(Votes):
         gaps = kron(csr_array(self.values < 0), equal_shares, format="csr")
         return csr_array(self.cast_matrix() + gaps)
 
+    @cached_property
     def entries(self) -> tuple[Array, Array, Array]:
         """The row, the voter and the class of each vote that was cast."""
+        if self.missing is None:
+            rows = np.arange(self.n_rows).repeat(self.n_voters)
+            voters = np.tile(np.arange(self.n_voters), self.n_rows)
+            return rows, voters, self.values.astype(np.intp).ravel()
         cells = np.flatnonzero(self.values >= 0)
         rows, voters = np.divmod(cells, self.n_voters)
         return rows, voters, self.values.ravel()[cells].astype(np.intp)
@@ -178,7 +184,7 @@ class ClassCodes(Votes):
         if self.missing is None:
             self.add_weighted(total, weights)
         else:
-            rows, voters, classes = self.entries()
+            rows, voters, classes = self.entries
             np.add.at(total.reshape(-1), rows * self.n_outputs + classes, weights[voters])
         return total
 

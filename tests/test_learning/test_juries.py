@@ -21,7 +21,7 @@ from mincq_multiclass import (
     WeightsDisplay,
     export_onnx,
 )
-from mincq_multiclass._learning import rule_learner
+from mincq_multiclass._learning import calibration_program, moments, rule_learner
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 Vote = partial(MinCqMulticlassClassifier, "precomputed", calibration="classwise")
@@ -169,3 +169,15 @@ def test_the_graph_follows_gaps_outages_and_late_voters(kind, calibration):
     labels, probabilities = session.run(None, {"X": later})
     assert_allclose(probabilities, vote.predict_proba(later), atol=1e-6)
     assert_array_equal(labels, vote.predict(later))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_shortcuts_for_a_large_crowd_change_nothing(weighted, monkeypatch):
+    X, y = judges(3000, 250, 0.8, 0.3)
+    X, weight = with_gaps(X, 0.98), 1 + np.arange(3000) % 2 if weighted else None
+    quick = Vote().fit(X, y, weight)
+    monkeypatch.setattr(moments, "_MANY_VOTERS", np.inf)
+    monkeypatch.setattr(calibration_program, "_SPARSE_SHARE", 0)
+    plain = Vote().fit(X, y, weight)
+    assert_allclose(quick.weights_, plain.weights_, atol=1e-9)
+    assert np.abs(quick.predict_proba(X) - plain.predict_proba(X)).mean() < 1e-3
