@@ -152,7 +152,8 @@ def outage_figures(pool: Pool) -> dict[tuple[str, str], float]:
         remaining = {
             "the best is down": [np.delete(range(k), vote.voter_results_["risk"].argmin())],
             "half are down": [np.sort(order[: k // 2]) for order in orders],
-            "one is left": [order[:1] for order in orders],
+            "the best is left": [vote.voter_results_["risk"].argsort()[:1]],
+            "any one is left": [order[:1] for order in orders],
         }
         for title, draws in remaining.items():
             down, refit = np.mean([outage_losses(pool, vote, voters) for voters in draws], axis=0)
