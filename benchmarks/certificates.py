@@ -45,7 +45,7 @@ def abstention(sets: protocol.DataSets) -> Iterator[list[str]]:
         for calibration in None, "classwise":
             vote = MinCqMulticlassClassifier("precomputed", calibration=calibration)
             certificate = vote.fit(X[first], y[first]).certify(X[second], y[second], max_risk=0.02)
-            decided = vote.predict_proba(X[test]).max(axis=1) > certificate.threshold
+            decided = vote.predict_confidence(X[test]) > certificate.threshold
             wrong = vote.predict(X[test]) != y[test]
             risk = f"{100 * wrong[decided].mean():.1f}" if decided.any() else ""
             yield [

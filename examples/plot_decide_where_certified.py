@@ -32,7 +32,7 @@ vote.fit(X[train], y[train])
 certificate = vote.certify(X[fresh], y[fresh], max_risk=0.02)
 print(certificate)
 
-decided = new[vote.predict_proba(X[new]).max(axis=1) > certificate.threshold]
+decided = new[vote.predict_confidence(X[new]) > certificate.threshold]
 print(f"It decides {len(decided)} of {len(new)} new rows,", end=" ")
 print(f"and errs on {1 - vote.score(X[decided], y[decided]):.1%} of those.")
 

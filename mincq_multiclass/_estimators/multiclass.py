@@ -17,6 +17,7 @@ from .._learning.rule_learner import DecisionSettings, Learned
 from .._learning.silence import warn_of_rows_without_vote
 from .._theory.certificates import Certificate
 from .._theory.sources import LabelledVotes
+from .._theory.votes import true_share
 from .._typing import Array
 from .._validation import check_choice, is_keyword
 from .._voters.adapter import VoterAdapter
@@ -157,6 +158,26 @@ class MinCqMulticlassClassifier(BaseMinCq):
         """
         codes = self._vote().decisions(X)
         return self.classes_[codes]
+
+    @documented
+    def predict_confidence(self, X: Any) -> Array:
+        """Return the probability of the class that `predict` gives.
+
+        A certificate from `max_risk` is for the rows where this is above its `threshold`. With
+        `decision`, it need not be the row's largest probability.
+
+        Parameters
+        ----------
+        {X}
+
+        Returns
+        -------
+        confidence : ndarray of shape (n_rows,)
+            One entry of each row of `predict_proba`.
+        """
+        vote = self._vote()
+        probabilities = vote.probabilities(X)
+        return true_share(probabilities, vote.rule.decide(probabilities))
 
     @documented
     def decision_function(self, X: Any) -> Array:

@@ -36,9 +36,8 @@ class Certificate:
     max_risk : float or None
         The error rate that was asked for, if one was.
     threshold : float or None
-        With `max_risk`, the guarantee is for the rows on which the predicted class has a
-        probability above this. Without `decision`, that is `predict_proba(X).max(axis=1)`.
-        It is infinite if no threshold could be certified.
+        With `max_risk`, the guarantee is for the rows on which `predict_confidence` is above
+        this. It is infinite if no threshold could be certified.
     coverage : float or None
         With `max_risk`, the share of the rows given that lie above `threshold`.
     class_bounds : dict or None

@@ -218,3 +218,20 @@ def test_the_coverage_display_marks_the_certified_point_on_its_curve(data, votin
     assert point[0] == display.certificate.coverage > 0
     assert np.isclose(display.line_.get_xydata(), point).all(axis=1).any()
     plt.close("all")
+
+
+@pytest.mark.parametrize("decision", [None, [[0, 1, 1], [9, 0, 1], [1, 1, 0]]])
+def test_predict_confidence_picks_the_certified_rows(decision):
+    votes, y = oracles.random_votes(0, 3000)
+    vote = Vote("precomputed", calibration="temperature", decision=decision)
+    vote.fit(votes[:500], y[:500])
+    votes, y = votes[500:], y[500:]
+    probabilities, predicted = vote.predict_proba(votes), vote.predict(votes)
+    confidence = vote.predict_confidence(votes)
+    assert confidence.tolist() == [p[c] for p, c in zip(probabilities, predicted, strict=True)]
+    assert (confidence < probabilities.max(axis=1)).any() == (decision is not None)
+    wrong = predicted != y
+    certificate = vote.certify(votes, y, max_risk=0.8 * wrong.mean())
+    accepted = confidence > certificate.threshold
+    assert 0 < accepted.mean() == certificate.coverage < 1
+    assert wrong[accepted].mean() == certificate.empirical_risk
