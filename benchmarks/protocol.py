@@ -1,6 +1,7 @@
 """The data sets and pools that the benchmarks share."""
 
 import argparse
+import itertools
 import string
 import tempfile
 import warnings
@@ -75,13 +76,21 @@ def large(sets: DataSets, n_rows: int) -> DataSets:
 
 def load_votes(folder: Path | None) -> DataSets:
     """Real models' predictions: a frame of letters with None for no answer, or shares."""
-    sets, letters = {}, np.array([*string.ascii_uppercase, None])
+    sets = {}
     for path in sorted(folder.glob("votes/*.npz")) if folder else []:
         with np.load(path) as file:
             votes, y, names = file["votes"], file["y"], file["names"]
+        n_classes = votes.shape[2] if votes.ndim == 3 else max(votes.max(), y.max()) + 1
+        letters = np.array([*_letters(int(n_classes)), None])
         X = pd.DataFrame(letters[votes], columns=names) if votes.ndim == 2 else votes
         sets[path.stem] = X, letters[y].astype(str)
     return sets
+
+
+def _letters(n_classes: int) -> list[str]:
+    """A, B, C and so on; or AA, AB, AC if those are too few. They sort as the codes do."""
+    width = next(w for w in itertools.count(1) if len(string.ascii_uppercase) ** w >= n_classes)
+    return ["".join(name) for name in itertools.product(string.ascii_uppercase, repeat=width)]
 
 
 def _shipped(kind: str) -> DataSets:
