@@ -8,13 +8,13 @@ import numpy as np
 
 from .._frames import is_pandas_series
 from .._learning.flags import FlagRule
+from .._theory.cuts import MAX_CANDIDATES
 from .._theory.flags import (
     is_at_tied_group,
     precision_threshold,
     recall_threshold,
     rows_for_precision,
 )
-from .._theory.holdout import CANDIDATES
 from .._theory.limits import flawless_rows_needed
 from .._typing import Array
 from .._validation import check_probability, is_integer
@@ -99,7 +99,7 @@ def certified_flags(
 
 
 def _precision_advice(scores: Array, truth: Array, precision: float, delta: float) -> str:
-    n_flags = flawless_rows_needed(precision, delta / CANDIDATES)
+    n_flags = flawless_rows_needed(precision, delta / MAX_CANDIDATES)
     least = f"it needs at least {n_flags:,} flagged rows, all of them right"
     n_rows = rows_for_precision(scores, truth, precision, delta)
     if n_rows is not None:

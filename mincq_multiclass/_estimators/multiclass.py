@@ -226,9 +226,9 @@ class MinCqMulticlassClassifier(BaseMinCq):
         loss : {"zero-one", "balanced"}, default="zero-one"
             "balanced" bounds each class's error rate, and their mean. It needs "holdout".
         max_risk : float, default=None
-            Find the threshold on the probability of the predicted class above which the error rate
-            is at most this, so that the other rows can go to a person.
-            It needs "holdout".
+            Find the threshold on `predict_confidence` above which the error rate is at most this,
+            so that the other rows can go to a person. If there is none, a warning says whether
+            more rows would help. It needs "holdout".
 
         Returns
         -------

@@ -11,6 +11,8 @@ import numpy as np
 from .._typing import Array
 from .limits import clopper_pearson
 
+# The most thresholds that are tried for one promise.
+MAX_CANDIDATES = 20
 # A float32 model may score a row alone this much otherwise than in a batch, relative to the score.
 _FLOAT32_ROUNDING = 1e-5
 _FLOAT64_ROUNDING = 1e-14
@@ -69,6 +71,10 @@ class Ranking(NamedTuple):
         order = np.argsort(-scores)
         return cls(np.r_[scores[order], -np.inf], np.r_[0, np.cumsum(errors[order])])
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.scores) - 1
+
     def possible_counts(self) -> Array:
         """The numbers of rows that can lie above a threshold, which never parts equal scores."""
         lower = self.scores[1:]
@@ -90,6 +96,8 @@ class Ranking(NamedTuple):
 
     def lowest_cut(self, wanted_counts: Array, max_rate: float, delta: float) -> Cut | None:
         """Try a threshold after each count of rows. All their limits hold together."""
+        if len(wanted_counts) == 0:
+            return None
         thresholds = self.thresholds_after(wanted_counts)
         counts = np.searchsorted(-self.scores, -thresholds)
         limits = clopper_pearson(self.n_wrong[counts], counts, delta / len(wanted_counts))

@@ -9,8 +9,7 @@ import numpy as np
 from scipy.special import bdtr
 
 from .._typing import Array
-from .cuts import Ranking, has_tied_group, wide_allowance
-from .holdout import CANDIDATES
+from .cuts import MAX_CANDIDATES, Ranking, has_tied_group, wide_allowance
 from .limits import flawless_rows_needed, kl
 
 # Fewer flags than this say too little to guess how many rows a precision would need.
@@ -34,10 +33,10 @@ def is_at_tied_group(scores: Array, threshold: float) -> bool:
 
 def precision_threshold(scores: Array, truth: Array, precision: float, delta: float) -> float:
     """Flag scores above this. `truth` says which rows are of the class."""
-    least_count = flawless_rows_needed(precision, delta / CANDIDATES)
+    least_count = flawless_rows_needed(precision, delta / MAX_CANDIDATES)
     if least_count > len(scores):
         return math.inf
-    counts = np.geomspace(least_count, len(scores), CANDIDATES).round().astype(int)
+    counts = np.geomspace(least_count, len(scores), MAX_CANDIDATES).round().astype(int)
     cut = Ranking.of(scores, ~truth).lowest_cut(counts, 1 - precision, delta)
     return math.inf if cut is None else cut.threshold
 
@@ -50,7 +49,7 @@ def rows_for_precision(scores: Array, truth: Array, precision: float, delta: flo
     promising = (found > precision) & (counts >= min(_FEW_FLAGS, max(truth.sum(), 1)))
     if not promising.any():
         return None
-    flags_needed = math.log(CANDIDATES / delta) / kl(found[promising], precision)
+    flags_needed = math.log(MAX_CANDIDATES / delta) / kl(found[promising], precision)
     rows_needed = len(scores) * (flags_needed / counts[promising]).min()
     # The best cut may lie between two candidates.
     return max(math.ceil(1.5 * rows_needed), 2 * len(scores))

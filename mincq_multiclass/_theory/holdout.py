@@ -7,12 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from .._typing import Array
+from .._warnings import warn
+from .abstention import advice, candidate_counts
 from .certificates import Certificate
 from .cuts import Ranking
 from .limits import clopper_pearson, kl_upper
-
-# How many thresholds are tried for `max_risk`.
-CANDIDATES = 20
 
 
 def holdout(losses: Array, loss: str, delta: float) -> Certificate:
@@ -42,14 +41,22 @@ def by_class(
 
 
 def with_abstention(errors: Array, confidence: Array, max_risk: float, delta: float) -> Certificate:
-    """Find the lowest threshold above which the error rate is certified within `max_risk`."""
+    """Find the lowest threshold above which the error rate is certified within `max_risk`.
+
+    If there is none, warn, and say whether more rows would help.
+    """
     n = len(errors)
-    counts = np.ceil(np.arange(1, CANDIDATES + 1) * n / CANDIDATES).astype(int)
-    cut = Ranking.of(confidence, errors).lowest_cut(counts, max_risk, delta)
+    ranking = Ranking.of(confidence, errors)
+    cut = ranking.lowest_cut(candidate_counts(n, max_risk, delta), max_risk, delta)
     nothing = Certificate(
         1.0, math.nan, "holdout", delta, n, "zero-one", max_risk, threshold=math.inf, coverage=0.0
     )
     if cut is None:
+        warn(
+            f"No threshold can be certified for max_risk={max_risk:g} with n = {n:,}, so no row is"
+            f" accepted. {advice(ranking, max_risk, delta)} Trying again on the same rows, alone"
+            " or among more, spends delta again."
+        )
         return nothing
     return replace(
         nothing,

@@ -6,6 +6,8 @@ also runs a broken version of the bound, to show that it would be caught.
 
 import itertools
 import math
+import re
+import warnings
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -93,17 +95,23 @@ def one_voter(confidence, wrong):
     return Vote("precomputed", alpha=np.inf).fit(X, wrong), X, wrong.astype(int)
 
 
+@pytest.mark.filterwarnings("ignore:No threshold can be certified")
 @pytest.mark.parametrize("digits", [1, 6])
-@pytest.mark.parametrize("max_risk", [0.001, 0.1, 0.2, 0.9])
-def test_max_risk_equals_its_formula(max_risk, digits):
-    rng, n = np.random.default_rng(0), 1013
+@pytest.mark.parametrize(
+    ("n", "max_risk", "k"),
+    [(1013, 0.001, 2), (1013, 0.1, 20), (1013, 0.2, 20), (1013, 0.9, 20), (150, 0.2, 15)],
+)
+def test_max_risk_equals_its_formula(n, max_risk, k, digits):
+    rng = np.random.default_rng(0)
     confidence = rng.uniform(0.56, 1, n).round(digits)
     vote, X, y = one_voter(confidence, rng.random(n) > confidence)
     ranked, expected = [*sorted(confidence, reverse=True), -np.inf], np.inf
-    for i in range(1, 21):
-        candidate = oracles.threshold_above(ranked[math.ceil(i * n / 20)], confidence)
+    first = next(m for m in itertools.count(1) if (1 - max_risk) ** m <= 0.05 / k)
+    for i in range(k if first <= n else 0):
+        count = round(first + i * (n - first) / (k - 1))
+        candidate = oracles.threshold_above(ranked[count], confidence)
         above = confidence > candidate
-        if limit(int(y[above].sum()), int(above.sum()), 0.05 / 20) <= max_risk:
+        if limit(int(y[above].sum()), int(above.sum()), 0.05 / k) <= max_risk:
             expected = candidate
     certificate = vote.certify(X, y, max_risk=max_risk)
     assert certificate.threshold == pytest.approx(expected, abs=1e-11)
@@ -134,6 +142,44 @@ def test_max_risk_fails_no_more_often_than_delta(digits, broken, monkeypatch):
         failures += above.any() and y[above].mean() > 0.1
     assert failures > 0
     assert (failures > DELTA * trials) == broken
+
+
+def test_few_flawless_rows_are_enough():
+    # Two candidates need 0.95ⁿ ≤ 0.025, which holds from 72 rows.
+    vote, X, y = one_voter(np.linspace(0.6, 1, 73), np.arange(73) == 0)
+    assert vote.certify(X[1:], y[1:], max_risk=0.05).coverage == 1
+    with pytest.warns(UserWarning, match="More labels are likely to help"):
+        assert vote.certify(X[2:], y[2:], max_risk=0.05).coverage == 0
+
+
+@pytest.mark.parametrize("digits", [1, 6])
+def test_the_estimated_number_of_labels_usually_passes(digits):
+    rng = np.random.default_rng(0)
+
+    def attempt(n):
+        confidence = (1 - rng.random(n) ** 3 / 2).round(digits)
+        return holdout.with_abstention(rng.random(n) > confidence, confidence, 0.04, 0.05)
+
+    with pytest.warns(UserWarning, match="spends delta again") as caught:
+        [attempt(80) for _ in range(60)]
+    named = [re.search(r"about ([\d,]+) rows.*an estimate", str(w.message)) for w in caught]
+    sizes = [int(match[1].replace(",", "")) for match in named if match]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        passed = [attempt(size).coverage > 0 for size in sizes]
+    assert len(sizes) > 30
+    assert np.median(sizes) < 3000
+    assert np.mean(passed) > 0.75
+
+
+@pytest.mark.parametrize(
+    ("n", "every", "max_risk", "message"),
+    [(2000, 4, 0.05, "unlikely to help"), (20, 20, 0.001, "may help.*no estimate")],
+)
+def test_no_number_of_labels_is_named_without_grounds(n, every, max_risk, message):
+    vote, X, y = one_voter(np.linspace(0.6, 1, n), np.arange(n) % every == 0)
+    with pytest.warns(UserWarning, match=message):
+        vote.certify(X, y, max_risk=max_risk)
 
 
 def test_each_class_has_its_exact_limit():
