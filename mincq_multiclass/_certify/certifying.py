@@ -19,6 +19,8 @@ from .methods import METHODS, Evidence, Method, Request
 
 # With more voters than this, the Gaussian bound is tighter than the cover bound.
 _LARGE_POOL = 20
+# These losses depend on a row's true class, and only the holdout method bounds them.
+_LOSSES_BY_CLASS = "balanced", "cost"
 
 
 def certify(vote: Vote, X: Any, y: ArrayLike, method_name: str, request: Request) -> Certificate:
@@ -28,15 +30,20 @@ def certify(vote: Vote, X: Any, y: ArrayLike, method_name: str, request: Request
         check_probability(request.max_risk, "max_risk is the error rate to certify")
     method = _choose_method(vote, method_name, request)
     source = vote.read_labelled(X, y, voter_indices=method.voter_indices)
+    unknown_labels = []
+    if request.loss in _LOSSES_BY_CLASS:
+        unknown_labels = np.unique(check_labels(y)[source.y < 0]).tolist()
+    if unknown_labels and request.loss == "cost":
+        raise ValueError(
+            f"y has the labels {unknown_labels[:10]}, which are not in classes_, so cost_matrix_"
+            " has no cost for them. Fit with every label in classes, and its costs in decision."
+        )
     parts, doubt = guarded_map(
         vote.subset(method.voter_indices),
         source,
         partial(_examine, method),
         needs_fresh_rows=method.needs_fresh_rows,
     )
-    unknown_labels = []
-    if request.loss == "balanced":
-        unknown_labels = np.unique(check_labels(y)[source.y < 0]).tolist()
     evidence = Evidence(
         losses=np.concatenate([part.losses for part in parts]),
         confidence=np.concatenate([part.confidence for part in parts]),
@@ -85,11 +92,11 @@ def _choose_method(vote: Vote, name: str, request: Request) -> Method:
 def _holdout_option(request: Request) -> str | None:
     """The option, if any, that only the holdout method has."""
     if request.max_risk is None:
-        return "loss='balanced'" if request.loss == "balanced" else None
-    if request.loss == "balanced":
+        return f"loss={request.loss!r}" if request.loss in _LOSSES_BY_CLASS else None
+    if request.loss in _LOSSES_BY_CLASS:
         raise ValueError(
-            "max_risk bounds the overall error rate, and cannot be used with loss='balanced'."
-            " Use loss='zero-one' with it, or leave it out."
+            "max_risk bounds the overall error rate, and cannot be used with"
+            f" loss={request.loss!r}. Use loss='zero-one' with it, or leave it out."
         )
     return "max_risk"
 
@@ -110,6 +117,9 @@ def _examine(method: Method, chunk: LabelledChunk, called: LabelledChunk) -> _Fi
     if is_plain and not _holdout_option(method.request):
         # A tie is an error, as in the C-bounds.
         losses = chunk.problem.vote_losses(probabilities, chunk.y, loss)
+    elif loss == "cost":
+        assert rule.costs is not None
+        losses = rule.costs[chunk.y, decisions].astype(float)
     else:
         losses = chunk.problem.row_losses(decisions != chunk.y, loss)
     confidence = np.empty(0)

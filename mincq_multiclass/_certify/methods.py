@@ -81,6 +81,9 @@ class Holdout(Method):
         if self.request.loss == "balanced":
             classes = self.vote.classes.tolist()
             return holdout.by_class(losses, evidence.y, classes, evidence.unknown_labels, delta)
+        if self.request.loss == "cost":
+            assert self.vote.rule.costs is not None
+            return holdout.mean_cost(losses, self.vote.rule.costs, delta)
         return holdout.holdout(losses, self.request.loss, delta)
 
 

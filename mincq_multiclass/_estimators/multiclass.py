@@ -223,8 +223,10 @@ class MinCqMulticlassClassifier(BaseMinCq):
             if `fit` trained a voter or nothing else is valid. Otherwise it is "cover", or
             "gaussian" for a whole pool of over 20 voters.
         {delta}
-        loss : {"zero-one", "balanced"}, default="zero-one"
-            "balanced" bounds each class's error rate, and their mean. It needs "holdout".
+        loss : {"zero-one", "balanced", "cost"}, default="zero-one"
+            "balanced" bounds each class's error rate, and their mean. "cost" bounds the mean cost
+            of a row under the matrix `decision`, in its units. Both need "holdout", and exclude
+            `max_risk`.
         max_risk : float, default=None
             Find the threshold on `predict_confidence` above which the error rate is at most this,
             so that the other rows can go to a person. If there is none, a warning says whether
@@ -236,8 +238,15 @@ class MinCqMulticlassClassifier(BaseMinCq):
             The bound is its `risk_bound`. It prints as one sentence.
         """
         check_choice("method", method, ("auto", *METHODS))
-        check_choice("For multiclass data, loss", loss, ("zero-one", "balanced"))
-        return certify(self._vote(), X, y, method, Request(delta, loss, max_risk))
+        check_choice("For multiclass data, loss", loss, ("zero-one", "balanced", "cost"))
+        vote = self._vote()
+        if loss == "cost" and (vote.rule.costs is None or isinstance(self.decision, str)):
+            found = repr(self.decision) if isinstance(self.decision, str) else "none in fit"
+            raise ValueError(
+                "loss='cost' needs a vote that was fitted with a matrix of your costs as decision;"
+                f" got {found}."
+            )
+        return certify(vote, X, y, method, Request(delta, loss, max_risk))
 
     def _adapter_for(self, y: ArrayLike) -> tuple[VoterAdapter, Array]:
         if self.classes is None:

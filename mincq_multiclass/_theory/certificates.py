@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from decimal import ROUND_CEILING, Context
 
 _RISKS = {
     "zero-one": "error rate",
@@ -22,6 +23,7 @@ class Certificate:
     risk_bound : float
         With probability at least 1 − `delta` over the rows given, the true risk is at most this.
         With `max_risk` it is the risk among the rows above `threshold`, or 1 if none is certified.
+        With `loss="cost"` it is the mean cost of a row, in the costs' own units.
     empirical_risk : float
         The same risk on the rows given; NaN if no row is above `threshold`.
     method : str
@@ -31,8 +33,8 @@ class Certificate:
     n_samples : int
         The number of rows given.
     loss : str
-        Which risk: "zero-one" or "balanced" (multiclass), "hamming" or "subset" (multi-label),
-        or "disagreement" with the full vote (a cascade).
+        Which risk: "zero-one", "balanced" or "cost" (multiclass), "hamming" or "subset"
+        (multi-label), or "disagreement" with the full vote (a cascade).
     max_risk : float or None
         The error rate that was asked for, if one was.
     threshold : float or None
@@ -74,6 +76,9 @@ class Certificate:
                 f"No threshold can be certified for {asked}"
                 f" with {confidence}, as even the surest rows are too few or too often wrong"
             )
+        if self.loss == "cost":
+            cost = _digits_up(self.risk_bound)
+            return f"With {confidence}, the true mean cost of a row is at most {cost}"
         claim = f"With {confidence}, the true {_RISKS[self.loss]} is at most {_up(self.risk_bound)}"
         if self.class_bounds:
             label, bound = max(self.class_bounds.items(), key=lambda item: item[1])
@@ -159,3 +164,9 @@ def _confidence(delta: float) -> str:
 def _up(bound: float) -> str:
     """Rounded up, for the same reason."""
     return f"{math.ceil(bound * 1e4) / 100:g}%"
+
+
+def _digits_up(bound: float) -> str:
+    """Rounded up to six significant digits."""
+    rounded = Context(prec=6, rounding=ROUND_CEILING).create_decimal(str(bound))
+    return f"{float(rounded):,.15g}"

@@ -24,6 +24,20 @@ def holdout(losses: Array, loss: str, delta: float) -> Certificate:
     return Certificate(bound, risk, "holdout", delta, n, loss)
 
 
+def mean_cost(row_costs: Array, matrix: Array, delta: float) -> Certificate:
+    """Bound the mean of costs, each of which is an entry of the matrix."""
+    n = len(row_costs)
+    least = float(matrix.min())
+    largest = float(matrix.max())
+    if least == largest:
+        return Certificate(least, least, "holdout", delta, n, "cost")
+    span = largest - least
+    scaled_mean = float(np.mean((row_costs - least) / span))
+    scaled_bound = kl_upper(scaled_mean, -math.log(delta) / n)
+    bound = min(least + span * scaled_bound, largest)
+    return Certificate(bound, float(row_costs.mean()), "holdout", delta, n, "cost")
+
+
 def by_class(
     errors: Array, y: Array, classes: list[Hashable], unknown: list[Hashable], delta: float
 ) -> Certificate:

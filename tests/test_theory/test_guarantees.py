@@ -230,7 +230,7 @@ def test_the_class_bounds_fail_together_no_more_often_than_delta(fault, monkeypa
         ({"max_risk": 0.1, "method": "cover"}, "no bound for max_risk. Use method='holdout'"),
         ({"loss": "balanced", "method": "gaussian"}, "Use method='holdout'"),
         ({"loss": "balanced", "max_risk": 0.1}, "Use loss='zero-one'"),
-        ({"loss": "hamming"}, "'zero-one' or 'balanced'"),
+        ({"loss": "hamming"}, "'zero-one'.*'balanced'.*'cost'"),
         ({"max_risk": 2}, "between 0 and 1"),
         ({"max_risk": 0}, "between 0 and 1"),
     ],
