@@ -50,15 +50,13 @@ class _Tuner:
         self.plain_costs = 1 - np.eye(len(self.frequencies))
 
     def best_costs(self) -> Array:
-        """Judge each candidate by the metric. The plain rule is one, and wins a tie."""
-        candidates = list(self._candidates())
-        values = np.array([self._value(costs) for costs in candidates])
-        return candidates[np.argmax(values >= values.max() - TIE)]
+        """The last rule on the way to the optimum whose metric is at least the plain rule's.
 
-    def _candidates(self) -> Iterator[Array]:
-        yield self.plain_costs
-        yield self._frank_wolfe(np.ones(len(self.frequencies)))
-        yield self._frank_wolfe(self._class_factors())
+        To take the best of them all would overfit where a class is rare.
+        """
+        least = self._value(self.plain_costs) - TIE
+        steps = reversed(list(self._frank_wolfe(self._class_factors())))
+        return next((costs for costs in steps if self._value(costs) >= least), self.plain_costs)
 
     def _value(self, costs: Array) -> float:
         confusion = self._confusion(costs)
@@ -85,7 +83,7 @@ class _Tuner:
             factors = np.maximum(factors / factors.max(), TIE)
         return factors
 
-    def _frank_wolfe(self, factors: Array) -> Array:
+    def _frank_wolfe(self, factors: Array) -> Iterator[Array]:
         """The best rule's costs are minus the metric's gradient at the best confusion matrix.
 
         That holds for calibrated probabilities, which these are taken to be after the `factors`.
@@ -102,6 +100,7 @@ class _Tuner:
         confusion = (self._confusion(factors[:, None] * self.plain_costs) + by_chance) / 2
         # 2. Move toward the rule that is best for the metric's gradient, by ever smaller steps.
         for step in range(_FRANK_WOLFE_STEPS):
-            corner = self._confusion(costs_at(confusion))
-            confusion += 2 / (step + 3) * (corner - confusion)
-        return costs_at(confusion)
+            costs = costs_at(confusion)
+            yield costs
+            confusion += 2 / (step + 3) * (self._confusion(costs) - confusion)
+        yield costs_at(confusion)
