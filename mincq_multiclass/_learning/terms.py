@@ -114,7 +114,7 @@ class ConfusionEvidence(CommonTerm):
         k = codes.n_voters
         q = codes.n_outputs
         rows, voters, answers = codes.entries
-        counts = np.bincount((voters * q + answers) * q + y[rows], weight[rows], k * q * q)
+        counts = np.bincount((voters * q + answers) * q + y.take(rows), weight.take(rows), k * q * q)
         counts = counts.reshape(k, q, q) + _added_rows(q)
         totals = counts.sum(axis=1)
         return cls(mean_votes, np.log(counts / totals[:, None]), totals)
@@ -142,13 +142,22 @@ class ConfusionEvidence(CommonTerm):
         """How the evidence for each row's true class changes without that row."""
         codes = votes.as_codes() or ClassCodes.with_gaps(votes.choices(), votes.n_outputs)
         rows, voters, answers = codes.entries
-        y = own_rows.y[rows]
         q = votes.n_outputs
-        totals = self.totals.take(voters * q + y)
-        chances = np.exp(self.log_chances.take((voters * q + answers) * q + y))
-        left_out = own_rows.weight[rows]
-        changes = np.log((totals - left_out / chances) / (totals - left_out))
+        cells = (voters * q + answers) * q + own_rows.y.take(rows)
+        left_out = own_rows.weight
+        if left_out.min() == left_out.max() and self.log_chances.size < len(cells):
+            with np.errstate(all="ignore"):  # a cell with no row is never looked up
+                table = _change(self.log_chances, self.totals[:, None], left_out[0])
+            changes = table.take(cells)
+        else:
+            totals = self.totals[voters, own_rows.y[rows]]
+            changes = _change(self.log_chances.take(cells), totals, left_out[rows])
         return np.bincount(rows, changes, votes.n_rows)
+
+
+def _change(log_chances: Array, totals: Array, left_out: Array) -> Array:
+    """How the logarithm of a chance changes as some weight leaves its count and its total."""
+    return np.log((totals - left_out * np.exp(-log_chances)) / (totals - left_out))
 
 
 def _added_rows(n_classes: int) -> Array:
@@ -202,8 +211,8 @@ class VoterTrust(ClassTerm):
             shares = np.r_[shares, tally.stand_ins[down_rows[places], down_classes].astype(dtype)]
         features = self._features(shares, tally.link)
         width = len(features) * codes.n_voters
-        cells = (classes * codes.n_rows + rows).astype(np.int32)
-        columns = (classes * width + voters).astype(np.int32)
+        cells = (classes * codes.n_rows + rows).astype(np.int32, copy=False)
+        columns = (classes * width + voters).astype(np.int32, copy=False)
         all_columns = [columns + first for first in range(0, width, codes.n_voters)]
         indices = np.tile(cells, len(features)), np.concatenate(all_columns)
         shape = codes.n_outputs * codes.n_rows, codes.n_outputs * width

@@ -145,10 +145,10 @@ class ClassCodes(Votes):
 
     def cast_matrix(self) -> csr_array:
         rows, voters, classes = self.entries
-        starts = np.searchsorted(rows, np.arange(self.n_rows + 1))
+        starts = np.searchsorted(rows, np.arange(self.n_rows + 1, dtype=rows.dtype))
         columns = voters * self.n_outputs + classes
         shape = self.n_rows, self.n_voters * self.n_outputs
-        return csr_array((np.ones(len(rows)), columns, starts), shape)
+        return csr_array((np.ones(len(rows)), columns, starts.astype(columns.dtype)), shape)
 
     def sparse_shares(self) -> csr_array:
         """The shares side by side, (n, k · Q), without a number for every class."""
@@ -159,13 +159,15 @@ class ClassCodes(Votes):
     @cached_property
     def entries(self) -> tuple[Array, Array, Array]:
         """The row, the voter and the class of each vote that was cast."""
+        # Narrow integers halve the time, if they can number every row, voter and class.
+        dtype = np.int32 if self.values.size * self.n_outputs**2 < 2**31 else np.int64
         if self.missing is None:
-            rows = np.arange(self.n_rows).repeat(self.n_voters)
-            voters = np.tile(np.arange(self.n_voters), self.n_rows)
-            return rows, voters, self.values.astype(np.intp).ravel()
+            rows = np.arange(self.n_rows, dtype=dtype).repeat(self.n_voters)
+            voters = np.tile(np.arange(self.n_voters, dtype=dtype), self.n_rows)
+            return rows, voters, self.values.astype(dtype).ravel()
         cells = np.flatnonzero(self.values >= 0)
-        rows, voters = np.divmod(cells, self.n_voters)
-        return rows, voters, self.values.ravel()[cells].astype(np.intp)
+        rows, voters = np.divmod(cells.astype(dtype), self.n_voters)
+        return rows, voters, self.values.ravel()[cells].astype(dtype)
 
     def choices(self) -> Array:
         return self.values.astype(int)
