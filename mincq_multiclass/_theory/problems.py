@@ -5,6 +5,7 @@ Multiclass, the weighted vote V is (n, Q) and y holds class codes. Multi-label, 
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -68,6 +69,22 @@ class Problem(ABC):
     def equal_shares(self, n_outputs: int) -> Array:
         """The vote that favours nothing."""
 
+    @abstractmethod
+    def strata(self, y: Array) -> Array:
+        """A code for each row, by which to split the rows so that what is rare is spread."""
+
+    @abstractmethod
+    def coarse_strata(self, y: Array) -> Array:
+        """The same with few codes: the classes, or the two values of the most uneven label."""
+
+    @abstractmethod
+    def outcomes(self, y: Array, weight: Array) -> Iterator[Array]:
+        """For each class that has weight, or each value of each label, whether each row has it."""
+
+    @abstractmethod
+    def is_one_class(self, y: Array) -> bool:
+        """Whether the rows are all of one class. Labels are no classes."""
+
 
 class Multiclass(Problem):
     def votes(self, values: Array, n_outputs: int) -> Votes:
@@ -113,6 +130,18 @@ class Multiclass(Problem):
 
     def equal_shares(self, n_outputs: int) -> Array:
         return np.full(n_outputs, 1 / n_outputs)
+
+    def strata(self, y: Array) -> Array:
+        return y
+
+    def coarse_strata(self, y: Array) -> Array:
+        return y
+
+    def outcomes(self, y: Array, weight: Array) -> Iterator[Array]:
+        return (y == code for code in np.unique(y[weight > 0]))
+
+    def is_one_class(self, y: Array) -> bool:
+        return len(np.unique(y)) == 1
 
 
 class MultiLabel(Problem):
@@ -163,6 +192,25 @@ class MultiLabel(Problem):
     def equal_shares(self, n_outputs: int) -> Array:
         return np.full(n_outputs, 0.5)
 
+    def strata(self, y: Array) -> Array:
+        """The rarest of the row's labels' values, present or absent."""
+        n_present = y.sum(axis=0)
+        labels = np.where(y, n_present, len(y) - n_present).argmin(axis=1)
+        return 2 * labels + y[np.arange(len(y)), labels]
+
+    def coarse_strata(self, y: Array) -> Array:
+        return y[:, np.abs(y.mean(axis=0) - 0.5).argmax()].astype(np.intp)
+
+    def outcomes(self, y: Array, weight: Array) -> Iterator[Array]:
+        return (column == value for column in y.T for value in (0, 1))
+
+    def is_one_class(self, y: Array) -> bool:
+        return False
+
 
 MULTICLASS = Multiclass()
 MULTILABEL = MultiLabel()
+
+
+def problem_of(y: Array) -> Problem:
+    return MULTILABEL if y.ndim == 2 else MULTICLASS

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
+from .._theory.problems import problem_of
 from .._typing import Array
 from .adapter import FitParams
 from .rows import for_splitter
@@ -116,7 +117,7 @@ def fair_folds(y: Array, weight: Array | None, groups: ArrayLike | None) -> Fold
     Single rows would flatter voters that memorise, on data in order of time. For labels, the two
     values of the most uneven one are the classes.
     """
-    strata = y if y.ndim == 1 else y[:, np.abs(y.mean(axis=0) - 0.5).argmax()].astype(np.intp)
+    strata = problem_of(y).coarse_strata(y)
     if weight is not None:
         strata = 2 * strata + (weight > 0)
     units = np.arange(len(y)) if groups is None else group_codes(groups, len(y))
@@ -152,10 +153,7 @@ def are_enough(folds: Folds, y: Array, weight: Array | None) -> bool:
     rows = np.concatenate([test for _, test in folds])
     if _effective_number(weight[rows]) < _ENOUGH_ROWS:
         return False
-    if y.ndim == 2:
-        subsets = (rows[y[rows, label] == value] for label in range(y.shape[1]) for value in (0, 1))
-    else:
-        subsets = (rows[y[rows] == code] for code in np.unique(y[weight > 0]))
+    subsets = (rows[has_it[rows]] for has_it in problem_of(y).outcomes(y, weight))
     return all(_effective_number(weight[subset]) >= _ENOUGH_OF_EACH for subset in subsets)
 
 
@@ -182,7 +180,6 @@ def _stratified(
 ) -> Iterable[tuple[Array, Array]]:
     """Up to `n_folds` folds that spread each class, or label set, and keep groups whole."""
     n_rows = len(target)
-    multilabel = target.ndim == 2
     if groups is None:
         n_folds = min(n_folds, n_rows)
     else:
@@ -190,16 +187,24 @@ def _stratified(
         n_folds = min(n_folds, groups.max() + 1)
     if n_folds < 2:
         return []
-    codes = None if multilabel else np.unique(target, return_inverse=True)[1]
-    if codes is not None and np.bincount(codes).max() >= n_folds:
-        splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
-        with catch_warnings():
-            filterwarnings("ignore", "The least populated class")  # rare classes stay
-            folds = list(splitter(n_folds).split(codes, codes, groups))
-        # Stratifying can put every group in one fold.
-        if all(len(train) for train, _ in folds):
+    if target.ndim == 1:
+        codes = np.unique(target, return_inverse=True)[1]
+        if folds := _by_class(n_folds, codes, groups):
             return folds
+        target = codes[:, None]
     if groups is not None:
         return GroupKFold(n_folds).split(groups, groups=groups)
-    order = np.lexsort(target.T[::-1]) if codes is None else np.argsort(codes, kind="stable")
+    order = np.lexsort(target.T[::-1])
     return _folds_from(np.argsort(order) % n_folds)
+
+
+def _by_class(n_folds: int, codes: Array, groups: ArrayLike | None) -> list[tuple[Array, Array]]:
+    """scikit-learn's stratified folds, or none where it cannot make them."""
+    if np.bincount(codes).max() < n_folds:
+        return []
+    splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
+    with catch_warnings():
+        filterwarnings("ignore", "The least populated class")  # rare classes stay
+        folds = list(splitter(n_folds).split(codes, codes, groups))
+    # Stratifying can put every group in one fold.
+    return folds if all(len(train) for train, _ in folds) else []

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
+from .._theory.problems import problem_of
 from .._typing import Array
 from .folds import MIN_ROWS, Fold, group_codes
 
@@ -22,7 +23,7 @@ def hold_out(share: float, y: Array, weight: Array | None, groups: ArrayLike | N
     # A unit is what cannot be split: a group, or else a row.
     units = rows if groups is None else group_codes(groups, len(y))
     own_units = _in_order_of_appearance(units[counted])
-    strata = y[counted] if y.ndim == 1 else _rarest_labels(y[counted])
+    strata = problem_of(y).strata(y[counted])
     counts = csr_array((np.ones(len(counted), dtype=int), (own_units, _rarest_first(strata))))
     chosen = _draw_units(counts, _exact(share))
     is_held_out = np.isin(units, units[counted][chosen[own_units]])
@@ -42,7 +43,7 @@ def shortfall(share: float, fold: Fold, y: Array, weight: Array | None) -> str |
         if n_rows >= n_needed:
             remedy = "Groups stay whole, and each class keeps a training row; try another cv"
         return f"{found}, and at least {MIN_ROWS} are needed to learn from. {remedy}"
-    if y.ndim == 1 and len(np.unique(y[held_out])) == 1:
+    if problem_of(y).is_one_class(y[held_out]):
         return (
             f"the {len(held_out)} rows that cv={share!s} holds out are all of one class, and two"
             f" are needed to learn from. A class needs about {math.ceil(1 / _exact(share))} rows,"
@@ -96,13 +97,6 @@ def _draw_units(counts: csr_array, share: Fraction) -> Array:
 def _exact(share: float) -> Fraction:
     """The share as it was written, so that a float32 splits the rows as a float64 does."""
     return Fraction(str(share))
-
-
-def _rarest_labels(y: Array) -> Array:
-    """For each row, a code for the rarest of its labels' values, present or absent."""
-    n_present = y.sum(axis=0)
-    labels = np.where(y, n_present, len(y) - n_present).argmin(axis=1)
-    return 2 * labels + y[np.arange(len(y)), labels]
 
 
 def _in_order_of_appearance(values: Array) -> Array:
