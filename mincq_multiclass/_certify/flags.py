@@ -60,6 +60,7 @@ def warn_of_unknown_labels(y: Array, codes: Array, classes: list[Hashable]) -> N
 
 
 def certified_flags(
+    rule_type: type[FlagRule],
     probabilities: Array,
     truth: Array,
     labels: list[Hashable],
@@ -95,7 +96,7 @@ def certified_flags(
                 f"No threshold can be certified for a precision of {precision:g} for"
                 f" {labels[c]!r}. {_precision_advice(*arguments)}"
             )
-    return FlagRule(recall_thresholds, precision_thresholds, recall_is_tied)
+    return rule_type(recall_thresholds, precision_thresholds, recall_is_tied)
 
 
 def _precision_advice(scores: Array, truth: Array, precision: float, delta: float) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,7 @@ from .._certify.flags import certified_flags, check_targets, warn_of_unknown_lab
 from .._certify.guard.checks import guarded_map
 from .._docstrings import documented
 from .._frames import column_names, warn_if_misaligned
-from .._learning.flags import FlagRule
+from .._learning.flags import ClassFlags, FlagRule, LabelFlags
 from .._learning.rule import DecisionRule
 from .._theory.certificates import FlagCertificate
 from .._theory.chunk import Chunk
@@ -28,6 +28,19 @@ from .foreign import adapter_for, check_has_probabilities, foreign_vote
 from .wrapper import FittedWrapper, accuracy, snapshot
 
 Target = float | Mapping[Hashable, float] | None
+
+
+class _Kind(NamedTuple):
+    """What differs between multiclass and multi-label data."""
+
+    adapter_type: type[VoterAdapter]
+    rule_type: type[FlagRule]
+
+    @classmethod
+    def of(cls, multilabel: bool) -> "_Kind":
+        if multilabel:
+            return cls(MultiLabelAdapter, LabelFlags)
+        return cls(MulticlassAdapter, ClassFlags)
 
 
 @documented
@@ -120,11 +133,13 @@ class CertifiedThresholdClassifier(FittedWrapper):
         model = snapshot(self.estimator)
         vote = vote_of(model)
         adapter = adapter_for(model, y) if vote is None else vote.adapter
-        if adapter.multilabel and not (adapter.label_names or adapter.vote_label_names):
+        multilabel = adapter.multilabel
+        if multilabel and not (adapter.label_names or adapter.vote_label_names):
             adapter = replace(adapter, label_names=column_names(y))
         labels = adapter.label_names or adapter.vote_label_names or adapter.classes.tolist()
-        recalls = check_targets(self.min_recall, "min_recall", labels, adapter.multilabel)
-        precisions = check_targets(self.min_precision, "min_precision", labels, adapter.multilabel)
+        targets = partial(check_targets, labels=labels, multilabel=multilabel)
+        recalls = targets(self.min_recall, "min_recall")
+        precisions = targets(self.min_precision, "min_precision")
         if not (recalls or precisions):
             raise ValueError("There is nothing to certify. Set min_recall or min_precision.")
 
@@ -140,18 +155,19 @@ class CertifiedThresholdClassifier(FittedWrapper):
             parts, doubt = guarded_map(vote, source, examine, needs_fresh_rows=True)
             truth = source.y
             probabilities = np.concatenate(parts)
-        if not adapter.multilabel:
+        if not multilabel:
             warn_of_unknown_labels(check_labels(y), truth, labels)
             truth = truth[:, None] == np.arange(len(labels))
 
-        rule = certified_flags(probabilities, truth, labels, recalls, precisions, delta)
+        rule_type = _Kind.of(multilabel).rule_type
+        rule = certified_flags(rule_type, probabilities, truth, labels, recalls, precisions, delta)
         certificate = FlagCertificate(
             min_recall={labels[c]: target for c, target in recalls.items()},
             min_precision={labels[c]: target for c, target in precisions.items()},
             delta=delta,
             n_samples=len(truth),
             doubt=doubt,
-            multilabel=adapter.multilabel,
+            multilabel=multilabel,
             never_sure=tuple(labels[c] for c in precisions if rule.precision_thresholds[c] > 1),
         )
         state = {
@@ -201,7 +217,7 @@ class CertifiedThresholdClassifier(FittedWrapper):
             Labels from `classes_`, or a matrix of 0 and 1.
         """
         decisions = self._decisions(X)
-        return decisions.astype(int) if decisions.ndim == 2 else self.classes_[decisions]
+        return self._rule().predictions(decisions, self.classes_)
 
     @documented
     def predict_set(self, X: Any) -> Array:
@@ -216,9 +232,9 @@ class CertifiedThresholdClassifier(FittedWrapper):
         flags : ndarray of bool, of shape (n_rows, n_classes) or (n_rows, n_labels)
             A class or label with no target is in the set where `predict` gives it.
         """
-        if self._adapter().multilabel:
-            return self._decisions(X)
-        return self._rule().class_sets(self.predict_proba(X))
+        X = as_rows(X)
+        probabilities = self.predict_proba(X)
+        return self._rule().sets(probabilities, partial(self._own_decisions, X, probabilities))
 
     @documented
     def needs_review(self, X: Any) -> Array:
@@ -237,9 +253,7 @@ class CertifiedThresholdClassifier(FittedWrapper):
             It has the shape of `predict`.
         """
         probabilities = self.predict_proba(X)
-        if self.certificate_.multilabel:
-            return self._rule().unsure_flags(probabilities)
-        return self._rule().rows_to_review(probabilities)
+        return self._rule().to_review(probabilities)
 
     @documented
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -264,30 +278,28 @@ class CertifiedThresholdClassifier(FittedWrapper):
             state = {"_recall_is_tied": np.zeros(len(state["classes_"]), dtype=bool)} | state
         super().__setstate__(state)
 
+    def _kind(self) -> _Kind:
+        return _Kind.of(self.certificate_.multilabel)
+
     def _rule(self) -> FlagRule:
-        return FlagRule(self.recall_thresholds_, self.precision_thresholds_, self._recall_is_tied)
+        rule_type = self._kind().rule_type
+        return rule_type(self.recall_thresholds_, self.precision_thresholds_, self._recall_is_tied)
 
     def _adapter(self) -> VoterAdapter:
         self._check_fitted()
         if vote := vote_of(self._model):
             return replace(vote.adapter, label_names=self._label_names)
-        kind = MultiLabelAdapter if self.certificate_.multilabel else MulticlassAdapter
-        return kind(self.classes_, soft=True, label_names=self._label_names)
+        return self._kind().adapter_type(self.classes_, soft=True, label_names=self._label_names)
 
     def _decisions(self, X: Any) -> Array:
         X = as_rows(X)
         probabilities = self.predict_proba(X)
-        rule = self._rule()
-        if not self.certificate_.multilabel:
-            return rule.classes(probabilities)
-        flags = rule.flags(probabilities)
-        if rule.named.all():
-            return flags
+        return self._rule().decisions(probabilities, partial(self._own_decisions, X, probabilities))
+
+    def _own_decisions(self, X: Any, probabilities: Array) -> Array:
         if vote := vote_of(self._model):
-            own = vote.rule.decide(probabilities)
-        else:
-            own = foreign_vote(self._model, replace(self._adapter(), soft=False), X)
-        return np.where(rule.named, flags, own)
+            return vote.rule.decide(probabilities)
+        return foreign_vote(self._model, replace(self._adapter(), soft=False), X)
 
 
 def _probabilities(rule: DecisionRule, _: Chunk, called: Chunk) -> Array:

@@ -1,5 +1,7 @@
 """From probabilities and certified thresholds to flags, predictions and a review queue."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +10,12 @@ from .._theory.cuts import allowance, wide_allowance
 from .._typing import Array
 from .choices import first_best, most_probable
 
+# Gives the model's own decisions. It is called only if they are needed.
+OwnDecisions = Callable[[], Array]
+
 
 @dataclass(frozen=True)
-class FlagRule:
+class FlagRule(ABC):
     """Each threshold is NaN where none was asked for. Probabilities have shape (n, Q)."""
 
     recall_thresholds: Array
@@ -33,18 +38,54 @@ class FlagRule:
         """The flags that are short of their precision threshold."""
         return self.flags(probabilities) & (probabilities <= self.precision_thresholds)
 
-    def classes(self, probabilities: Array) -> Array:
+    @abstractmethod
+    def decisions(self, probabilities: Array, own: OwnDecisions) -> Array:
+        """Class codes, or whether each label is present."""
+
+    @abstractmethod
+    def predictions(self, decisions: Array, classes: Array) -> Array:
+        """The decisions, as `predict` gives them."""
+
+    @abstractmethod
+    def sets(self, probabilities: Array, own: OwnDecisions) -> Array:
+        """The flags, and the decisions for the classes or labels that have no target."""
+
+    @abstractmethod
+    def to_review(self, probabilities: Array) -> Array:
+        """Which of the decisions a person should look at."""
+
+
+class ClassFlags(FlagRule):
+    def decisions(self, probabilities: Array, own: OwnDecisions) -> Array:
         """The most probable flagged class; with no flag, the most probable one with no target."""
         flags = self.flags(probabilities)
         without_flag = self.named if self.named.all() else ~self.named
         allowed = np.where(flags.any(axis=1, keepdims=True), flags, without_flag)
         return first_best(most_probable(np.where(allowed, probabilities, -1)))
 
-    def class_sets(self, probabilities: Array) -> Array:
-        is_predicted = self.classes(probabilities)[:, None] == np.arange(len(self.named))
+    def predictions(self, decisions: Array, classes: Array) -> Array:
+        return classes[decisions]
+
+    def sets(self, probabilities: Array, own: OwnDecisions) -> Array:
+        is_predicted = self.decisions(probabilities, own)[:, None] == np.arange(len(self.named))
         return np.where(self.named, self.flags(probabilities), is_predicted)
 
-    def rows_to_review(self, probabilities: Array) -> Array:
+    def to_review(self, probabilities: Array) -> Array:
         n_flags = self.flags(probabilities).sum(axis=1)
         unclear = (n_flags > 1) | ((n_flags == 0) & self.named.all())
         return unclear | self.unsure_flags(probabilities).any(axis=1)
+
+
+class LabelFlags(FlagRule):
+    def decisions(self, probabilities: Array, own: OwnDecisions) -> Array:
+        flags = self.flags(probabilities)
+        return flags if self.named.all() else np.where(self.named, flags, own())
+
+    def predictions(self, decisions: Array, classes: Array) -> Array:
+        return decisions.astype(int)
+
+    def sets(self, probabilities: Array, own: OwnDecisions) -> Array:
+        return self.decisions(probabilities, own)
+
+    def to_review(self, probabilities: Array) -> Array:
+        return self.unsure_flags(probabilities)
