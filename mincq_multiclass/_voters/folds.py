@@ -15,6 +15,7 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, Stratified
 from .._theory.problems import problem_of
 from .._typing import Array
 from .adapter import FitParams
+from .labels import is_missing
 from .rows import for_splitter
 from .voter import is_prefit
 
@@ -167,7 +168,17 @@ def _effective_number(weight: Array) -> float:
 def group_codes(groups: ArrayLike, n_rows: int) -> Array:
     if np.shape(groups) != (n_rows,):
         raise ValueError(f"groups must have shape ({n_rows},); got {np.shape(groups)}.")
-    return np.unique(np.asarray(groups), return_inverse=True)[1]
+    values = np.asarray(groups)
+    try:
+        return np.unique(values, return_inverse=True)[1]
+    except TypeError as error:
+        if n_missing := sum(map(is_missing, values)):
+            raise ValueError(
+                f"groups is missing (None or NaN) on {n_missing} of the {n_rows} rows. Give each"
+                " such row a group of its own, or one that they share if they belong together."
+            ) from error
+        kinds = sorted({type(value).__name__ for value in values})
+        raise ValueError(f"groups must hold only strings or only numbers; got {kinds}.") from error
 
 
 def _folds_from(fold_of_row: Array) -> Folds:

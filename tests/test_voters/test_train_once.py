@@ -246,3 +246,14 @@ def test_certify_needs_rows_that_fit_has_not_seen(method):
         with pytest.warns(UserWarning, match="fit has seen many of these rows"):
             vote.certify(X[rows], Y[rows], method=method)
     assert vote.certify(FRESH, ALL_Y[600:], method=method).doubt is None
+
+
+@pytest.mark.parametrize("cv", [0.1, 3, None])
+@pytest.mark.parametrize(
+    ("odd", "message"),
+    [(None, "missing.*on 15 of"), (np.nan, "missing"), (pd.NA, "missing"), (7, "only strings")],
+)
+def test_groups_that_cannot_be_sorted_are_refused_by_name(cv, odd, message):
+    groups = pd.Series([odd if i % 40 == 0 else str(i % 40) for i in range(600)], dtype=object)
+    with pytest.raises(ValueError, match=f"groups .*{message}"):
+        Vote(spies(), cv=cv).fit(X, Y, groups=groups)
