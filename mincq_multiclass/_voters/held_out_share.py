@@ -11,12 +11,19 @@ from .._theory.problems import problem_of
 from .._typing import Array
 from .folds import MIN_ROWS, Fold, group_codes
 
+# A class that has under this part of its due among the held-out rows gets another group.
+_LEAST_PART = 1 / 4
+# The held-out rows are reweighted if some class of at least this many has its share off this much.
+_MANY_ROWS = 10
+_MOST_SKEW = 1.5
+
 
 def hold_out(share: float, y: Array, weight: Array | None, groups: ArrayLike | None) -> Fold:
     """Hold out this share of each class, at random, in whole groups if there are any.
 
-    Every class keeps a training row. The split depends neither on how classes and groups are
-    spelled, nor on the rows of weight zero, which stay with the training rows or with their group.
+    Every class keeps a training row, and is held out too if its groups allow it. The split depends
+    neither on how classes and groups are spelled, nor on the rows of weight zero, which stay with
+    the training rows or with their group.
     """
     rows = np.arange(len(y))
     counted = rows if weight is None else np.flatnonzero(weight)
@@ -26,8 +33,34 @@ def hold_out(share: float, y: Array, weight: Array | None, groups: ArrayLike | N
     strata = problem_of(y).strata(y[counted])
     counts = csr_array((np.ones(len(counted), dtype=int), (own_units, _rarest_first(strata))))
     chosen = _draw_units(counts, _exact(share))
+    if groups is not None:
+        chosen = _with_every_stratum(chosen, counts, _exact(share))
     is_held_out = np.isin(units, units[counted][chosen[own_units]])
     return Fold(rows[~is_held_out], rows[is_held_out])
+
+
+def representative_weights(fold: Fold, y: Array, weight: Array | None) -> Array | None:
+    """Weights for all the rows, with which each class has its share of y among the test rows.
+
+    Whole groups can skew those shares, and a calibration would take them for the truth.
+    """
+    own = np.ones(len(y)) if weight is None else weight
+    counted = np.flatnonzero(own)
+    strata = problem_of(y).strata(y[counted])
+    is_test = np.isin(counted, fold.test)
+    totals = np.bincount(strata, own[counted])
+    held_out = np.bincount(strata, own[counted] * is_test)
+    is_judged = (held_out > 0) & (np.bincount(strata) * is_test.mean() >= _MANY_ROWS)
+    if not is_judged.any():
+        return weight
+    share = held_out[is_judged].sum() / totals[is_judged].sum()
+    factors = np.ones(len(totals))
+    factors[is_judged] = share * totals[is_judged] / held_out[is_judged]
+    if np.maximum(factors, 1 / factors).max() <= _MOST_SKEW:
+        return weight
+    reweighted = own.astype(float)
+    reweighted[counted] *= factors[strata]
+    return reweighted
 
 
 def shortfall(share: float, fold: Fold, y: Array, weight: Array | None) -> str | None:
@@ -91,6 +124,36 @@ def _draw_units(counts: csr_array, share: Fraction) -> Array:
             n_training_units[its_strata] -= 1
     if spare and not chosen.any():
         chosen[min(spare, key=lambda unit: sizes[unit])] = True
+    return chosen
+
+
+def _with_every_stratum(chosen: Array, counts: csr_array, share: Fraction) -> Array:
+    """Hold out further units for the strata that the draw has passed over.
+
+    No stratum gives up nearly all of its training rows for that.
+    """
+    chosen = chosen.copy()
+    sizes = counts.sum(axis=1)
+    by_stratum = counts.tocsc()
+    n_rows = counts.sum(axis=0)
+    n_due = np.array([math.floor(share * n) for n in n_rows.tolist()])
+    n_held_out = counts.T @ chosen.astype(int)
+    for stratum in np.flatnonzero(n_held_out < _LEAST_PART * n_due):
+        column = slice(by_stratum.indptr[stratum], by_stratum.indptr[stratum + 1])
+        units = by_stratum.indices[column]
+        own_rows = by_stratum.data[column]
+        # Units that are mostly of this stratum take the fewest other rows from training.
+        for unit in units[np.lexsort([sizes[units], -own_rows / sizes[units]])]:
+            if n_held_out[stratum] >= _LEAST_PART * n_due[stratum]:
+                break
+            entries = slice(counts.indptr[unit], counts.indptr[unit + 1])
+            its_strata = counts.indices[entries]
+            its_rows = counts.data[entries]
+            n_left = n_rows[its_strata] - n_held_out[its_strata] - its_rows
+            if chosen[unit] or (n_left < _LEAST_PART * n_rows[its_strata]).any():
+                continue
+            chosen[unit] = True
+            n_held_out[its_strata] += its_rows
     return chosen
 
 

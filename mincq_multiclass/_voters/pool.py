@@ -14,7 +14,7 @@ from .._typing import Array
 from .._warnings import warn
 from .adapter import VoterAdapter
 from .folds import MIN_ROWS, Fold, Splitting, are_enough, early_stopping_folds, fair_folds, is_share
-from .held_out_share import hold_out, shortfall
+from .held_out_share import hold_out, representative_weights, shortfall
 from .out_of_fold import FoldVotes, join_folds, vote_on_folds
 from .race import Heat, Race, RaceResult
 from .rows import take
@@ -148,7 +148,10 @@ class VoterPool:
             assert outcome.block is not None
             self._trained[outcome.voter.name] = outcome.voter
             result.blocks[outcome.voter.name] = outcome.block
-        source = join_folds(self.trainer, voters, [result], self.weight, keep_votes)
+        weight = self.weight
+        if self.splitting.groups is not None:
+            weight = representative_weights(fold, self.y, weight)
+        source = join_folds(self.trainer, voters, [result], weight, keep_votes)
         return HeldOut(source, voter_indices, len(fold.test), n_folds=1)
 
     def _race(self, learner: RuleLearner) -> RaceResult:

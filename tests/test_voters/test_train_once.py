@@ -257,3 +257,73 @@ def test_groups_that_cannot_be_sorted_are_refused_by_name(cv, odd, message):
     groups = pd.Series([odd if i % 40 == 0 else str(i % 40) for i in range(600)], dtype=object)
     with pytest.raises(ValueError, match=f"groups .*{message}"):
         Vote(spies(), cv=cv).fit(X, Y, groups=groups)
+
+
+def patients(n_groups):
+    """Five classes that are easy to tell apart, each with this many groups of its own."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(5, size=3000)
+    groups = 100 * y + rng.integers(np.broadcast_to(n_groups, 5)[y])
+    return 3 * np.eye(5)[y] + rng.normal(size=(3000, 5)), y, groups
+
+
+def simple_voters():
+    return [("bayes", GaussianNB()), ("tree", DecisionTreeClassifier(max_depth=5, random_state=0))]
+
+
+SETTINGS_BY_CLASS = [
+    {"calibration": "classwise"},
+    {"calibration": "classwise", "class_weight": "balanced"},
+    {"calibration": "temperature", "decision": "f1_macro"},
+]
+
+
+@pytest.mark.parametrize("options", SETTINGS_BY_CLASS)
+@pytest.mark.parametrize("n_groups", [3, 4, 15, [2, 3, 10, 40, 40]])
+def test_few_groups_of_one_class_each_bury_no_class(n_groups, options):
+    X, y, groups = patients(n_groups)
+    vote = Vote(simple_voters(), voting="soft", cv=0.1, **options).fit(X, y, groups=groups)
+    assert min(vote.score(X[y == c], y[y == c]) for c in range(5)) > 0.8
+
+
+def test_skewed_groups_do_not_skew_the_probabilities():
+    X, y, groups = patients([2, 3, 10, 40, 40])
+    noise = np.random.default_rng(1).normal(size=X.shape)
+    vote = Vote(simple_voters(), voting="soft", cv=0.1, calibration="classwise")
+    assert_allclose(vote.fit(noise, y, groups=groups).predict_proba(noise).mean(0), 0.2, atol=0.03)
+
+
+@pytest.mark.parametrize("options", SETTINGS_BY_CLASS)
+@pytest.mark.parametrize("by_splitter", [False, True])
+def test_a_class_that_cannot_be_held_out_is_still_predicted(by_splitter, options):
+    X, y, groups = patients([10, 10, 1, 10, 10])
+    is_test = groups % 100 == 1
+    cv = [(np.flatnonzero(~is_test), np.flatnonzero(is_test))] if by_splitter else 0.1
+    with pytest.warns(UserWarning, match=r"y has \[2\], but none of the rows that cv holds out"):
+        vote = Vote(simple_voters(), voting="soft", cv=cv, **options).fit(X, y, groups=groups)
+    assert vote.score(X[y == 2], y[y == 2]) > 0.8
+
+
+@pytest.mark.parametrize("threshold", [0.5, "f1_macro", "f1_micro"])
+def test_a_label_that_cannot_be_held_out_is_still_predicted(threshold):
+    X, y, groups = patients([10, 10, 1, 10, 10])
+    vote = LabelVote(
+        simple_voters(), voting="soft", cv=0.1, calibration="classwise", threshold=threshold
+    )
+    with pytest.warns(UserWarning, match=r"y has \[2\]"):
+        vote.fit(X, np.eye(5, dtype=int)[y], groups=groups)
+    assert vote.predict(X[y == 2])[:, 2].mean() > 0.7
+
+
+def test_balanced_weights_count_a_class_that_is_not_held_out():
+    X, y, groups = patients([10, 10, 1, 10, 10])
+    kept = (y != 2) | (np.arange(3000) < 300)
+    vote = Vote(simple_voters()[:1], voting="soft", cv=0.1, calibration="temperature")
+    by_hand = dict(enumerate(1 / np.bincount(y[kept])))
+    found = [
+        vote.set_params(class_weight=weights)
+        .fit(X[kept], y[kept], groups=groups[kept])
+        .predict_proba(X)
+        for weights in ("balanced", by_hand)
+    ]
+    assert_allclose(*found, atol=1e-9)
