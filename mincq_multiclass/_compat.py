@@ -48,17 +48,32 @@ def migrate(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
     saved = state.pop("_format", 1)
     check_format(saved)
     if saved == 1:
-        state = _from_format_1(state, multilabel)
+        state = _from_format_1(state)
     if saved <= 2:
-        state = _from_format_2(state, multilabel)
+        state = _from_format_2(state)
     if saved <= 3:
-        state = _from_format_3(state, multilabel)
+        state = _from_format_3(state)
+        added = _multilabel_additions(state) if multilabel else _multiclass_additions(state)
+        state = added | state
     return state
 
 
-def _from_format_3(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
-    if not multilabel:
-        state["classes"] = None
+def _multiclass_additions(state: dict[str, Any]) -> dict[str, Any]:
+    """What only this classifier has gained since the first release, as it would then have been."""
+    added: dict[str, Any] = {"class_weight": None, "decision": None, "classes": None}
+    if "weights_" in state:
+        added |= {"cost_matrix_": None, "_classes_from_y": _may_be_of_stored_labels(state)}
+    return added
+
+
+def _multilabel_additions(state: dict[str, Any]) -> dict[str, Any]:
+    added: dict[str, Any] = {"threshold": 0.5, "min_labels": 0}
+    if "weights_" in state:
+        added |= {"thresholds_": np.full(len(state["classes_"]), 0.5), "_classes_from_y": False}
+    return added
+
+
+def _from_format_3(state: dict[str, Any]) -> dict[str, Any]:
     if "weights_" not in state:
         return state
     state["_declared"] = None
@@ -72,7 +87,6 @@ def _from_format_3(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
     if state["_seen"]:
         by_voter = _for_all_voters(state["_seen"], has_say, "came_fitted", False)
         state["_seen"] = _for_all_voters(by_voter, has_say, "errors", np.nan)
-    state["_classes_from_y"] = not multilabel and _may_be_of_stored_labels(state)
     return state
 
 
@@ -97,14 +111,10 @@ def _may_be_of_stored_labels(state: dict[str, Any]) -> bool:
     return state["voting"] == "soft" or not state["_soft"]
 
 
-def _from_format_2(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
+def _from_format_2(state: dict[str, Any]) -> dict[str, Any]:
     state["race"] = False
-    if not multilabel:
-        state["decision"] = None
     if "weights_" not in state:
         return state
-    if not multilabel:
-        state["cost_matrix_"] = None
     layout = state["_layout"] or {}
     if names := state["_label_names"] or layout.get("labels"):
         state["label_names_in_"] = np.fromiter(names, object)
@@ -115,9 +125,8 @@ def _from_format_2(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
     return state
 
 
-def _from_format_1(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
+def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     added: dict[str, Any] = {"calibration": None, "max_voters": None}
-    added |= {"threshold": 0.5, "min_labels": 0} if multilabel else {"class_weight": None}
     if "weights_" not in state:
         return added | state
     weighed = np.flatnonzero(state["_prior"])
@@ -130,6 +139,4 @@ def _from_format_1(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
         "closest": np.full(len(weighed), None),
         "correlation": np.full(len(weighed), np.nan),
     }
-    if multilabel:
-        added["thresholds_"] = np.full(len(state["classes_"]), 0.5)
     return added | state

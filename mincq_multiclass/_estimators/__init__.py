@@ -1,1 +1,1 @@
-"""The two classifiers and the scorer."""
+"""The public estimators, and the scorer."""

@@ -114,7 +114,9 @@ class ConfusionEvidence(CommonTerm):
         k = codes.n_voters
         q = codes.n_outputs
         rows, voters, answers = codes.entries
-        counts = np.bincount((voters * q + answers) * q + y.take(rows), weight.take(rows), k * q * q)
+        counts = np.bincount(
+            (voters * q + answers) * q + y.take(rows), weight.take(rows), k * q * q
+        )
         counts = counts.reshape(k, q, q) + _added_rows(q)
         totals = counts.sum(axis=1)
         return cls(mean_votes, np.log(counts / totals[:, None]), totals)

@@ -1,12 +1,10 @@
 """Stored predictions as a source of votes."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.sparse import csr_array
 
 from .._names import pair_names
-from .._theory.blocks import ClassCodes, Votes
+from .._theory.blocks import ClassCodes, ClassShares, LabelVotes, Votes
 from .._theory.sources import VoteSource
 from .._theory.votes import (
     TIE,
@@ -101,6 +99,7 @@ class StoredVotes(VoteSource):
         return self.n_voters * (1 if self._are_hard else self.n_outputs)
 
     def block(self, rows: slice | Array, voter_indices: Array) -> Votes:
+        check = self._checked_label_votes if self.multilabel else self._checked_class_shares
         cube = self.cube
         if cube is not None and cube.shape[2] == self.n_outputs:
             places = self.places[voter_indices]
@@ -108,7 +107,7 @@ class StoredVotes(VoteSource):
                 block = take_voters(cube[rows], places)
             else:
                 block = cube[rows[:, None], places]
-            return self._checked(block.astype(np.float64, copy=False), voter_indices)
+            return check(block.astype(np.float64, copy=False), voter_indices)
         outputs = [self.matched[j] for j in voter_indices]
         if all(output.targets is None for output in outputs):
             codes = np.column_stack([output.values[rows] for output in outputs])
@@ -117,36 +116,41 @@ class StoredVotes(VoteSource):
         block = np.zeros((n_rows, len(outputs), self.n_outputs))
         for shares, output in zip(block.swapaxes(0, 1), outputs, strict=True):
             _write_shares(shares, output.values[rows], output.targets)
-        return self._checked(block, voter_indices)
+        return check(block, voter_indices)
 
-    def _checked(self, block: Array, voter_indices: Array) -> Votes:
-        """Check the probabilities, and turn missing votes into equal shares."""
-        if not self.multilabel and are_shares(block, share_totals(block)):
-            return self.problem.votes(block, self.n_outputs)
-        most = block.max()
-        missing = np.isnan(block) if np.isnan(most) else None
-        if missing is not None:
-            partly = missing != missing[..., :1]
-            if not self.multilabel and partly.any():
+    def _checked_class_shares(self, block: Array, voter_indices: Array) -> Votes:
+        """A vote of NaN, or of zeros, is missing."""
+        if are_shares(block, share_totals(block)):
+            return ClassShares(block, self.n_outputs)
+        is_nan = np.isnan(block)
+        if is_nan.any():
+            partly = is_nan != is_nan[..., :1]
+            if partly.any():
                 name = self.names[voter_indices[np.nonzero(partly)[1][0]]]
                 raise ValueError(
                     f"Voter {name!r} has a row in which only some probabilities are missing."
                     " To abstain, leave out all of them."
                 )
-            block = np.where(missing, 0.5 if self.multilabel else 0.0, block)
-            most = block.max()
+            block = np.where(is_nan, 0.0, block)
+        block = self._within_range(block, voter_indices)
+        missing = share_totals(block) <= 0
+        return ClassShares(normalise(block), self.n_outputs, missing if missing.any() else None)
+
+    def _checked_label_votes(self, block: Array, voter_indices: Array) -> Votes:
+        missing = np.isnan(block) if np.isnan(block.max()) else None
+        if missing is not None:
+            block = np.where(missing, 0.5, block)
+        return LabelVotes(self._within_range(block, voter_indices), self.n_outputs, missing)
+
+    def _within_range(self, block: Array, voter_indices: Array) -> Array:
+        """Clip what rounding has put outside [0, 1], and refuse the rest."""
         least = block.min()
+        most = block.max()
         if least < LEAST_PROBABILITY or most > MOST_PROBABILITY:
             for j in voter_indices:
                 with blame(self.names[j]):
                     check_range(self.matched[j].values)
-        if least < -TIE or most > 1 + TIE:
-            block = block.clip(0, 1)
-        if not self.multilabel:
-            missing = share_totals(block) <= 0
-            block = normalise(block)
-        votes = self.problem.votes(block, self.n_outputs)
-        return votes if missing is None or not missing.any() else replace(votes, missing=missing)
+        return block.clip(0, 1) if least < -TIE or most > 1 + TIE else block
 
 
 def _warn_of_positions(
