@@ -17,8 +17,9 @@ from .._vote import Vote
 from .._voters.reader import LiveReader
 from .._voters.voter import final_input, final_step
 from .._warnings import warn
+from . import remedies
 from .converter import LoneVoter
-from .feeds import InputTypes, feed, input_types, stored_shares
+from .feeds import InputTypes, feed, input_types, is_text, stored_shares
 from .models import picks_columns_by_name, thawed
 from .options import for_checking
 
@@ -56,12 +57,18 @@ class Export:
                 found = found._replace(labels=self.votes[0].classes[found.labels])
             differs = self._rows_that_differ(found, expected)
         except Exception as error:  # onnxruntime's errors share no narrower class
-            cause = self._faults(np.ones(len(expected.labels), dtype=bool))
+            every_row = np.ones(len(expected.labels), dtype=bool)
+            cause = remedies.for_missing_locale(self._models(), error) or self._faults(every_row)
             parts = "The graph cannot be run on X.", cause, f"The error was: {error}"
             raise ValueError(" ".join(filter(None, parts))) from error
         if differs.any():
             self._report(differs, found, expected)
         return exported
+
+    def _models(self) -> list[Any]:
+        """The whole model, and its fitted voters."""
+        voters = [thawed(voter.model) for vote in self.votes for voter in vote.pruned().voters]
+        return [thawed(self.model), *voters]
 
     def _graph_rows(self) -> Any:
         """X, or for stored predictions their array of shares."""
@@ -91,6 +98,8 @@ class Export:
             " float32, which can tip a near-tie or a tree's split, and a calibration can magnify"
             " it. If only probabilities differ, a larger tolerance accepts them."
         )
+        if remedy := remedies.for_inputs(self._graph_rows(), differs):
+            cause = f"{cause} But first look at X. {remedy}"
         message = (
             f"The graph differs from Python on {differs.mean():.2%} of the rows ({differs.sum()} of"
             f" {len(differs)}): {_other_labels(found, expected).sum()} get another label, and the"
@@ -108,7 +117,7 @@ class Export:
             called = vote.pruned()
             for j, voter in enumerate(called.voters if isinstance(vote.reader, LiveReader) else []):
                 if fault := self._voter_fault(_alone(called, j), X, differs):
-                    kind = type(final_step(voter.model)).__name__
+                    kind = self._part_at_fault(voter.model, X)
                     faults.setdefault(voter.name, f"{voter.name!r} ({kind}) {fault}")
         if faults:
             return (
@@ -116,16 +125,28 @@ class Export:
                 " such a voter, or fit the vote without it."
             )
         steps = _steps_before(self.model)
-        if steps and not self._steps_agree(steps, X):
+        if steps and not self._steps_agree(steps, self._input_types(self.X), self.X, X):
             names = [type(step).__name__ for step in steps]
             return f"The cause is in the graph of the steps before the vote, {names}."
         return ""
 
-    def _voter_fault(self, alone: Vote, X: Any, differs: Array) -> str | None:
+    def _part_at_fault(self, model: Any, X: Any) -> str:
+        """The class of a voter, or in a pipeline that of the first step whose graph is wrong."""
+        steps = _steps_before(model)
+        transformed = X
+        for n_steps, step in enumerate(steps, start=1):
+            transformed = step.transform(transformed)
+            if not self._steps_agree(steps[:n_steps], self._voter_types(model, X), X, transformed):
+                return f"its step {type(step).__name__}"
+        return type(final_step(model)).__name__
+
+    def _voter_types(self, model: Any, X: Any) -> InputTypes:
         if _steps_before(self.model):
-            types = input_types(X, picks_columns_by_name(alone.voters[0].model))
-        else:
-            types = self._input_types(X)
+            return input_types(X, picks_columns_by_name(model))
+        return self._input_types(X)
+
+    def _voter_fault(self, alone: Vote, X: Any, differs: Array) -> str | None:
+        types = self._voter_types(alone.voters[0].model, X)
         expected = alone.probabilities(X)
         try:
             found = self._run_part(LoneVoter(alone), types, X)[1]
@@ -134,11 +155,13 @@ class Export:
             return "cannot be run"
         return f"differs on {is_off.mean():.2%} of the rows" if is_off[differs].any() else None
 
-    def _steps_agree(self, steps: list[Any], transformed: Any) -> bool:
+    def _steps_agree(self, steps: list[Any], types: InputTypes, X: Any, transformed: Any) -> bool:
         expected = transformed.toarray() if issparse(transformed) else to_array(transformed)
         pipeline = Pipeline([(f"step{i}", step) for i, step in enumerate(steps)])
         try:
-            found = self._run_part(pipeline, self._input_types(self.X), self.X)[0]
+            found = self._run_part(pipeline, types, X)[0]
+            if is_text(expected):
+                return np.array_equal(found, expected)
             return np.allclose(found, expected.astype(float), 1e-3, 1e-3, equal_nan=True)
         except Exception:
             return False

@@ -61,6 +61,18 @@ def feed(exported: ModelProto, types: InputTypes, X: Any) -> dict[str, Array]:
     return inputs
 
 
+def named_columns(X: Any) -> list[tuple[Any, Array]]:
+    """Each column of X, with its name or else its position."""
+    if names := all_column_names(X):
+        return list(zip(names, _columns(X), strict=True))
+    array = _as_array(X)
+    return list(enumerate(array.reshape(len(array), -1).T))
+
+
+def is_text(array: Array) -> bool:
+    return array.dtype.kind in "OUT" and any(isinstance(cell, str) for cell in array.flat)
+
+
 def _shares_with_nan(chunk: Chunk) -> Array:
     chunk = chunk.held()
     missing = chunk.votes().missing
@@ -80,15 +92,14 @@ def _as_array(X: Any) -> Array:
 def _tensor_type(array: Array) -> Any:
     if array.dtype.kind in "mM":
         raise NotImplementedError("X holds dates or durations, which a graph cannot take.")
-    is_text = array.dtype.kind in "OUT" and any(isinstance(cell, str) for cell in array.flat)
-    return StringTensorType if is_text else FloatTensorType
+    return StringTensorType if is_text(array) else FloatTensorType
 
 
 def _cast(array: Array, dtype: np.dtype[Any]) -> Array:
     """A missing cell becomes NaN, or empty text."""
-    is_text = dtype.kind == "O"
-    if array.dtype.kind == "O" or is_text:
+    as_text = dtype.kind == "O"
+    if array.dtype.kind == "O" or as_text:
         cells = array.astype(object)
         gaps = np.vectorize(is_missing, otypes=[bool])(cells)
-        array = np.where(gaps, "" if is_text else np.nan, cells)
+        array = np.where(gaps, "" if as_text else np.nan, cells)
     return array.astype(dtype)
