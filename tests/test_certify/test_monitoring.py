@@ -1,0 +1,48 @@
+"""The manual's recipe for checking that a certificate still holds, run as it is printed."""
+
+import ast
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+from mincq_multiclass._theory.holdout import holdout
+
+PAGE = Path(__file__).parents[2] / "docs" / "certify.md"
+
+
+@pytest.fixture(scope="module")
+def has_drifted():
+    code = "\n".join(re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL))
+    (recipe,) = (
+        node for node in ast.parse(code).body if getattr(node, "name", "") == "has_drifted"
+    )
+    names = {"binomtest": binomtest}
+    exec(ast.unparse(recipe), names)
+    return names["has_drifted"]
+
+
+def has_alarm_in_a_year(check, rate, bound, rng, **options):
+    return any(check(rng.random(300) < rate, bound, **options) for _ in range(12))
+
+
+@pytest.mark.parametrize("n_checks", [12, 1], ids=["delta shared", "delta not shared"])
+def test_false_alarms_stay_within_delta_even_at_the_bound(has_drifted, n_checks):
+    rng = np.random.default_rng(0)
+    alarms = [
+        has_alarm_in_a_year(has_drifted, 0.1, 0.1, rng, n_checks=n_checks) for _ in range(400)
+    ]
+    assert (np.mean(alarms) <= 0.05) == (n_checks == 12)
+
+
+def test_a_doubled_error_rate_is_noticed(has_drifted):
+    rng = np.random.default_rng(0)
+    bounds = [holdout(rng.random(2000) < 0.1, "zero-one", 0.05).risk_bound for _ in range(100)]
+    assert np.mean([has_drifted(rng.random(300) < 0.2, bound) for bound in bounds]) > 0.8
+    assert all(has_alarm_in_a_year(has_drifted, 0.2, bound, rng) for bound in bounds)
+
+
+def test_a_batch_with_no_accepted_row_raises_no_alarm(has_drifted):
+    assert not has_drifted([], 0.1)
