@@ -6,6 +6,7 @@ in .ci/oldest.txt, whose pickles every later NumPy reads. It never replaces a fi
 
 import pickle
 from pathlib import Path
+from zipfile import ZIP_DEFLATED
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ import mincq_multiclass
 from mincq_multiclass import (
     CascadeClassifier,
     CoverageDisplay,
+    MinCqAnswerEnsemble,
     MinCqMulticlassClassifier,
     MinCqMultiLabelClassifier,
     WeightsDisplay,
@@ -147,6 +149,24 @@ def wrapper_outputs(wrapper, X, y):
     ]
 
 
+@saved("answers")
+def test_answer_ensembles_of_each_release_open_whole(path):
+    panel, as_skops, X, y, expected = pickle.loads(path.read_bytes())
+    twin = skops.io.loads(as_skops, skops.io.get_untrusted_types(data=as_skops))
+    for model in panel, twin, pickle.loads(pickle.dumps(panel)):
+        answers, *figures = answer_outputs(model, X, y)
+        assert answers == expected[0]
+        for found, before in zip(figures, expected[1:], strict=True):
+            assert_allclose(found, before, atol=1e-9)
+        with pytest.raises(ValueError, match="These are the rows"):
+            model.certify(X, y)
+    assert vars(clone(panel).fit(X, y)).keys() <= vars(panel).keys()
+
+
+def answer_outputs(panel, X, y):
+    return [list(panel.predict(X)), panel.predict_confidence(X), panel.weights_, panel.score(X, y)]
+
+
 @saved("results")
 def test_results_of_each_release_open_whole(path):
     content = pickle.loads(path.read_bytes())
@@ -181,6 +201,14 @@ def save_release():
     chances = {"p": shares[:, 0], "q": shares[:, 1]}
     classwise = {"voting": "soft", "calibration": "classwise"}
     tagger = MultiLabel(voters, threshold="f1_macro", min_labels=1, **classwise)
+    noisy = [np.where(rng.random(200) < 0.7, y, rng.integers(5, 8, 200)) for _ in range(3)]
+    labels = {
+        "sure": noisy[0],
+        "once down": np.where(np.arange(200) == 7, None, noisy[1]),
+        "often silent": np.where(rng.random(200) < 0.4, None, noisy[2]),
+        "late": np.full(200, None),
+    }
+    jury = Multiclass("precomputed", calibration="classwise", classes=[5, 6, 7])
     models = [
         (Multiclass(mixed, voting="soft").fit(X, y), X, y),
         (MultiLabel(voters).fit(X, Y), X, Y),
@@ -192,6 +220,8 @@ def save_release():
         (MultiLabel("precomputed").fit({"v": shares}, Y), {"v": shares}, Y),
         (Multiclass(mixed, decision="f1_macro", **classwise).fit(X, y), X, y),
         (Multiclass(mixed, max_voters=2, race=True).fit(X, y), X, y),
+        (Multiclass(voters, cv=0.25, classes=[5, 6, 7, 8], **classwise).fit(X, y), X, y),
+        (jury.fit(labels, y), labels, y),
     ]
     fresh = rng.normal(size=(400, 3))
     vote, truth = models[2][0], fresh.argmax(axis=1) + 5
@@ -200,6 +230,10 @@ def save_release():
         certificate,
         vote.certify(fresh, truth, loss="balanced"),
         vote.certify(X[1:], y[1:]),
+        clone(vote)
+        .set_params(class_weight=None, decision=2 - 2 * np.eye(3))
+        .fit(X, y)
+        .certify(fresh, truth, loss="cost"),
         tagger.cbound_score(X, Y),
         CoverageDisplay(coverage=[0.5, 1], risk=[0, 0.1], certificate=certificate),
         WeightsDisplay(names=["a"], weights=[1], prior=[1], trust=[[1, 2]], classes=["x", "y"]),
@@ -213,7 +247,13 @@ def save_release():
         (CascadeClassifier(models[0][0], costs=[1, 2, 3, 4], max_disagreement=0), fresh, truth),
     ]
     wrappers = [(w.fit(X, y), X, y, wrapper_outputs(w, X, y)) for w, X, y in wrappers]
-    as_skops = skops.io.dumps([wrapper for wrapper, *_ in wrappers])
+    as_skops = skops.io.dumps([wrapper for wrapper, *_ in wrappers], compression=ZIP_DEFLATED)
+    texts = {
+        name: [None if a is None else f"Answer {a}" for a in own] for name, own in labels.items()
+    }
+    truths = [f"answer {label}" for label in y]
+    panel = MinCqAnswerEnsemble().fit(texts, truths)
+    panel_case = panel, skops.io.dumps(panel, compression=ZIP_DEFLATED), texts, truths
     content = {
         "results": [(result, type(result).__name__, dict(vars(result))) for result in results],
         "names": {name: getattr(mincq_multiclass, name) for name in mincq_multiclass.__all__},
@@ -222,7 +262,8 @@ def save_release():
         "pickle": pickle.dumps([(*case, outputs(*case)) for case in models], protocol=4),
         "wrappers": pickle.dumps((wrappers, as_skops), protocol=4),
         "results": pickle.dumps(content, protocol=4),
-        "skops": skops.io.dumps([vote for vote, _, _ in models]),
+        "skops": skops.io.dumps([vote for vote, _, _ in models], compression=ZIP_DEFLATED),
+        "answers": pickle.dumps((*panel_case, answer_outputs(panel, texts, truths)), protocol=4),
     }
     for suffix, data in files.items():
         with (FOLDER / f"{mincq_multiclass.__version__}.{suffix}").open("xb") as file:
