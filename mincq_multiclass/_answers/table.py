@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._frames import check_collected, to_cells, warn_if_misaligned
-from .._stored.containers import Predictions, as_written
+from .._stored.containers import Predictions, as_written, with_a_name
 from .._stored.layout import Layout
 from .._typing import Array
 from .._validation import is_dict
@@ -64,11 +64,9 @@ class GradedTable(Table):
 def open_table(X: Any, y: Any, expected: Sequence[str] = ()) -> Predictions:
     """`expected` are the voters to assume if X is row dicts in which nobody answers."""
     warn_if_misaligned(X, y=y)
-    X = as_rows(X)
+    X = with_a_name(as_rows(X), expected[0]) if expected else as_rows(X)
     if not isinstance(X, list | tuple) or not X:
         return Predictions(X)
-    if expected and all(is_dict(row) and not row for row in X):
-        return Predictions([dict.fromkeys(expected)] * len(X))
     if all(isinstance(row, list | tuple | np.ndarray) for row in X):
         if len(set(map(len, X))) > 1:
             raise ValueError("The rows of X differ in length. Mark a missing answer with None.")

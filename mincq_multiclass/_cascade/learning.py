@@ -4,7 +4,6 @@ One half of the rows gives the order and the stages. The other half chooses how 
 be, and certifies that choice. The proof is in docs/theory.md.
 """
 
-import math
 import time
 import warnings
 from dataclasses import dataclass, replace
@@ -18,7 +17,7 @@ from .._learning.moments import summarise
 from .._learning.rule_learner import DecisionSettings, RuleLearner
 from .._learning.selection import order_by_value
 from .._theory.blocks import Votes, side_by_side
-from .._theory.limits import clopper_pearson, flawless_rows_needed, kl
+from .._theory.limits import clopper_pearson, flawless_rows_needed
 from .._theory.problems import MULTICLASS
 from .._theory.sources import HeldVotes, LabelledVotes
 from .._typing import Array
@@ -202,12 +201,12 @@ class _Replay:
 
 def _warn_of_too_few_rows(n_wrong: int, n_rows: int, max_disagreement: float, delta: float) -> None:
     n_needed = flawless_rows_needed(1 - max_disagreement, delta)
-    if 0 < n_wrong < max_disagreement * n_rows:
-        n_needed = math.ceil(-math.log(delta) / float(kl(n_wrong / n_rows, max_disagreement)))
     advice = f"It needs at least {2 * n_needed:,} rows, and saves more with several times that."
     if n_needed <= n_rows:
         advice = (
-            f"Even the surest rows disagree too often, which more than {2 * n_rows:,} may mend."
+            f"Even the most careful cascade differs on {n_wrong:,} of the {n_rows:,} rows that"
+            " check it, which is too often to be sure. A few times as many rows often mend that, as"
+            " does a larger max_disagreement."
         )
     warn(
         f"No early stop can be certified for max_disagreement={max_disagreement:g}, so every voter"

@@ -30,20 +30,23 @@ def learn_gamma(source: LabelledVotes, weights: Array, calibration: Calibration)
     # 1. Draw the rows and their outages. A few rows are drawn several times.
     rng = np.random.default_rng(0)
     width = source.n_voters * source.n_outputs
-    n_rows = min(int(np.clip(_CELLS // width, _LEAST_ROWS, _MOST_ROWS)), 4 * len(source.y))
-    rows = np.resize(rng.permutation(len(source.y)), n_rows)
+    are_repeats = are_counts(source.row_weights())
+    copies = source.row_weights().astype(int) if are_repeats else np.ones(len(source.y), int)
+    n_copies = int(copies.sum())
+    n_rows = min(int(np.clip(_CELLS // width, _LEAST_ROWS, _MOST_ROWS)), 4 * n_copies)
+    drawn = np.resize(rng.choice(n_copies, min(n_rows, n_copies), replace=False), n_rows)
+    rows = np.searchsorted(copies.cumsum(), drawn, side="right")
     votes = source.votes.chunk_on(rows).votes()
     y = source.y[rows]
-    row_weights = source.row_weights()[rows]
-    is_drawn = rng.random((n_rows, source.n_voters)) < rng.random((n_rows, 1))
-    silenced = is_drawn[:, _ranks(votes, y)] & calibration.reliable
+    row_weights = source.row_weights()[rows] / copies[rows]
+    goes_down = rng.random((n_rows, source.n_voters)) < rng.random((n_rows, 1))
+    silenced = goes_down[:, _ranks(votes, y)] & calibration.reliable
 
     # 2. Measure the loss, a few rows at a time.
-    are_repeats = are_counts(source.row_weights())
     losses = np.zeros(len(_GAMMAS))
     for part in row_chunks(n_rows, source.n_outputs, _CHUNK_SCORES):
         chunk = chunk_of([votes.take(part).without(silenced[part])], source.problem)
-        own_rows = OwnRows.of(y[part], row_weights[part], are_repeats)
+        own_rows = OwnRows(y[part], row_weights[part])
         tally = calibration.tally(chunk, weights, own_rows)
         if tally.down is not None:
             say_left = calibration.say_left(tally.down, weights)

@@ -128,6 +128,13 @@ class Predictions:
         return column_at(X, place)
 
 
+def with_a_name(X: Any, voter: str) -> Any:
+    """Row dicts that are all empty name no voter, and would not be recognised. Name this one."""
+    if isinstance(X, list | tuple) and X and all(is_dict(row) and not row for row in X):
+        return [{voter: None}] * len(X)
+    return X
+
+
 def as_output(raw: Any) -> Output:
     """Convert one voter's output to an array, and keep its names."""
     if fields := _fields_of(raw):

@@ -90,6 +90,7 @@ def _refuse_unreadable_voters(votes: StoredVotes, classes: Array) -> None:
     """
     silent = np.array([not matched.has_answer for matched in votes.matched])
     marks = {_mark(stray) for j in np.flatnonzero(~silent) for stray in votes.matched[j].strays}
+    marks.add("")  # a column of blank text can be nothing but a voter that never answered
     for j in np.flatnonzero(silent):
         strays = votes.matched[j].strays
         if not marks.issuperset(map(_mark, strays)):

@@ -8,7 +8,7 @@ from .._typing import Array
 from .._voters.adapter import VoterAdapter
 from .._voters.reader import Reader
 from .._voters.voter import Voter
-from .containers import Predictions
+from .containers import Predictions, with_a_name
 from .layout import Layout
 from .votes import StoredVotes
 
@@ -28,7 +28,7 @@ class StoredReader(Reader):
     def read(
         self, adapter: VoterAdapter, voters: list[Voter], X: Any, y: Array | None
     ) -> StoredVotes:
-        predictions = Predictions(X)
+        predictions = Predictions(with_a_name(X, voters[0].name))
         source = StoredVotes(predictions, adapter, self.layout, [voter.name for voter in voters])
         if y is not None:
             predictions.check_same_rows(source.n_rows, y)

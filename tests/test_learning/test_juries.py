@@ -181,3 +181,20 @@ def test_the_shortcuts_for_a_large_crowd_change_nothing(weighted, monkeypatch):
     plain = Vote().fit(X, y, weight)
     assert_allclose(quick.weights_, plain.weights_, atol=1e-9)
     assert np.abs(quick.predict_proba(X) - plain.predict_proba(X)).mean() < 1e-3
+
+
+@pytest.mark.parametrize("calibration", ["temperature", "classwise"])
+def test_whole_weights_are_repeated_rows_in_an_outage_too(calibration):
+    X, y = oracles.random_votes(0, 200, 5)
+    counts, later = np.arange(200) % 4, with_gaps(X, 0.5)
+    repeated = Vote(calibration=calibration).fit(X.repeat(counts, axis=0), y.repeat(counts))
+    weighted = Vote(calibration=calibration).fit(X, y, counts)
+    assert_allclose(weighted.predict_proba(later), repeated.predict_proba(later), atol=1e-6)
+
+
+def test_an_item_that_no_rule_fires_on_can_be_served_alone():
+    X, y = judges(300, 3, 0.8, 0.3)
+    table = pd.DataFrame(with_gaps(X, 0.5), columns=["a", "b", "c"])
+    with pytest.warns(UserWarning, match="have no vote|count as abstentions"):
+        vote = Vote().fit(table.assign(blank=""), y)
+    assert_allclose(vote.predict_proba([{}]), vote.predict_proba([{}, {"a": 1}])[:1])
