@@ -21,6 +21,9 @@ from .table import GradedTable, Table, open_table, read_graded_table, read_table
 
 # If no voter is right on this many rows, the answers are probably written in another way.
 _TOO_MANY_MISSES = 30
+# Fewer rows than this without the main voters can be chance, and are no outage.
+_OUTAGE_ROWS = 5
+_OUTAGE_SHARE = 0.05
 
 
 class Choices(NamedTuple):
@@ -34,6 +37,7 @@ class Choices(NamedTuple):
 class Panel:
     names: list[str]  # the voters that are called
     weights: Array
+    reliable: Array  # whether each voter nearly always answered in `fit`
     confidence: Confidence
     normalize: Normalize | None
     layout: Layout
@@ -52,6 +56,7 @@ class Panel:
         return table
 
     def choose(self, table: Table) -> Choices:
+        self._warn_of_outage(table)
         candidates = Candidates.of(table.groups)
         scores = self.confidence.scores(candidates, self.weights)
         rows = np.arange(candidates.n_rows)
@@ -102,3 +107,16 @@ class Panel:
         else:
             certificate = holdout.with_abstention(errors, confidence, max_risk, delta)
         return replace(certificate, doubt=doubt)
+
+    def _warn_of_outage(self, table: Table) -> None:
+        """The scores were learned with these voters present, and say little without them."""
+        is_down = ~table.answered & self.reliable
+        in_outage = (is_down @ self.weights > 0.5) & table.answered.any(axis=1)
+        if np.count_nonzero(in_outage) < max(_OUTAGE_ROWS, _OUTAGE_SHARE * len(in_outage)):
+            return
+        names = [self.names[j] for j in np.flatnonzero(is_down[in_outage].any(axis=0))]
+        warn(
+            f"On {in_outage.mean():.0%} of these rows, voters with most of the weight gave no"
+            f" answer, though they nearly always did in fit: {names[:10]}. The answers there may be"
+            " worse than the commonest one. Fit again without their columns."
+        )

@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Hashable, Iterable, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ from .._typing import Array
 from .._validation import is_dict
 from .._voters.rows import as_rows
 from .._warnings import warn
-from .keys import KeyOf, is_blank
+from .keys import KeyOf, default_key, is_blank
 
 _COLLECTIONS = list, Set, np.ndarray  # a tuple is one answer
 _NO_RIGHT_ANSWER = "To say that no voter is right, give an empty list."
@@ -76,7 +77,7 @@ def open_table(X: Any, y: Any, expected: Sequence[str] = ()) -> Predictions:
 
 def read_table(predictions: Predictions, layout: Layout, names: list[str], key_of: KeyOf) -> Table:
     """The answers of the voters `names`."""
-    answers = _written_answers(predictions, layout, names)
+    answers = _written_answers(predictions, layout, names, key_of)
     groups = np.empty(answers.shape, dtype=np.int32)
     for row, cells in enumerate(answers):
         groups[row], _ = _group(cells.tolist(), row, names, key_of)
@@ -87,7 +88,7 @@ def read_graded_table(
     predictions: Predictions, y: Any, layout: Layout, names: list[str], key_of: KeyOf
 ) -> GradedTable:
     """The same, with the truth."""
-    answers = _written_answers(predictions, layout, names)
+    answers = _written_answers(predictions, layout, names, key_of)
     targets = _rows_of(y)
     predictions.check_same_rows(len(answers), targets)
     truths = [list(item) if isinstance(item, _COLLECTIONS) else [item] for item in targets]
@@ -104,11 +105,34 @@ def read_graded_table(
     return table
 
 
-def _written_answers(predictions: Predictions, layout: Layout, names: list[str]) -> Array:
+def _written_answers(
+    predictions: Predictions, layout: Layout, names: list[str], key_of: KeyOf
+) -> Array:
     outputs = predictions.outputs(layout.find_voters(predictions, names), as_written)
     if len(outputs[0].values) == 0:
         raise ValueError("X has 0 samples; at least one is required.")
+    if key_of is not default_key:
+        for name, output in zip(names, outputs, strict=True):
+            _warn_if_integers_became_floats(name, output.values, key_of)
     return np.column_stack([output.values.astype(object, copy=False) for output in outputs])
+
+
+def _warn_if_integers_became_floats(name: str, answers: Array, key_of: KeyOf) -> None:
+    """One gap makes pandas hold integers as floats, which a `normalize` may read otherwise."""
+    if not all(isinstance(answer, float) for answer in answers):
+        return
+    numbers = answers.astype(float)
+    given = numbers[np.isfinite(numbers)]
+    if not (0 < len(given) < len(numbers) and (given % 1 == 0).all()):
+        return
+    number = float(given[0])
+    with suppress(ValueError):  # it is raised again, with the row, when the table is read
+        if key_of(number) != key_of(int(number)):
+            warn(
+                f"Voter {name!r} has whole numbers that are held as floats, as happens to integers"
+                f" with a gap, and normalize tells {number!r} from {int(number)!r}. Store them as"
+                " text or as integers (in pandas, dtype='Int64')."
+            )
 
 
 def _group(

@@ -16,6 +16,7 @@ from .._answers.table import GradedTable, open_table, read_graded_table
 from .._answers.weights import Weighing, weigh
 from .._compat import FORMAT, check_format
 from .._docstrings import documented
+from .._learning.absences import can_be_down
 from .._stored.layout import Layout
 from .._theory.bounds import Bounds
 from .._theory.certificates import Certificate
@@ -132,6 +133,7 @@ class MinCqAnswerEnsemble(BaseEstimator):
             self.feature_names_in_ = np.array(names, dtype=object)
         # Plain data, so that saved files hold none of these classes.
         self._is_called = np.isin(kept, weighing.called)
+        self._reliable = can_be_down(called.answered.mean(axis=0))
         self._layout = dict(vars(layout))
         self._confidence = dict(vars(confidence))
         self._seen = dict(vars(seen))
@@ -255,6 +257,7 @@ class MinCqAnswerEnsemble(BaseEstimator):
         return Panel(
             names=[names[j] for j in called],
             weights=check_weights(self.weights_, len(names), "weights_", "voter")[called],
+            reliable=self._reliable,
             confidence=Confidence(**self._confidence),
             normalize=self.normalize,
             layout=Layout(**self._layout),

@@ -1,0 +1,32 @@
+"""Tables that would give poor answers get a warning that says why."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mincq_multiclass import MinCqAnswerEnsemble
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+RNG = np.random.default_rng(0)
+Y = RNG.integers(100, 1000, 400)
+X = pd.DataFrame(
+    {
+        name: np.where(RNG.random(400) < skill, Y, RNG.integers(100, 1000, 400))
+        for name, skill in {"large": 0.95, "small": 0.5, "tiny": 0.4}.items()
+    }
+)
+
+
+def test_an_outage_of_the_main_voter_is_pointed_out():
+    panel = MinCqAnswerEnsemble().fit(X, Y)
+    panel.predict(X.assign(tiny=None))
+    with pytest.warns(UserWarning, match=r"On 100% of these rows.*\['large'\].*Fit again"):
+        panel.predict(X.assign(large=None))
+
+
+def test_integers_that_a_gap_made_floats_are_pointed_out_where_it_matters():
+    gappy = X.assign(large=X["large"].mask(X.index == 3))
+    assert MinCqAnswerEnsemble(normalize=int).fit(gappy, Y).score(gappy, Y) > 0.9
+    with pytest.warns(UserWarning, match="'large' has whole numbers that are held as floats"):
+        MinCqAnswerEnsemble(normalize=str).fit(gappy, Y)
+    assert MinCqAnswerEnsemble(normalize=str).fit(gappy.astype("Int64"), Y).score(X, Y) > 0.9
