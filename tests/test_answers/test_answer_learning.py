@@ -1,5 +1,6 @@
 """The weights, confidences and bounds for free-text answers, against slow versions."""
 
+import warnings
 from itertools import combinations
 
 import numpy as np
@@ -103,6 +104,7 @@ def test_the_certificate_is_the_binomial_limit():
 @pytest.mark.parametrize("max_risk", [None, 0.2])
 def test_certificates_fail_no_more_often_than_delta(max_risk):
     """The population is a finite table, so that each true risk is known exactly."""
+    warnings.filterwarnings("ignore", "No threshold can be certified")
     vote = MinCqAnswerEnsemble().fit(*questions(0, 100))
     X, y = questions(1, 20_000, gaps=0.3)
     y = np.array(y, dtype=object)

@@ -1,6 +1,7 @@
 """The ensemble among scikit-learn's tools and this package's, and those that refuse it."""
 
 import pickle
+import warnings
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -75,6 +76,7 @@ def test_saved_files_hold_plain_state():
 
 
 def test_the_displays():
+    warnings.filterwarnings("ignore", "No threshold can be certified")
     model = piped().fit(X, Y)
     weights = WeightsDisplay.from_estimator(model)
     assert dict(zip(weights.names, weights.weights, strict=True)) == model[-1].named_weights_
