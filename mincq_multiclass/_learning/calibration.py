@@ -138,7 +138,7 @@ class Calibration:
         for t, term in zip(self.t, self.common_terms(), strict=True):
             scores += t * term.feature(tally)
         for class_term, coefficients in self.class_terms():
-            scores += class_term.design(tally, np.float64).scores(coefficients)
+            scores += class_term.scores(tally, coefficients)
         return scores
 
     def say(self, weights: Array) -> Array:

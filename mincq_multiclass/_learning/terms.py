@@ -169,7 +169,12 @@ def _added_rows(n_classes: int) -> Array:
 
 class ClassTerm(ABC):
     @abstractmethod
-    def design(self, tally: Tally, dtype: DTypeLike) -> Design: ...
+    def design(self, tally: Tally, dtype: DTypeLike) -> Design:
+        """Its features, laid out for the many passes of the solver."""
+
+    def scores(self, tally: Tally, coefficients: Array) -> Array:
+        """Its part of the scores, (Q, n), for coefficients with a row for each class."""
+        return self.design(tally, np.float64).scores(coefficients)
 
 
 @dataclass(frozen=True)
@@ -183,25 +188,48 @@ class VoterTrust(ClassTerm):
     silence: Array | None = None  # (k, Q): what each voter's silence counts as; else equal shares
 
     def design(self, tally: Tally, dtype: DTypeLike) -> Design:
-        votes = tally.chunk.votes()
-        codes = votes.as_codes()
-        silence_is_nothing = self.silence is not None and not self.silence.any()
-        if codes and (tally.silent is None or silence_is_nothing):
+        if codes := self._as_codes(tally):
             return self._sparse_design(codes, tally, dtype)
-        shares = votes.shares()
+        by_class = np.ascontiguousarray(self._shares(tally).transpose(2, 0, 1), dtype)
+        return DenseDesign(np.concatenate(self._features(by_class, tally.link), axis=2))
+
+    def scores(self, tally: Tally, coefficients: Array) -> Array:
+        """The same as from the design, which would take longer to lay out than to use once."""
+        codes = self._as_codes(tally)
+        trust = coefficients.T.reshape(-1, tally.chunk.votes().n_voters, len(coefficients))
+        if codes is None:
+            pairs = zip(self._features(self._shares(tally), tally.link), trust, strict=True)
+            return np.sum([np.einsum("ijc,jc->ic", x, own) for x, own in pairs], axis=0).T
+        rows, voters, classes, shares = self._entries(codes, tally, np.float64)
+        pairs = zip(self._features(shares, tally.link), trust, strict=True)
+        values = sum(feature * own[voters, classes] for feature, own in pairs)
+        scores = np.bincount(classes * codes.n_rows + rows, values, tally.vote.size)
+        return scores.reshape(tally.vote.shape)
+
+    def _as_codes(self, tally: Tally) -> ClassCodes | None:
+        """The votes as codes, unless a silent voter needs a number for every class."""
+        silence_is_nothing = self.silence is not None and not self.silence.any()
+        return (
+            tally.chunk.votes().as_codes() if tally.silent is None or silence_is_nothing else None
+        )
+
+    def _shares(self, tally: Tally) -> Array:
+        shares = tally.chunk.shares()
         if tally.silent is not None and self.silence is not None:
             shares = np.where(tally.silent, self.silence, shares)
         if tally.down is not None and tally.stand_ins is not None:
             shares = np.where(tally.down, tally.stand_ins[:, None], shares)
-        by_class = np.ascontiguousarray(shares.transpose(2, 0, 1), dtype)
-        return DenseDesign(np.concatenate(self._features(by_class, tally.link), axis=2))
+        return shares
 
     def _features(self, shares: Array, link: Link) -> list[Array]:
         linear = link.linear(shares)
         log = link.log(shares, LOG_SCALE)
         return [(linear + log) / TIED_SCALE] if self.tied else [linear, log]
 
-    def _sparse_design(self, codes: ClassCodes, tally: Tally, dtype: DTypeLike) -> Design:
+    def _entries(
+        self, codes: ClassCodes, tally: Tally, dtype: DTypeLike
+    ) -> tuple[Array, Array, Array, Array]:
+        """The row, the voter, the class and the size of each share that is not 0."""
         rows, voters, classes = codes.entries
         shares = np.ones(len(rows), dtype)
         if tally.down is not None and tally.stand_ins is not None:
@@ -211,6 +239,10 @@ class VoterTrust(ClassTerm):
             voters = np.r_[voters, down_voters[places]]
             classes = np.r_[classes, down_classes]
             shares = np.r_[shares, tally.stand_ins[down_rows[places], down_classes].astype(dtype)]
+        return rows, voters, classes, shares
+
+    def _sparse_design(self, codes: ClassCodes, tally: Tally, dtype: DTypeLike) -> Design:
+        rows, voters, classes, shares = self._entries(codes, tally, dtype)
         features = self._features(shares, tally.link)
         width = len(features) * codes.n_voters
         cells = (classes * codes.n_rows + rows).astype(np.int32, copy=False)
