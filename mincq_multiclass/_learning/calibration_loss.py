@@ -29,7 +29,6 @@ class Hessians(NamedTuple):
 
     head: Array  # its first rows: (Q, n_head, F + T)
     diagonal: Array  # (Q, F + T)
-    in_t: Array  # (T, T), summed over the classes
 
 
 class RowFeatures(Protocol):
@@ -115,7 +114,6 @@ class LogLoss:
         size = u.shape[1] + len(t)
         head = np.zeros((n_outputs, n_head, size))
         diagonal = np.zeros((n_outputs, size))
-        in_t = np.zeros((len(t), len(t)))
         n_rows = sum(len(chunk.weight) for chunk in self.chunks)
         step = max(1, n_rows // max(_HESSIAN_ROWS, 200 * n_outputs))
         sample = self.chunks[::step]
@@ -126,7 +124,6 @@ class LogLoss:
             for c, (x, curvature) in enumerate(chunk.by_class(u, probabilities)):
                 head[c] += (x[:n_head] * curvature) @ x.T
                 diagonal[c] += np.square(x) @ curvature
-                in_t += (x[-len(t) :] * curvature) @ x[-len(t) :].T
         scale = n_rows / sum(len(chunk.weight) for chunk in sample)
         head *= scale
-        return Hessians(head, diagonal * scale, in_t * scale)
+        return Hessians(head, diagonal * scale)

@@ -81,7 +81,10 @@ class _Program:
 
     @property
     def tolerance(self) -> float:
-        return _ROUGH if self.is_large else _EXACT
+        if self.is_large:
+            return _ROUGH
+        # The count makes a flat valley, in which steps below the loss's rounding would wander.
+        return _EXACT * max(1, len(self.source.y) / 10) if self.has_plain_count else _EXACT
 
     @property
     def has_plain_count(self) -> bool:
@@ -123,7 +126,7 @@ class _Program:
         # The common terms alone are a cheap and good start.
         start = self._solve_common([chunk.common_only() for chunk in chunks])
         loss = LogLoss(chunks, link_for(source.problem))
-        t, u, _ = solve(loss, penalty, start, self.tolerance, self.has_plain_count)
+        t, u, _ = solve(loss, penalty, start, self.tolerance)
         own, shared = np.split(u.T, [penalty.n_own])
         trust = np.array([own, own]) / TIED_SCALE if hard else own.reshape(2, k, n_outputs).copy()
         M = shared[1:].copy() if with_m else None
@@ -134,7 +137,7 @@ class _Program:
         start = np.array([term.start for term in self.blank.common_terms()])
         tolerance = _ENOUGH_FOR_A_START if self.has_plain_count else self.tolerance
         penalty = Penalty(n_outputs=len(chunks[0].truth))
-        return solve(loss, penalty, start, tolerance, self.has_plain_count).t
+        return solve(loss, penalty, start, tolerance).t
 
     def _fits_in_slots(self) -> bool:
         source = self.source
@@ -149,9 +152,12 @@ class _Program:
         return replace(features, designs=[term.design(tally, self.dtype) for term in terms])
 
     def _common_features(self, tally: Tally, chunk: LabelledChunk) -> Features:
-        common = [term.feature(tally) for term in self.blank.common_terms()]
+        common = np.array([term.feature(tally) for term in self.blank.common_terms()], self.dtype)
+        if self.has_plain_count:
+            # The softmax ignores what all classes share, but the solver's Hessians would not.
+            common -= common.mean(axis=1, keepdims=True)
         return Features(
-            common=np.array(common, self.dtype),
+            common=common,
             designs=[],
             truth=chunk.problem.indicators(chunk.y, chunk.n_outputs),
             weight=chunk.row_weights().astype(self.dtype),

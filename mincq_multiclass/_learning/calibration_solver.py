@@ -18,7 +18,6 @@ from .calibration_loss import Evaluation, LogLoss
 _T_PENALTY = 0.01
 # With t = 0 every class would tie.
 _LEAST_FIRST_T = 1e-4
-_AT_BOUND = 1e-9
 # A warning comes if more than both of these is left to gain: per row, and in all.
 _UNCONVERGED_PER_ROW = 1e-5
 _UNCONVERGED = 0.1
@@ -65,23 +64,21 @@ class Penalty:
 class _Coordinates:
     """A factor of the inverse Hessian, which takes each class's score on its own.
 
-    The first H coefficients of each class, its head, are decorrelated in full. The rest are
-    only scaled, t has a factor of its own, and the head makes up for what it shares with them.
+    The first H coefficients of each class, its head, are decorrelated in full. The rest, and t,
+    are only scaled, and the head moves to make up for what it shares with them.
     """
 
     factor: Array  # (Q, H, H)
     shift: Array  # how the head makes up for a move of the rest and of t: (Q, H, F − H + T)
     rest_unit: Array  # (Q, F − H)
-    t_factor: Array  # (T, T)
+    t_unit: Array  # (T,)
 
     @classmethod
-    def at(
-        cls, loss: LogLoss, penalty: Penalty, t: Array, u: Array, is_free: Array
-    ) -> "_Coordinates":
+    def at(cls, loss: LogLoss, penalty: Penalty, t: Array, u: Array) -> "_Coordinates":
         ridge = penalty.ridge
         n_head = _head_size(penalty)
         n_rest = len(ridge) - n_head
-        head, diagonal, in_t = loss.hessians(t, u, n_head)
+        head, diagonal = loss.hessians(t, u, n_head)
         square = head[:, :, :n_head]
         # The last term covers the rounding of float32, which could make a Hessian indefinite.
         places = np.arange(n_head)
@@ -89,22 +86,19 @@ class _Coordinates:
         factor = np.linalg.inv(np.linalg.cholesky(square))
         half = factor @ head[:, :, n_head:]
         unexplained = np.maximum(diagonal[:, n_head:] - np.square(half).sum(axis=1), 0)
-        t_half = half[:, :, n_rest:].reshape(-1, len(t))
-        in_t -= t_half.T @ t_half
-        np.fill_diagonal(in_t, unexplained[:, n_rest:].sum(axis=0) + 2 * _T_PENALTY)
         return cls(
             factor=factor,
             shift=factor.transpose(0, 2, 1) @ half,
             rest_unit=(unexplained[:, :n_rest] + 2 * ridge[n_head:]) ** -0.5,
-            t_factor=_t_factor(in_t, is_free),
+            t_unit=(unexplained[:, n_rest:].sum(axis=0) + 2 * _T_PENALTY) ** -0.5,
         )
 
     def move(self, x: Array) -> tuple[Array, Array]:
         """The moves of t and of u that the point x stands for."""
         n_outputs, n_head, _ = self.factor.shape
-        n_t = len(self.t_factor)
+        n_t = len(self.t_unit)
         z = x[n_t:].reshape(n_outputs, -1)
-        t_move = self.t_factor @ x[:n_t]
+        t_move = x[:n_t] * self.t_unit
         rest_move = z[:, n_head:] * self.rest_unit
         others = np.hstack([rest_move, np.broadcast_to(t_move, (n_outputs, n_t))])
         head_move = (z[:, None, :n_head] @ self.factor)[:, 0]
@@ -119,22 +113,8 @@ class _Coordinates:
         through_head = (head_gradient[:, None] @ self.shift)[:, 0]
         in_head = (self.factor @ head_gradient[..., None])[..., 0]
         in_rest = (u_gradient[:, n_head:] - through_head[:, :n_rest]) * self.rest_unit
-        in_t = (t_gradient - through_head[:, n_rest:].sum(axis=0)) @ self.t_factor
+        in_t = (t_gradient - through_head[:, n_rest:].sum(axis=0)) * self.t_unit
         return np.r_[in_t, np.hstack([in_head, in_rest]).ravel()]
-
-
-def _t_factor(hessian: Array, is_free: Array) -> Array:
-    """Decorrelate the free entries of t. The others are only scaled, so their bounds stay a box."""
-    free = np.flatnonzero(is_free)
-    values, vectors = np.linalg.eigh(hessian[np.ix_(free, free)])
-    whitening = vectors / np.sqrt(np.maximum(values, 2 * _T_PENALTY))
-    half = whitening.T @ hessian[free]
-    unexplained = np.maximum(hessian.diagonal() - np.square(half).sum(axis=0), 2 * _T_PENALTY)
-    factor = np.eye(len(hessian))
-    factor[free] = -whitening @ half
-    factor /= np.sqrt(unexplained)
-    factor[np.ix_(free, free)] = whitening
-    return factor
 
 
 def _head_size(penalty: Penalty) -> int:
@@ -146,23 +126,15 @@ def _head_size(penalty: Penalty) -> int:
     return n_head if penalty.n_outputs * n_head * size <= _MAX_HESSIAN_CELLS else 0
 
 
-def solve(
-    loss: LogLoss, penalty: Penalty, t: Array, tolerance: float, alike_terms: bool
-) -> Solution:
-    """Minimise from t and u = 0, until about `tolerance` is left to gain.
-
-    With `alike_terms`, such as a weighted vote and a plain count, t is decorrelated too.
-    """
+def solve(loss: LogLoss, penalty: Penalty, t: Array, tolerance: float) -> Solution:
+    """Minimise from t and u = 0, until about `tolerance` is left to gain."""
     solution = Solution(t, np.zeros((penalty.n_outputs, len(penalty.ridge))), np.inf)
     if penalty.n_own and not _head_size(penalty):
         tolerance /= 10  # with only the Hessians' diagonals, what is left is underestimated
-    # The Hessian at the start is far from that at the optimum, so each round measures it again.
-    first_rounds = [_FIRST_STEPS, _FIRST_STEPS, 2 * _FIRST_STEPS] if alike_terms else [_FIRST_STEPS]
-    for n_steps in *first_rounds, _MAX_STEPS:
-        # The last round keeps every bound, so it cannot be cut short by one.
-        decorrelates_t = alike_terms and n_steps < _MAX_STEPS
-        is_free = (solution.t > _least_t(solution.t) + _AT_BOUND) & decorrelates_t
-        solution = _descend(loss, penalty, solution, is_free, min(n_steps, _MAX_STEPS), tolerance)
+    # 1. Take a few steps, since the Hessian at the start is far from that at the optimum.
+    # 2. Measure it again, and finish.
+    for n_steps in min(_FIRST_STEPS, _MAX_STEPS), _MAX_STEPS:
+        solution = _descend(loss, penalty, solution, n_steps, tolerance)
         if solution.gap <= tolerance:
             break
     if not solution.gap <= max(_UNCONVERGED_PER_ROW * loss.total_weight, _UNCONVERGED):
@@ -174,20 +146,13 @@ def solve(
     return solution
 
 
-def _least_t(t: Array) -> Array:
-    return np.r_[_LEAST_FIRST_T, np.zeros(len(t) - 1)]
-
-
 def _descend(
-    loss: LogLoss, penalty: Penalty, start: Solution, is_free: Array, n_steps: int, tolerance: float
+    loss: LogLoss, penalty: Penalty, start: Solution, n_steps: int, tolerance: float
 ) -> Solution:
-    """The entries of t that are free have no bound. The descent ends if one of them crosses it."""
-    coordinates = _Coordinates.at(loss, penalty, start.t, start.u, is_free)
-    least_t = _least_t(start.t)
-    room = least_t - start.t
-    lower = np.full(len(room) + start.u.size, -np.inf)
-    bounded = np.flatnonzero(~is_free)
-    lower[bounded] = room[bounded] / coordinates.t_factor[bounded, bounded]
+    coordinates = _Coordinates.at(loss, penalty, start.t, start.u)
+    least_t = np.zeros_like(start.t)
+    least_t[0] = _LEAST_FIRST_T
+    lower = np.r_[(least_t - start.t) / coordinates.t_unit, np.full(start.u.size, -np.inf)]
     gap = np.inf
 
     def objective(x: Array) -> tuple[float, Array]:
@@ -202,11 +167,8 @@ def _descend(
         gap = float(np.square(np.minimum(gradient, x - lower)).sum()) / 2
         return fit.value + ridge.value, gradient
 
-    def has_crossed(x: Array) -> bool:
-        return bool((coordinates.t_factor @ x[: len(room)] < room - _AT_BOUND).any())
-
-    def stop_if_close(x: Array) -> None:
-        if gap <= tolerance or has_crossed(x):
+    def stop_if_close(_: Array) -> None:
+        if gap <= tolerance:
             raise StopIteration
 
     result = minimize(
@@ -219,6 +181,4 @@ def _descend(
         options={"maxiter": n_steps, "maxcor": 10, "ftol": 0, "gtol": 0, "maxls": 10},
     )
     t_move, u_move = coordinates.move(result.x)
-    if has_crossed(result.x):
-        gap = np.inf
     return Solution(np.maximum(start.t + t_move, least_t), start.u + u_move, gap)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import csc_array, csr_array
 
 from .._typing import Array
 
@@ -66,7 +66,7 @@ class SharedDesign:
 
 @dataclass(frozen=True)
 class SparseDesign:
-    features: coo_array  # (Q · n, Q · width), with one block on the diagonal for each class
+    features: csr_array  # (Q · n, Q · width), with one block on the diagonal for each class
     n_outputs: int
 
     @property
@@ -81,13 +81,9 @@ class SparseDesign:
 
     def of_class(self, c: int) -> Array:
         n = self.features.shape[0] // self.n_outputs
-        block = self._by_row[c * n : (c + 1) * n, c * self.width : (c + 1) * self.width]
+        block = self.features[c * n : (c + 1) * n, c * self.width : (c + 1) * self.width]
         return block.toarray().T
 
     @cached_property
-    def _transposed(self) -> coo_array:
+    def _transposed(self) -> csc_array:
         return self.features.T
-
-    @cached_property
-    def _by_row(self) -> csr_array:
-        return self.features.tocsr()

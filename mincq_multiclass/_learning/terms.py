@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy.sparse import coo_array
+from scipy.sparse import csr_array
 
 from .._theory.blocks import ClassCodes, Votes
 from .._typing import Array
@@ -250,7 +250,7 @@ class VoterTrust(ClassTerm):
         all_columns = [columns + first for first in range(0, width, codes.n_voters)]
         indices = np.tile(cells, len(features)), np.concatenate(all_columns)
         shape = codes.n_outputs * codes.n_rows, codes.n_outputs * width
-        return SparseDesign(coo_array((np.concatenate(features), indices), shape), codes.n_outputs)
+        return SparseDesign(csr_array((np.concatenate(features), indices), shape), codes.n_outputs)
 
 
 @dataclass(frozen=True)
