@@ -131,9 +131,9 @@ voter_results_ : dict of ndarray
     A row for each voter with a positive prior, for `pandas.DataFrame`: its `name` and
     `weight`; its own error `risk` (multi-label: Hamming loss), on the rows and with the row
     weights that gave the weights; the other voter with weight whose margins are `closest` to
-    its own, and their `correlation`; its `coverage`, the share of the rows on which it gave
-    a vote; and `n_folds`, the number of folds on which it voted. For a voter that left a race,
-    the figures are for those folds. What is not known is NaN or None.
+    its own, and their `correlation`; its `coverage`, the weighted share of the rows on
+    which it gave a vote; and `n_folds`, the number of folds on which it voted. For a voter that
+    left a race, the figures are for those folds. What is not known is NaN or None.
 omega_ : float
     The ω that was solved for; 2 under the strength program or if nothing was solved.
 alpha_ : float

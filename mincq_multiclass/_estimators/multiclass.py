@@ -35,10 +35,34 @@ class MinCqMulticlassClassifier(BaseMinCq):
     Unfitted voters vote out of fold, and are then refitted on all rows. Fitted voters vote as
     they are. The weights solve a quadratic program on these votes.
 
+    The first four parameters are enough for most work. They are listed by job:
+
+    - To start: `estimators`, `voting="soft"`, `calibration="classwise"`, and `cv="prefit"` if the
+      voters are fitted.
+    - To predict for your labels and your metric: `classes`, `class_weight`, `decision`.
+    - To train and serve fewer voters: `max_voters`, `race`.
+    - To steer the weights: `weights`, `omega`, `margin`, `alpha`, `max_weight`, `solver`.
+    - To run it: `memory`, `n_jobs`, `flatten_transform`, `verbose`.
+
     Parameters
     ----------
     {estimators}
     {voting}
+    {calibration}
+    {cv}
+    classes : array-like of shape (n_classes,), default=None
+        Every label that can occur, in any order. A class with no row in `y` can then be
+        predicted. None takes the labels of `y` and of the fitted voters.
+    class_weight : "balanced" or dict, default=None
+        The cost of missing each class, by label; "balanced" gives every class the same total. It
+        weights the rows for the vote's weights, multiplies calibrated probabilities, and never
+        reaches the voters. Use it with `calibration`: alone, it can only choose among voters.
+    decision : {"f1", "f1_macro", "matthews_corrcoef", "quadratic_kappa"} or matrix, default=None
+        What `predict` should be best at. A matrix holds the cost of each outcome, with the truth
+        in its rows and the prediction in its columns: an array in the order of `classes_`, or a
+        frame matched by label. For a metric, such a matrix is learned. "f1" is that of the second
+        of two classes. It needs `calibration`, and excludes `class_weight`.
+    {max_voters}
     {weights}
     omega : float or "auto", default="auto"
         The true class should get more than 1/`omega` of the vote. It is at least 1, and "auto"
@@ -49,21 +73,6 @@ class MinCqMulticlassClassifier(BaseMinCq):
         fewer errors, but its shares have a worse log loss unless they are calibrated.
     {alpha}
     {max_weight}
-    {max_voters}
-    {calibration}
-    class_weight : "balanced" or dict, default=None
-        The cost of missing each class, by label; "balanced" gives every class the same total. It
-        weights the rows for the vote's weights, multiplies calibrated probabilities, and never
-        reaches the voters. Use it with `calibration`: alone, it can only choose among voters.
-    decision : {"f1", "f1_macro", "matthews_corrcoef", "quadratic_kappa"} or matrix, default=None
-        What `predict` should be best at. A matrix holds the cost of each outcome, with the truth
-        in its rows and the prediction in its columns: an array in the order of `classes_`, or a
-        frame matched by label. For a metric, such a matrix is learned. "f1" is that of the second
-        of two classes. It needs `calibration`, and excludes `class_weight`.
-    classes : array-like of shape (n_classes,), default=None
-        Every label that can occur, in any order. A class with no row in `y` can then be
-        predicted. None takes the labels of `y` and of the fitted voters.
-    {cv}
     {solver}
     {running}
 

@@ -29,10 +29,27 @@ class MinCqMultiLabelClassifier(BaseMinCq):
     fitted without the labels that never vary, is in a wrapper whose `estimators_` holds the fitted
     copies. The default folds spread each set of labels.
 
+    The first four parameters are enough for most work. They are listed by job:
+
+    - To start: `estimators`, `voting="soft"`, `calibration="classwise"`, and `cv="prefit"` if the
+      voters are fitted.
+    - To predict for your metric: `threshold`, `min_labels`.
+    - To train and serve fewer voters: `max_voters`, `race`.
+    - To steer the weights: `weights`, `omega`, `margin`, `alpha`, `max_weight`, `solver`.
+    - To run it: `memory`, `n_jobs`, `flatten_transform`, `verbose`.
+
     Parameters
     ----------
     {estimators}
     {voting}
+    {calibration}
+    {cv}
+    threshold : float, array-like of shape (n_labels,), "f1_macro" or "f1_micro", default=0.5
+        A label is predicted where its probability is above its threshold. 0.5 suits the Hamming
+        loss. The two names learn thresholds for that F1: one per label, or one for all.
+    min_labels : int, default=0
+        A row with fewer labels than this gets the most probable of the others too.
+    {max_voters}
     {weights}
     omega : float or "auto", default="auto"
         The true value of a label should get more than 1/`omega` of the vote. It is at least 1,
@@ -43,14 +60,6 @@ class MinCqMultiLabelClassifier(BaseMinCq):
         one it warns and solves "labelwise".
     {alpha}
     {max_weight}
-    {max_voters}
-    {calibration}
-    threshold : float, array-like of shape (n_labels,), "f1_macro" or "f1_micro", default=0.5
-        A label is predicted where its probability is above its threshold. 0.5 suits the Hamming
-        loss. The two names learn thresholds for that F1: one per label, or one for all.
-    min_labels : int, default=0
-        A row with fewer labels than this gets the most probable of the others too.
-    {cv}
     {solver}
     {running}
 
