@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.sparse import csr_array
 
+from .._chunks import CACHE_CELLS, row_chunks
 from .._theory.blocks import ClassCodes, Votes
 from .._typing import Array
 from .absences import OwnRows, Tally
@@ -113,10 +114,11 @@ class ConfusionEvidence(CommonTerm):
     ) -> "ConfusionEvidence":
         k = codes.n_voters
         q = codes.n_outputs
-        rows, voters, answers = codes.entries
-        counts = np.bincount(
-            (voters * q + answers) * q + y.take(rows), weight.take(rows), k * q * q
-        )
+        counts = np.zeros(k * q * q)
+        for part in row_chunks(len(y), k, max(CACHE_CELLS, len(counts))):
+            rows, voters, answers = codes.take(part).entries
+            cells = (voters * q + answers) * q + y[part].take(rows)
+            counts += np.bincount(cells, weight[part].take(rows), len(counts))
         counts = counts.reshape(k, q, q) + _added_rows(q)
         totals = counts.sum(axis=1)
         return cls(mean_votes, np.log(counts / totals[:, None]), totals)
