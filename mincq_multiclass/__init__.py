@@ -18,7 +18,7 @@ from ._theory.certificates import Certificate
 from ._voters.ensembles import voters_from
 from ._warnings import VacuousBoundWarning
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "CascadeClassifier",
