@@ -111,6 +111,17 @@ def struct_fields(values: Any) -> dict[Hashable, Any] | None:
     return {name: column.struct.field(name).to_native() for name in names}
 
 
+def categories_of(values: Any) -> list[Hashable] | None:
+    """The categories of a pandas categorical or a polars enum, in the order that the user gave."""
+    pd = dependencies.get_pandas()
+    if pd is not None and isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
+        return list(values.dtype.categories.tolist())
+    column = _as_column(values)
+    if column is not None and isinstance(column.dtype, nw.Enum):
+        return list(column.dtype.categories)
+    return None
+
+
 def to_array(values: Any) -> Array:
     """Convert as `np.asarray` does, but keep the nulls and large integers that it would lose."""
     array = _with_nulls(values)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.preprocessing import LabelEncoder
 
@@ -21,7 +20,7 @@ from .._theory.votes import true_share
 from .._typing import Array
 from .._validation import check_choice, is_keyword
 from .._voters.adapter import VoterAdapter
-from .._voters.declared import warn_if_unsorted
+from .._voters.declared import warn_if_categories_unsorted, warn_if_unsorted
 from .._voters.multiclass import MulticlassAdapter
 from .._voters.pool import Pool
 from .._voters.voter import Voter
@@ -258,9 +257,20 @@ class MinCqMulticlassClassifier(BaseMinCq):
         return certify(vote, X, y, method, Request(delta, loss, max_risk))
 
     def _adapter_for(self, y: ArrayLike) -> tuple[VoterAdapter, Array]:
-        if self.classes is None:
-            return super()._adapter_for(y)
-        return MulticlassAdapter.for_classes(self.classes, y, self.voting == "soft")
+        if self.classes is not None:
+            return MulticlassAdapter.for_classes(self.classes, y, self.voting == "soft")
+        adapter, target = super()._adapter_for(y)
+        if what := self._decision_by_position():
+            warn_if_categories_unsorted(y, adapter.classes, what)
+        return adapter, target
+
+    def _decision_by_position(self) -> str | None:
+        """The part of `decision`, if any, that depends on the order of the classes."""
+        if is_keyword(self.decision, "f1"):
+            return "the second class of decision='f1'"
+        if self.decision is None or isinstance(self.decision, str) or column_names(self.decision):
+            return None
+        return "the matrix decision"
 
     def _decision_settings(self, pool: Pool) -> DecisionSettings:
         classes = pool.adapter.classes
@@ -275,10 +285,8 @@ class MinCqMulticlassClassifier(BaseMinCq):
                 " Leave class_weight out, or multiply each row of the cost matrix by its weight."
             )
         decision = check_decision(self.decision, classes)
-        if is_keyword(decision, "f1"):
-            warn_if_unsorted(pool.adapter.declared, classes, "the second class of decision='f1'")
-        elif isinstance(decision, np.ndarray) and not column_names(self.decision):
-            warn_if_unsorted(pool.adapter.declared, classes, "the matrix decision")
+        if what := self._decision_by_position():
+            warn_if_unsorted(pool.adapter.declared, classes, what)
         return DecisionSettings(
             class_weights=check_class_weight(self.class_weight, classes.tolist(), pool.y),
             decision=decision,

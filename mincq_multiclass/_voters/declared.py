@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 
 import numpy as np
 
-from .._frames import to_array
+from .._frames import categories_of, to_array
 from .._typing import Array
 from .._warnings import warn
 from .labels import find_codes, is_missing, type_of
@@ -56,8 +56,25 @@ def warn_if_unsorted(declared: list[Hashable] | None, classes: Array, what: str)
     labels = classes.tolist()
     if declared is None or declared == labels:
         return
-    pairs = ", ".join(f"position {i} as {label!r}" for i, label in enumerate(labels[:20]))
     warn(
-        f"classes is not sorted, and {what} is read by position in the sorted classes_: {pairs}."
-        " If that is the order meant, sort classes to say so."
+        f"classes is not sorted, and {what} is read by position in the sorted classes_:"
+        f" {_positions(labels)}. If that is the order meant, sort classes to say so."
     )
+
+
+def warn_if_categories_unsorted(y: object, classes: Array, what: str) -> None:
+    """The same, where the order that users will expect is that of y's categories."""
+    labels = classes.tolist()
+    known = set(labels)
+    listed = [category for category in categories_of(y) or [] if category in known]
+    if len(listed) < len(labels) or listed == labels:
+        return
+    warn(
+        f"The categories of y are not sorted, and {what} is read by position in the sorted"
+        f" classes_: {_positions(labels)}. If that is the order meant, pass the sorted labels as"
+        " classes to say so."
+    )
+
+
+def _positions(labels: list[Hashable]) -> str:
+    return ", ".join(f"position {i} as {label!r}" for i, label in enumerate(labels[:20]))

@@ -1,6 +1,7 @@
 """`loss="cost"`: its formula, its sentence, and its guarantee on a known population."""
 
 import pickle
+import warnings
 
 import numpy as np
 import oracles
@@ -89,3 +90,22 @@ def test_it_fails_no_more_often_than_delta(large):
 def test_what_has_no_bound_is_refused(decision, options, message):
     with pytest.raises(ValueError, match=message):
         fitted(decision).certify(VOTES[500:], **{"y": Y[500:], "loss": "cost"} | options)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_cost_array_is_not_read_against_the_order_of_categories_in_silence(library):
+    frames = pytest.importorskip(library)
+    grades = ["good", "fair", "bad"]
+    labels = grades * 20
+    if library == "pandas":
+        y = frames.Series(labels, dtype=frames.CategoricalDtype(grades, ordered=True))
+    else:
+        y = frames.Series(labels, dtype=frames.Enum(grades))
+    table = np.column_stack([labels, labels])
+    costs = [[0, 1, 3], [2, 0, 1], [20, 5, 0]]
+    vote = MinCqMulticlassClassifier("precomputed", calibration="temperature", decision=costs)
+    with pytest.warns(UserWarning, match="categories of y are not sorted.*position 0 as 'bad'"):
+        vote.fit(table, y)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", message=".*not sorted")
+        vote.set_params(classes=sorted(grades)).fit(table, y)
