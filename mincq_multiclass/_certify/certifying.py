@@ -14,6 +14,7 @@ from .._typing import Array
 from .._validation import check_probability
 from .._vote import Vote
 from .._voters.multiclass import check_labels
+from .._warnings import warn
 from .guard.checks import guarded_map
 from .methods import METHODS, Evidence, Method, Request
 
@@ -31,12 +32,17 @@ def certify(vote: Vote, X: Any, y: ArrayLike, method_name: str, request: Request
     method = _choose_method(vote, method_name, request)
     source = vote.read_labelled(X, y, voter_indices=method.voter_indices)
     unknown_labels = []
-    if request.loss in _LOSSES_BY_CLASS:
+    if (source.y < 0).any():
         unknown_labels = np.unique(check_labels(y)[source.y < 0]).tolist()
     if unknown_labels and request.loss == "cost":
         raise ValueError(
             f"y has the labels {unknown_labels[:10]}, which are not in classes_, so cost_matrix_"
             " has no cost for them. Fit with every label in classes, and its costs in decision."
+        )
+    if unknown_labels and request.loss == "zero-one":
+        warn(
+            f"y has the labels {unknown_labels[:10]}, which are not in classes_. Their rows count"
+            " as errors, so mend any that are misspelt."
         )
     parts, doubt = guarded_map(
         vote.subset(method.voter_indices),
