@@ -3,25 +3,34 @@
 import ast
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.stats import binomtest
 
+from mincq_multiclass import MinCqAnswerEnsemble
 from mincq_multiclass._theory.holdout import holdout
 
 PAGE = Path(__file__).parents[2] / "docs" / "certify.md"
 
 
 @pytest.fixture(scope="module")
-def has_drifted():
+def recipe():
     code = "\n".join(re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL))
-    (recipe,) = (
+    (function,) = (
         node for node in ast.parse(code).body if getattr(node, "name", "") == "has_drifted"
     )
     names = {"binomtest": binomtest}
-    exec(ast.unparse(recipe), names)
+    exec(ast.unparse(function), names)
     return names["has_drifted"]
+
+
+@pytest.fixture(scope="module")
+def has_drifted(recipe):
+    """The recipe, for a vote that errs on the rows that are marked as wrong."""
+    vote = SimpleNamespace(score=lambda X, wrong: 1 - np.mean(wrong))
+    return lambda wrong, bound, **options: recipe(vote, None, wrong, bound, **options)
 
 
 def has_alarm_in_a_year(check, rate, bound, rng, **options):
@@ -46,3 +55,11 @@ def test_a_doubled_error_rate_is_noticed(has_drifted):
 
 def test_a_batch_with_no_accepted_row_raises_no_alarm(has_drifted):
     assert not has_drifted([], 0.1)
+
+
+def test_free_text_is_judged_by_the_ensembles_own_equality(recipe):
+    y = np.arange(200)
+    answers = np.column_stack([y, y]).astype(str)
+    vote = MinCqAnswerEnsemble().fit(answers[:50], y[:50])
+    assert not recipe(vote, answers[50:], y[50:], 0.1)
+    assert recipe(vote, answers[50:], y[50:] + 1, 0.1)
