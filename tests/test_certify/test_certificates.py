@@ -277,7 +277,7 @@ def test_bad_requests(data):
 def test_a_misspelt_label_is_named(max_risk):
     y = np.random.default_rng(0).choice(["bad", "good"], 400)
     table = np.column_stack([y, y])
-    vote = MinCqMulticlassClassifier("precomputed").fit(table[:100], y[:100])
+    vote = Vote("precomputed").fit(table[:100], y[:100])
     misspelt = np.where(y == "bad", "Bad", y)
     with pytest.warns(UserWarning, match=r"labels \['Bad'\], which are not in classes_"):
         certificate = vote.certify(table[100:], misspelt[100:], method="holdout", max_risk=max_risk)

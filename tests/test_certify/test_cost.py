@@ -1,7 +1,6 @@
 """`loss="cost"`: its formula, its sentence, and its guarantee on a known population."""
 
 import pickle
-import warnings
 
 import numpy as np
 import oracles
@@ -103,9 +102,7 @@ def test_a_cost_array_is_not_read_against_the_order_of_categories_in_silence(lib
         y = frames.Series(labels, dtype=frames.Enum(grades))
     table = np.column_stack([labels, labels])
     costs = [[0, 1, 3], [2, 0, 1], [20, 5, 0]]
-    vote = MinCqMulticlassClassifier("precomputed", calibration="temperature", decision=costs)
-    with pytest.warns(UserWarning, match="categories of y are not sorted.*position 0 as 'bad'"):
+    vote = Vote("precomputed", calibration="temperature", decision=costs)
+    with pytest.warns(UserWarning, match=r"categories of y are not sorted.*position 0 as 'bad'"):
         vote.fit(table, y)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("error", message=".*not sorted")
-        vote.set_params(classes=sorted(grades)).fit(table, y)
+    assert vote.set_params(classes=sorted(grades)).fit(table, y).cost_matrix_.tolist() == costs

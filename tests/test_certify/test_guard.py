@@ -27,7 +27,10 @@ from voters import frozen, pool
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
 from mincq_multiclass import MinCqMultiLabelClassifier, voters_from
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+# Some samples here are too small for max_risk, which says so beside the guard's warning.
+pytestmark = pytest.mark.filterwarnings(
+    "error::UserWarning", "ignore:No threshold can be certified"
+)
 X, y = make_classification(3000, 8, n_informative=5, n_classes=3, flip_y=0.2, random_state=0)
 TRAIN, WEIGH, FRESH = np.split(np.arange(3000), 3)
 SHUFFLED = np.random.default_rng(0).permutation(TRAIN)
