@@ -1,13 +1,17 @@
-"""The thresholds that `max_risk` tries, and how many labelled rows it would need to pass."""
+"""The threshold that `max_risk` certifies, and how many labelled rows it would need to pass."""
 
 import math
 
 import numpy as np
 
-from .._typing import Array
-from .cuts import MAX_CANDIDATES, Ranking
+from .cuts import Cut, Ranking
+from .hurdles import Hurdles, lowest_hurdles
 from .limits import clopper_pearson
 
+# This share of δ buys a tighter limit than the target, where no row is left out.
+_ALL_ROWS_SHARE = 1 / 20
+# The estimate takes each hurdle's level for this share of δ, as is usual with many rows.
+_USUAL_LEVEL = 1 / 10
 # The estimate looks at sample sizes from the first of these multiples of n to the second.
 _GROWTH = 1.5, 1000
 _N_SIZES = 60
@@ -18,14 +22,23 @@ _RATE_DELTA = 0.5
 _HOPELESS_DELTA = 0.2
 
 
-def candidate_counts(n: int, max_risk: float, delta: float) -> Array:
-    """After how many of the n surest rows to try a threshold. It is empty if none could pass."""
-    n_wanted = math.ceil(round(n * max_risk / 2, 9))
-    n_candidates = min(max(n_wanted, 2), MAX_CANDIDATES)
-    fewest = math.log(delta / n_candidates) / math.log1p(-max_risk)
-    if fewest > n:
-        return np.empty(0, dtype=int)
-    return np.linspace(math.ceil(fewest), n, n_candidates).round().astype(int)
+def widest_cut(ranking: Ranking, max_risk: float, delta: float) -> Cut | None:
+    """The lowest threshold whose rows pass a hurdle, if there is one."""
+    hurdles = lowest_hurdles(ranking.n_rows, float(max_risk), float(delta) * (1 - _ALL_ROWS_SHARE))
+    # A hurdle's best chance is with all the rows before the first error that it does not allow.
+    wanted_counts = np.searchsorted(ranking.n_wrong, hurdles.most_wrong, side="right") - 1
+    thresholds = ranking.thresholds_after(wanted_counts)
+    counts = ranking.counts_above(thresholds)
+    n_wrong = ranking.n_wrong[counts]
+    passing = np.flatnonzero(hurdles.are_passed(n_wrong, counts - n_wrong))
+    if len(passing) == 0:
+        return None
+    lowest = passing[thresholds[passing].argmin()]
+    limit = float(max_risk)
+    if thresholds[lowest] == -np.inf:
+        own_limit = clopper_pearson(n_wrong[lowest], counts[lowest], delta * _ALL_ROWS_SHARE)
+        limit = min(limit, float(own_limit))
+    return Cut(float(thresholds[lowest]), int(counts[lowest]), int(n_wrong[lowest]), limit)
 
 
 def labels_needed(ranking: Ranking, max_risk: float, delta: float) -> int | None:
@@ -33,16 +46,17 @@ def labels_needed(ranking: Ranking, max_risk: float, delta: float) -> int | None
     n = ranking.n_rows
     seen = np.r_[0, ranking.possible_counts()]
     rates = clopper_pearson(ranking.n_wrong[seen], seen, _RATE_DELTA)
+    level = delta * _USUAL_LEVEL
     for size in map(_round_up, n * np.geomspace(*_GROWTH, _N_SIZES)):
-        wanted = candidate_counts(size, max_risk, delta)
+        wanted = Hurdles.at_level(level, size, max_risk).n_rows
         if len(wanted) == 0:
             continue
-        # Each candidate keeps as large a share of these rows as ties allow.
+        # Each hurdle keeps as large a share of these rows as ties allow.
         places = np.searchsorted(seen / n, wanted / size, side="right") - 1
         counts = seen[places] / n * size
         expected = rates[places] * counts
         unlucky = expected + np.sqrt(expected)  # one standard deviation more
-        if (clopper_pearson(unlucky, counts, delta / len(wanted)) <= max_risk).any():
+        if (clopper_pearson(unlucky, counts, level) <= max_risk).any():
             return size
     return None
 

@@ -23,6 +23,7 @@ class Certificate:
     risk_bound : float
         With probability at least 1 − `delta` over the rows given, the true risk is at most this.
         With `max_risk` it is the risk among the rows above `threshold`, or 1 if none is certified.
+        It is then `max_risk` itself, and can be less only where no row is left out.
         With `loss="cost"` it is the mean cost of a row, in the costs' own units.
     empirical_risk : float
         The same risk on the rows given; NaN if no row is above `threshold`.

@@ -11,7 +11,7 @@ import numpy as np
 from .._typing import Array
 from .limits import clopper_pearson
 
-# The most thresholds that are tried for one promise.
+# The most thresholds that are tried for one precision.
 MAX_CANDIDATES = 20
 # A float32 model may score a row alone this much otherwise than in a batch, relative to the score.
 _FLOAT32_ROUNDING = 1e-5
@@ -80,10 +80,13 @@ class Ranking(NamedTuple):
         lower = self.scores[1:]
         return np.flatnonzero(self.scores[:-1] > lower + allowance(lower)) + 1
 
+    def counts_above(self, thresholds: Array) -> Array:
+        return np.searchsorted(-self.scores, -thresholds)
+
     def thresholds_after(self, counts: Array) -> Array:
         """Thresholds that keep out the next row, and those tied with it, however they are rounded.
 
-        The proof needs each to depend only on rows that are not above it.
+        The proof for precision needs each to depend only on rows that are not above it.
         """
         first_left_out = self.scores[counts]
         narrow = first_left_out + allowance(first_left_out)
@@ -99,7 +102,7 @@ class Ranking(NamedTuple):
         if len(wanted_counts) == 0:
             return None
         thresholds = self.thresholds_after(wanted_counts)
-        counts = np.searchsorted(-self.scores, -thresholds)
+        counts = self.counts_above(thresholds)
         limits = clopper_pearson(self.n_wrong[counts], counts, delta / len(wanted_counts))
         passing = np.flatnonzero(limits <= max_rate)
         if len(passing) == 0:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._typing import Array
 from .._warnings import warn
-from .abstention import advice, candidate_counts
+from .abstention import advice, widest_cut
 from .certificates import Certificate
 from .cuts import Ranking
 from .limits import clopper_pearson, kl_upper
@@ -61,7 +61,7 @@ def with_abstention(errors: Array, confidence: Array, max_risk: float, delta: fl
     """
     n = len(errors)
     ranking = Ranking.of(confidence, errors)
-    cut = ranking.lowest_cut(candidate_counts(n, max_risk, delta), max_risk, delta)
+    cut = widest_cut(ranking, max_risk, delta)
     nothing = Certificate(
         1.0, math.nan, "holdout", delta, n, "zero-one", max_risk, threshold=math.inf, coverage=0.0
     )

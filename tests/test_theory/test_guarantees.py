@@ -21,7 +21,7 @@ from voters import pool
 
 from mincq_multiclass import CoverageDisplay, MinCqMultiLabelClassifier
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
-from mincq_multiclass._theory import cuts, holdout, risk_bounds
+from mincq_multiclass._theory import abstention, holdout, hurdles, risk_bounds
 
 DELTA = 0.2
 broken_too = pytest.mark.parametrize("broken", [False, True])
@@ -98,28 +98,29 @@ def one_voter(confidence, wrong):
 @pytest.mark.filterwarnings("ignore:No threshold can be certified")
 @pytest.mark.parametrize("digits", [1, 6])
 @pytest.mark.parametrize(
-    ("n", "max_risk", "k"),
-    [(1013, 0.001, 2), (1013, 0.1, 20), (1013, 0.2, 20), (1013, 0.9, 20), (150, 0.2, 15)],
+    ("n", "max_risk"), [(1013, 0.001), (1013, 0.1), (1013, 0.2), (1013, 0.9), (150, 0.2)]
 )
-def test_max_risk_equals_its_formula(n, max_risk, k, digits):
+def test_max_risk_takes_the_lowest_threshold_that_passes_a_hurdle(n, max_risk, digits):
     rng = np.random.default_rng(0)
     confidence = rng.uniform(0.56, 1, n).round(digits)
     vote, X, y = one_voter(confidence, rng.random(n) > confidence)
-    ranked, expected = [*sorted(confidence, reverse=True), -np.inf], np.inf
-    first = next(m for m in itertools.count(1) if (1 - max_risk) ** m <= 0.05 / k)
-    for i in range(k if first <= n else 0):
-        count = round(first + i * (n - first) / (k - 1))
-        candidate = oracles.threshold_above(ranked[count], confidence)
-        above = confidence > candidate
-        if limit(int(y[above].sum()), int(above.sum()), 0.05 / k) <= max_risk:
-            expected = candidate
+    to_pass = list(zip(*hurdles.lowest_hurdles(n, max_risk, 0.05 * 0.95), strict=True))
+    expected = np.inf
+    for score in [*np.unique(confidence), -np.inf]:
+        candidate = oracles.threshold_above(score, confidence)
+        n_right, n_wrong = np.bincount(y[confidence > candidate], minlength=2)
+        if any(n_wrong <= most and n_right >= fewest for most, fewest in to_pass):
+            expected = min(expected, candidate)
     certificate = vote.certify(X, y, max_risk=max_risk)
     assert certificate.threshold == pytest.approx(expected, abs=1e-11)
     assert np.isfinite(expected) == (max_risk in (0.1, 0.2))
     above = vote.predict_proba(X).max(axis=1) > certificate.threshold
     assert certificate.coverage == above.mean() == np.mean(confidence > expected)
     if above.any():
-        assert y[above].mean() == certificate.empirical_risk < certificate.risk_bound <= max_risk
+        assert y[above].mean() == certificate.empirical_risk
+        assert limit(int(y[above].sum()), int(above.sum()), 0.05) <= certificate.risk_bound
+        own_limit = limit(int(y.sum()), n, 0.05 / 20) if above.all() else 1
+        assert certificate.risk_bound == pytest.approx(min(max_risk, own_limit))
     else:
         assert str(certificate).startswith(
             "No threshold can be certified for an error rate of 0.1%"
@@ -130,9 +131,12 @@ def test_max_risk_equals_its_formula(n, max_risk, k, digits):
 @pytest.mark.parametrize("digits", [1, 2, 6], ids=["many ties", "some ties", "no ties"])
 @broken_too
 def test_max_risk_fails_no_more_often_than_delta(digits, broken, monkeypatch):
-    if broken:  # every threshold is tried at the whole of δ
-        exact = cuts.clopper_pearson
-        monkeypatch.setattr(cuts, "clopper_pearson", lambda e, n, _: exact(e, n, DELTA))
+    if broken:  # every hurdle gets the whole of δ
+
+        def too_low(n, rate, delta):
+            return hurdles.Hurdles.at_level(delta, n, rate)
+
+        monkeypatch.setattr(abstention, "lowest_hurdles", too_low)
     # The risk is just over 10% at every level of confidence, so no threshold is truly safe.
     confidence = np.linspace(0.56, 1, 100).round(digits).repeat(200)
     vote, X, y = one_voter(confidence, np.arange(20_000) % 200 < 21)
@@ -145,8 +149,8 @@ def test_max_risk_fails_no_more_often_than_delta(digits, broken, monkeypatch):
 
 
 def test_few_flawless_rows_are_enough():
-    # Two candidates need 0.95ⁿ ≤ 0.025, which holds from 72 rows.
-    vote, X, y = one_voter(np.linspace(0.6, 1, 73), np.arange(73) == 0)
+    # 0.95ⁿ ≤ 0.95 δ holds from 60 rows.
+    vote, X, y = one_voter(np.linspace(0.6, 1, 61), np.arange(61) == 0)
     assert vote.certify(X[1:], y[1:], max_risk=0.05).coverage == 1
     with pytest.warns(UserWarning, match="More labels are likely to help"):
         assert vote.certify(X[2:], y[2:], max_risk=0.05).coverage == 0

@@ -1,0 +1,87 @@
+"""What the rows above a threshold must show, for their error rate to be certified.
+
+A hurdle is passed by rows with at most so many errors and at least so many right answers. The
+hurdles are set so that coins which err at the very rate in question pass any of them with
+probability at most δ. docs/theory.md proves that this covers every threshold at once.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import binom, nbinom
+
+from .._typing import Array
+
+_MAX_HURDLES = 50
+_N_HALVINGS = 8
+# Tails this thin are left out of the sums, and so count as passing.
+_TAIL = 1e-12
+_ROUNDING = 1e-10
+
+
+class Hurdles(NamedTuple):
+    most_wrong: Array  # rising
+    fewest_right: Array
+
+    @classmethod
+    def at_level(cls, level: float, n: int, rate: float) -> "Hurdles":
+        """Hurdles that n rows could pass. Coins pass each with probability at most `level`."""
+        largest = int(binom.ppf(level, n, rate)) - 1
+        if largest < 0:
+            return cls(np.empty(0, dtype=int), np.empty(0, dtype=int))
+        # One error more matters most where they are few, so the hurdles lie closest there.
+        spread = largest * np.linspace(0, 1, _MAX_HURDLES) ** 2
+        most_wrong = np.unique(spread.round().astype(int))
+        fewest_right = nbinom.isf(level, most_wrong + 1, rate).astype(int) + 1
+        return cls(most_wrong, fewest_right)
+
+    @property
+    def n_rows(self) -> Array:
+        """The fewest rows that pass each hurdle with all the errors that it allows."""
+        return self.most_wrong + self.fewest_right
+
+    def are_passed(self, n_wrong: Array, n_right: Array) -> Array:
+        """Whether each pair of counts passes some hurdle."""
+        easiest = np.searchsorted(self.most_wrong, n_wrong)
+        return n_right >= np.append(self.fewest_right, np.inf)[easiest]
+
+    def chance_of_passing(self, rate: float) -> float:
+        """That a run of coins, each wrong at this rate, passes a hurdle. It never errs low."""
+        tosses = np.diff(self.n_rows, prepend=0)
+        lows = binom.ppf(_TAIL, tosses, rate).astype(int)
+        highs = binom.isf(_TAIL, tosses, rate).astype(int)
+        ceilings = binom.isf(_TAIL, self.n_rows, rate).astype(int)
+        # The chance of each count of errors so far, with no hurdle passed.
+        counts = np.zeros(1, dtype=int)
+        chances = np.ones(1)
+        for i, most_wrong in enumerate(self.most_wrong):
+            new_errors = np.arange(lows[i], highs[i] + 1)
+            chances = np.convolve(chances, binom.pmf(new_errors, tosses[i], rate))
+            counts = counts[0] + lows[i] + np.arange(len(chances))
+            kept = (most_wrong < counts) & (counts <= ceilings[i])
+            if not kept.any():
+                return 1.0
+            counts = counts[kept]
+            chances = chances[kept]
+        return 1 - float(chances.sum()) + _ROUNDING
+
+
+@lru_cache(maxsize=64)
+def lowest_hurdles(n: int, rate: float, delta: float) -> Hurdles:
+    """The easiest hurdles found, of which coins pass any with probability at most δ."""
+    safe = delta / _MAX_HURDLES  # by the union bound
+    if delta <= _ROUNDING:
+        return Hurdles.at_level(safe, n, rate)
+    easiest = Hurdles.at_level(delta, n, rate)
+    if easiest.chance_of_passing(rate) <= delta:
+        return easiest
+    too_high = delta
+    for _ in range(_N_HALVINGS):
+        level = math.sqrt(safe * too_high)
+        if Hurdles.at_level(level, n, rate).chance_of_passing(rate) <= delta:
+            safe = level
+        else:
+            too_high = level
+    return Hurdles.at_level(safe, n, rate)
