@@ -187,7 +187,8 @@ class MultiLabel(Problem):
         return y.T.copy()
 
     def frequencies(self, y: Array, weight: Array, n_outputs: int, added: float = 0) -> Array:
-        return (weight @ y + added) / (weight.sum() + 2 * added)
+        totals = np.einsum("i,il->l", weight, y)  # a product would copy all of y as floats
+        return (totals + added) / (weight.sum() + 2 * added)
 
     def equal_shares(self, n_outputs: int) -> Array:
         return np.full(n_outputs, 0.5)
