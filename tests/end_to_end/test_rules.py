@@ -5,6 +5,7 @@ Warnings are errors here, so each presentation must give the same answers, and i
 
 import pickle
 import warnings
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache, partial
 
@@ -133,7 +134,11 @@ def test_2_the_spelling_of_the_labels(case, option):
     problem, _, expected = plain(case)
     labels = SPELLINGS[option][: len(problem.labels)]
     container = "nullable" if case.kind == "labels" else "dict"
-    assert_same(outcome(case, replace(problem, labels=labels, container=container)), expected)
+    # Whole floats with a gap look like integers that pandas has widened.
+    is_ambiguous = option == "floats" and "normalize" in case.settings
+    with pytest.warns(UserWarning, match="held as floats") if is_ambiguous else nullcontext():
+        found = outcome(case, replace(problem, labels=labels, container=container))
+    assert_same(found, expected)
 
 
 @each()
