@@ -82,7 +82,8 @@ weights : array-like of shape (n_voters,), default=None
 alpha : float or "auto", default="auto"
     How hard the weights are pulled toward the prior. 0 gives the least C-bound, and `np.inf`
     keeps the prior, as `VotingClassifier` does. "auto" starts at 0.002, and halves it until
-    it costs at most 0.02 of C-bound.""",
+    it costs at most 0.02 of C-bound. It is larger for the classwise calibration of a sparse
+    crowd, whose workers each have few labelled votes.""",
     "max_weight": """\
 max_weight : float, default=None
     The most weight that one voter may get, from 1/n_voters to 1.""",

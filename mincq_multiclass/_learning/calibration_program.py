@@ -3,7 +3,8 @@
     minimise over t ≥ 0, a ≥ 0, A, b, M:
         Σ_rows log loss + 0.01‖t‖² + κ‖a‖² + 2κ‖A‖² + ‖b‖² + ‖M‖²        κ = max(1, m/8)²
 
-Here m is the mean number of votes on a row; multi-label, the number of voters.
+Here m is the mean number of votes on a row; multi-label, the number of voters. In a sparse
+crowd, the t of the weighted vote's features have a larger penalty; see `crowds`.
 Given a + A, the best a has a closed form, so each class is left with one free vector u: its column
 of a + A, its b, and its column of M.
 """
@@ -24,6 +25,7 @@ from .blas import one_blas_thread
 from .calibration import Calibration
 from .calibration_loss import Features, LogLoss
 from .calibration_solver import Penalty, solve
+from .crowds import distrust_of_weights
 from .links import link_for
 from .outages import learn_gamma
 from .pool_survey import for_classwise, for_temperature, hard_voters
@@ -116,8 +118,11 @@ class _Program:
             width = 2 * (k + 4 * n_outputs) if self.has_plain_count else k * n_outputs
             chunks = list(source.map(build, width, dense=False))
         mean_votes = k if self.blank.presence is None else coverage.sum()
+        distrust = distrust_of_weights(source, coverage) if self.has_plain_count else 0
+        reads_weights = np.array([term.reads_weights for term in self.blank.common_terms()])
         penalty = Penalty(
             n_outputs,
+            t_factors=1 + distrust * reads_weights,
             kappa=max(1, mean_votes / 8) ** 2,
             n_own=k if hard else 2 * k,
             n_shared=1 + n_outputs * with_m,

@@ -47,6 +47,11 @@ class Penalty:
     n_own: int = 0
     n_shared: int = 0
     rarely_overlap: bool = False  # whether two voters seldom vote on the same row
+    t_factors: Array | float = 1.0  # what each t's penalty is multiplied by
+
+    @property
+    def t_ridge(self) -> Array | float:
+        return _T_PENALTY * self.t_factors
 
     @property
     def ridge(self) -> Array:
@@ -56,8 +61,8 @@ class Penalty:
         a = np.maximum(2 * u[:, : self.n_own].sum(axis=0) / (1 + 2 * len(u)), 0)
         free = u.copy()  # A, b and M
         free[:, : self.n_own] -= a
-        value = _T_PENALTY * t @ t + self.kappa * a @ a + (self.ridge * free**2).sum()
-        return Evaluation(float(value), 2 * _T_PENALTY * t, 2 * self.ridge * free)
+        value = (self.t_ridge * t) @ t + self.kappa * a @ a + (self.ridge * free**2).sum()
+        return Evaluation(float(value), 2 * self.t_ridge * t, 2 * self.ridge * free)
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,7 @@ class _Coordinates:
             factor=factor,
             shift=factor.transpose(0, 2, 1) @ half,
             rest_unit=(unexplained[:, :n_rest] + 2 * ridge[n_head:]) ** -0.5,
-            t_unit=(unexplained[:, n_rest:].sum(axis=0) + 2 * _T_PENALTY) ** -0.5,
+            t_unit=(unexplained[:, n_rest:].sum(axis=0) + 2 * penalty.t_ridge) ** -0.5,
         )
 
     def move(self, x: Array) -> tuple[Array, Array]:

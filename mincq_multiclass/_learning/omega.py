@@ -15,7 +15,8 @@ from .._typing import Array
 from .moments import Moments
 from .solvers import Quadratic
 
-_AUTO_ALPHAS = 0.002 / 2 ** np.arange(11)
+LARGEST_AUTO_ALPHA = 0.002
+_AUTO_ALPHAS = LARGEST_AUTO_ALPHA / 2 ** np.arange(11)
 # The automatic α may cost this much C-bound.
 _AUTO_SLACK = 0.02
 # Here ρ is π to eight digits. Beyond it, rounding in the penalty would swamp the data.

@@ -13,6 +13,7 @@ from .._validation import are_counts
 from .._warnings import warn
 from .absences import OwnRows
 from .calibration_program import calibrate
+from .crowds import distrust_of_weights
 from .learner import LearnedWeights, WeightLearner, check_pool_size
 from .moments import Summary, summarise
 from .rule import DecisionRule
@@ -118,6 +119,8 @@ class RuleLearner:
             coverage = coverage[chosen]
             kept = learner.voter_indices[chosen]
             learner = learner.among(kept)
+        if self.calibration == "classwise" and learner.alpha is None:
+            learner = replace(learner, alpha=_alpha_for_crowd(source, coverage))
         program = learner.learn(self._with_class_weights(source), moments)
         rule = self._learn_rule(source, program.weights[learner.voter_indices], coverage)
         rule = rule.spread(learner.voter_indices, len(kept))
@@ -192,6 +195,12 @@ class RuleLearner:
             costs = costs_for_metric(self.settings.decision, probabilities, source.y, source.weight)
             rule = replace(rule, costs=costs)
         return rule
+
+
+def _alpha_for_crowd(source: TrainingRows, coverage: Array) -> float | None:
+    """None leaves α to be chosen as usual."""
+    distrust = distrust_of_weights(source, coverage)
+    return distrust / len(coverage) if distrust else None
 
 
 def _own_probabilities(source: LabelledVotes, rule: DecisionRule) -> Array:

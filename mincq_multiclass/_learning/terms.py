@@ -23,6 +23,8 @@ TIED_SCALE = 2**0.5
 
 
 class CommonTerm(ABC):
+    reads_weights = True  # whether the feature is one of the weighted vote
+
     @property
     def start(self) -> float:
         """The coefficient from which the solver starts."""
@@ -86,6 +88,8 @@ class PlainCount(CommonTerm):
     mean_votes: float  # on a row of `fit`
     frequencies: Array | None  # None counts from zero
 
+    reads_weights = False
+
     def feature(self, tally: Tally) -> Array:
         votes = tally.chunk.votes()
         counts = votes.cast_sum(np.ones(votes.n_voters))
@@ -107,6 +111,8 @@ class ConfusionEvidence(CommonTerm):
     mean_votes: float  # on a row of `fit`
     log_chances: Array  # (k, Q, Q): ln P_j(answer | class), by voter, answer and class
     totals: Array  # (k, Q): the denominators of those chances
+
+    reads_weights = False
 
     @classmethod
     def counted(

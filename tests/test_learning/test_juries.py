@@ -63,6 +63,58 @@ def test_a_sparse_crowd_finds_its_rare_class():
     assert np.mean(scores) > 0.65
 
 
+def crowd(n_workers, per_row, seed, n=1200):
+    """Workers of unlike skill, of whom a few answer each row."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(3, size=n)
+    knows = rng.random((n, n_workers)) < rng.uniform(0.3, 0.9, n_workers)
+    X = np.where(knows, y[:, None], rng.integers(3, size=knows.shape))
+    return np.where(rng.random(X.shape).argsort(axis=1) < per_row, X, np.nan), y
+
+
+@pytest.mark.parametrize(
+    ("n_workers", "per_row", "n_labels"), [(30, 3, 50), (300, 3, 100), (1000, 5, 200)]
+)
+def test_workers_with_few_labelled_votes_keep_up_with_the_commonest_answer(
+    n_workers, per_row, n_labels
+):
+    warnings.filterwarnings("ignore", "The voters .* have no vote")
+    gains = []
+    overconfidence = []
+    for seed in range(5):
+        X, y = crowd(n_workers, per_row, seed)
+        vote = Vote().fit(X[:n_labels], y[:n_labels])
+        X, y = X[200:], y[200:]
+        commonest = (X[..., None] == np.arange(3)).sum(axis=1).argmax(axis=1)
+        gains.append(vote.score(X, y) - np.mean(commonest == y))
+        overconfidence.append(vote.predict_confidence(X).mean() - vote.score(X, y))
+    assert np.mean(gains) > -0.03
+    assert np.mean(overconfidence) < 0.06
+
+
+def test_a_sparse_crowd_equals_cvxpy():
+    X, y = crowd(12, 3, seed=0, n=40)
+    shares = np.where(np.isnan(X)[..., None], np.nan, X[..., None] == np.arange(3))
+    vote = Vote().fit(X, y)
+    expected = oracles.calibrated(shares, y, vote.weights_, classwise=True)
+    assert_allclose(vote.predict_proba(X), expected, atol=3e-4)
+
+
+def test_only_the_automatic_alpha_of_a_classwise_crowd_is_raised():
+    X, y = crowd(20, 3, seed=0, n=60)
+    votes = np.isfinite(X).sum(axis=0)
+    other_votes = np.mean(np.repeat(votes - 1, votes))
+    vote = Vote().fit(X, y)
+    assert vote.alpha_ == pytest.approx((15 / other_votes) ** 2 / 20)
+    assert_allclose(vote.weights_, Vote(calibration=None, alpha=vote.alpha_).fit(X, y).weights_)
+    assert Vote(alpha=0.001).fit(X, y).alpha_ == 0.001
+    assert Vote(calibration="temperature").fit(X, y).alpha_ <= 0.002
+    assert Vote().fit(*crowd(20, 15, seed=0, n=60)).alpha_ <= 0.002
+    counts = np.arange(60) % 3
+    repeated = Vote().fit(X.repeat(counts, axis=0), y.repeat(counts))
+    assert Vote().fit(X, y, counts).alpha_ == pytest.approx(repeated.alpha_)
+
+
 def test_judges_that_are_down_leave_what_bayes_would_say():
     X, y = judges(4000, 4, 0.8, 0.67)
     vote = Vote().fit(X, y)

@@ -1,0 +1,38 @@
+"""How far to distrust the weights of a sparse crowd, whose workers have few labelled votes each.
+
+Such weights mostly repeat the labels of those very rows, and leave out every worker that has none.
+A calibration on the same rows would rely on them, and then do worse than the commonest answer.
+"""
+
+import numpy as np
+
+from .._theory.graded import TrainingRows
+from .._theory.problems import Multiclass
+from .._typing import Array
+from .._validation import are_counts
+from .omega import LARGEST_AUTO_ALPHA
+
+# Voters are a sparse crowd if they give under this share of the votes.
+_SPARSE_SHARE = 0.5
+# With this many other votes, a voter's record and the prior count about alike.
+_VOTES_TO_TRUST = 15
+_FEWEST_OTHER_VOTES = 0.01
+
+
+def distrust_of_weights(source: TrainingRows, coverage: Array) -> float:
+    """The d of docs/theory.md, for classwise calibration. It is 0 where weights can be trusted."""
+    if not (isinstance(source.problem, Multiclass) and 0 < coverage.mean() < _SPARSE_SHARE):
+        return 0.0
+    votes = coverage * _n_rows(source)
+    # Pick one vote at random: its voter has this many others, on average.
+    other_votes = max(votes @ votes / votes.sum() - 1, _FEWEST_OTHER_VOTES)
+    distrust = float(_VOTES_TO_TRUST / other_votes) ** 2
+    return distrust if distrust / len(coverage) > LARGEST_AUTO_ALPHA else 0.0
+
+
+def _n_rows(source: TrainingRows) -> float:
+    if source.weight is None:
+        return len(source.y)
+    if are_counts(source.weight):
+        return float(source.weight.sum())
+    return int(np.count_nonzero(source.weight))
