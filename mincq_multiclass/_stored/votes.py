@@ -55,6 +55,7 @@ class StoredVotes(VoteSource):
             with blame(name):
                 self.matched.append(match(name, output, adapter, layout))
         self.adapter = adapter
+        self.layout = layout
         self.multilabel = adapter.multilabel
         if adapter.declared:
             _warn_of_positions(names, outputs, self.matched, adapter)
@@ -84,10 +85,17 @@ class StoredVotes(VoteSource):
         return any(gives_labels) and self.n_outputs not in widths and not self.adapter.declared
 
     def sample(self, rows: Array) -> Array | csr_array:
-        """The first voters' shares, side by side."""
-        hard = self.multilabel or self.matched[self.voter_indices[0]].targets is None
+        """The first voters' shares, side by side.
+
+        Voters with no vote in `fit` are left out, as they may since have answered its rows.
+        """
+        voted_in_fit = ~np.isin(self.names, self.layout.silent)
+        voters = self.voter_indices[voted_in_fit[self.voter_indices]]
+        if len(voters) == 0:  # only weights that were set by hand leave none
+            voters = self.voter_indices
+        hard = self.multilabel or self.matched[voters[0]].targets is None
         cells = _LABEL_CELLS if hard else _PROBABILITY_CELLS
-        block = self.block(rows, self.voter_indices[: max(2, cells // self.n_outputs)])
+        block = self.block(rows, voters[: max(2, cells // self.n_outputs)])
         codes = block.as_codes()
         return codes.sparse_shares() if codes and self.n_outputs > _LABEL_CELLS else block.shares()
 

@@ -250,3 +250,15 @@ def test_an_item_that_no_rule_fires_on_can_be_served_alone():
     with pytest.warns(UserWarning, match="have no vote|count as abstentions"):
         vote = Vote().fit(table.assign(blank=""), y)
     assert_allclose(vote.predict_proba([{}]), vote.predict_proba([{}, {"a": 1}])[:1])
+
+
+@pytest.mark.parametrize("place", [0, 12])
+def test_the_rows_of_fit_are_known_after_a_late_voter_has_answered_them(place):
+    codes, y = oracles.random_votes(0, 200, 13, q=6, skill=[0.3] * 13)
+    before = np.where(np.arange(13) == place, np.nan, codes)
+    with pytest.warns(UserWarning, match="have no vote"):
+        vote = Vote(classes=range(6)).fit(before, y)
+    with pytest.warns(UserWarning, match="rows"):
+        assert vote.certify(codes[::-1], y[::-1], method="holdout").doubt
+    with pytest.raises(ValueError, match="These are the rows"):
+        vote.certify(codes, y, method="holdout")
