@@ -98,7 +98,7 @@ class BaseMinCq(FittedVote):
 
         # 3. Learn.
         if isinstance(held_out, HeldOut):
-            learner = sparing_left_out_classes(learner, pool, held_out.source)
+            learner = sparing_left_out_classes(learner, pool, held_out)
             learned = learner.only(held_out.voter_indices).learn(held_out.source)
             learned = learned.with_late_voters(np.setdiff1d(listed, learner.voter_indices))
         else:

@@ -24,7 +24,7 @@ def voter_results(
     }
     if isinstance(held_out, HeldOut) and learned.summary is not None:
         # A later heat has seen more rows, and replaces the figures of the voters still in it.
-        for heat in *held_out.heats, Heat(learned.entrants, learned.summary, held_out.n_folds):
+        for heat in *held_out.heats, Heat(learned.entrants, learned.summary, len(held_out.folds)):
             _enter(table, heat, learned.program.margin)
     else:
         table["coverage"][listed] = pool.coverage(listed)

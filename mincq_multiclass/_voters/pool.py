@@ -30,7 +30,7 @@ class HeldOut:
     source: TrainingRows
     voter_indices: Array  # whose votes they are: in a race, the finalists'
     n_distinct_rows: int
-    n_folds: int = 0
+    folds: Sequence[Fold] = ()
     heats: Sequence[Heat] = ()
 
 
@@ -117,7 +117,8 @@ class VoterPool:
         if not complete:
             return NoVotes("every fold made a voter fail")
         source = join_folds(self.trainer, voters, complete, self.weight, keep_votes)
-        return HeldOut(source, voter_indices, _count_distinct_rows(complete), len(complete), heats)
+        folds = [result.fold for result in complete]
+        return HeldOut(source, voter_indices, _count_distinct_rows(folds), folds, heats)
 
     def refit(self, voter_indices: Array) -> list[Voter]:
         voters = self._finally_trained([self.voters[j] for j in voter_indices])
@@ -152,7 +153,7 @@ class VoterPool:
         if self.splitting.groups is not None:
             weight = representative_weights(fold, self.y, weight)
         source = join_folds(self.trainer, voters, [result], weight, keep_votes)
-        return HeldOut(source, voter_indices, len(fold.test), n_folds=1)
+        return HeldOut(source, voter_indices, len(fold.test), [fold])
 
     def _race(self, learner: RuleLearner) -> RaceResult:
         race = Race(self.trainer, self.voters, learner, self.weight)
@@ -216,5 +217,5 @@ class VoterPool:
             warn(message, FitFailedWarning)
 
 
-def _count_distinct_rows(results: Sequence[FoldVotes]) -> int:
-    return len(np.unique(np.concatenate([result.fold.test for result in results])))
+def _count_distinct_rows(folds: Sequence[Fold]) -> int:
+    return len(np.unique(np.concatenate([fold.test for fold in folds])))

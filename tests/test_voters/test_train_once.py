@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.datasets import make_classification, make_multilabel_classification
 from sklearn.ensemble import VotingClassifier
+from sklearn.metrics import f1_score
+from sklearn.model_selection import GroupKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
@@ -313,6 +315,32 @@ def test_a_label_that_cannot_be_held_out_is_still_predicted(threshold):
     with pytest.warns(UserWarning, match=r"y has \[2\]"):
         vote.fit(X, np.eye(5, dtype=int)[y], groups=groups)
     assert vote.predict(X[y == 2])[:, 2].mean() > 0.7
+
+
+@pytest.mark.parametrize("options", SETTINGS_BY_CLASS)
+@pytest.mark.parametrize("cv", [None, 3, GroupKFold(4)])
+def test_a_class_that_lies_in_one_fold_is_still_predicted(cv, options):
+    X, y, groups = patients([10, 10, 1, 10, 10])
+    with pytest.warns(UserWarning, match=r"y has \[2\], but no split of cv has them among both"):
+        vote = Vote(simple_voters(), voting="soft", cv=cv, **options).fit(X, y, groups=groups)
+    assert vote.score(X[y == 2], y[y == 2]) > 0.8
+
+
+@pytest.mark.parametrize("threshold", [0.5, "f1_macro", "f1_micro"])
+def test_a_label_that_lies_in_one_fold_is_still_predicted(threshold):
+    X, y, groups = patients([10, 10, 1, 10, 10])
+    vote = LabelVote(simple_voters(), voting="soft", calibration="classwise", threshold=threshold)
+    with pytest.warns(UserWarning, match=r"y has \[2\], but no split"):
+        vote.fit(X, np.eye(5, dtype=int)[y], groups=groups)
+    assert f1_score(y == 2, vote.predict(X)[:, 2]) > 0.7
+
+
+def test_one_heavy_row_of_a_class_keeps_classwise_calibration():
+    y = np.r_[3, Y[1:]]
+    weight = np.r_[200, np.ones(599)]
+    vote = Vote(simple_voters(), voting="soft", calibration="classwise").fit(X, y, weight)
+    temperature = clone(vote).set_params(calibration="temperature").fit(X, y, weight)
+    assert not np.allclose(vote.predict_proba(FRESH), temperature.predict_proba(FRESH))
 
 
 def test_balanced_weights_count_a_class_that_is_not_held_out():
