@@ -7,6 +7,7 @@ import numpy as np
 from .._typing import Array
 from .._vote import Vote
 from .._voters.label_groups import LabelGroups
+from .._voters.label_votes import own_label_order
 from .._voters.voter import Voter, unfrozen
 from .graph import Graph
 from .models import Included, Inputs, include_model
@@ -17,7 +18,9 @@ def label_scores(graph: Graph, vote: Vote, voter: Voter, inputs: Inputs) -> str:
     soft = vote.adapter.soft
     n_labels = len(vote.classes)
     if not isinstance(model, LabelGroups):
-        return _presence(graph, voter.name, model, inputs, n_labels, soft)
+        votes = _presence(graph, voter.name, model, inputs, n_labels, soft)
+        order = own_label_order(model, vote.adapter.label_names)
+        return votes if order is None else graph.node("Gather", votes, order, axis=1)
     if model.is_constant_.all():
         n_rows = graph.node("Gather", graph.node("Shape", inputs.tensors[0]), [0])
         shape = graph.node("Concat", n_rows, [n_labels], axis=0)

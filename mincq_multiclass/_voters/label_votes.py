@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from .._frames import by_name
-from .._names import Names
+from .._names import Names, lenient_order_of, pair_alike
 from .._theory.votes import checked_label_votes, normalise
 from .._typing import Array
 from .._validation import as_numbers, check_indicators
+from .voter import final_step
 
 
 def label_votes(model: Any, X: Any, n_labels: int, soft: bool, names: Names | None = None) -> Array:
@@ -20,7 +21,17 @@ def label_votes(model: Any, X: Any, n_labels: int, soft: bool, names: Names | No
         predicted = as_numbers(output, "The output of predict")
         votes = _with_columns(predicted, n_labels, "predict")
         votes = check_indicators(votes, "The output of predict")
+    if (order := own_label_order(model, names)) is not None:
+        votes = votes[:, order]
     return votes.astype(np.float64, copy=False) if soft else votes
+
+
+def own_label_order(model: Any, names: Names | None) -> Array | None:
+    """Where each label stands in the output of a model that names its labels otherwise."""
+    own = getattr(final_step(model), "label_names_in_", None)
+    if own is None or names is None or list(own) == list(names):
+        return None
+    return lenient_order_of(list(own), names, pair_alike(list(own), names), _owner(model))
 
 
 def _owner(model: Any) -> str:

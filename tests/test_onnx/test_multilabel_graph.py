@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from onnxruntime import InferenceSession
@@ -117,3 +118,18 @@ def test_voters_that_fail_are_named():
         ValueError, match=r"graphs: 'margins' \(OneVsRestClassifier\) differs[^;]*$"
     ):
         export_onnx(Vote(voters, alpha=np.inf).fit(X, Y), X)
+
+
+@pytest.mark.parametrize("voting", ["hard", "soft"])
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_a_vote_as_a_voter_is_matched_by_its_label_names(voting, in_pipeline):
+    X = np.random.default_rng(0).normal(size=(400, 3)).astype(np.float32)
+    Y = pd.DataFrame(X > 0, columns=["a", "b", "c"]).astype(int)
+    inner = Vote([("linear", LogisticRegression())], voting="soft")
+    inner = make_pipeline(StandardScaler(), inner) if in_pipeline else inner
+    inner.fit(X[:200], Y[["c", "a", "b"]][:200])
+    outer = Vote([("inner", inner)], voting=voting, cv="prefit")
+    outer.fit(X[200:], Y[200:])
+    assert_array_equal(outer.predict(X), inner.predict(X)[:, [1, 2, 0]])
+    graph = InferenceSession(export_onnx(outer, X).SerializeToString())
+    assert_array_equal(graph.run(None, {"X": X})[0], outer.predict(X))
