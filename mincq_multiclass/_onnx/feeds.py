@@ -33,7 +33,14 @@ def input_types(X: Any, by_name: bool) -> InputTypes:
     if names is None:
         array = _as_array(X)
         return [("X", _tensor_type(array)([None, *array.shape[1:]]))]
-    kinds = [_tensor_type(column) for column in _columns(X)]
+    columns = _columns(X)
+    if dates := [name for name, own in zip(names, columns, strict=True) if _holds_dates(own)]:
+        raise NotImplementedError(
+            f"X holds dates or durations, which a graph cannot take, in the columns {dates[:10]}."
+            " If the model does not read them, leave them out of X. If it does, turn them into"
+            " numbers before fit."
+        )
+    kinds = [_tensor_type(column) for column in columns]
     if by_name or len(set(kinds)) > 1:
         return [(str(name), kind([None, 1])) for name, kind in zip(names, kinds, strict=True)]
     return [("X", kinds[0]([None, len(names)]))]
@@ -89,8 +96,12 @@ def _as_array(X: Any) -> Array:
     return X.toarray() if issparse(X) else to_array(X)
 
 
+def _holds_dates(array: Array) -> bool:
+    return array.dtype.kind in "mM"
+
+
 def _tensor_type(array: Array) -> Any:
-    if array.dtype.kind in "mM":
+    if _holds_dates(array):
         raise NotImplementedError("X holds dates or durations, which a graph cannot take.")
     return StringTensorType if is_text(array) else FloatTensorType
 

@@ -153,6 +153,8 @@ def _converted(graph: Graph, name: str, model: Any, inputs: Inputs) -> ModelProt
                 "It takes one array, but a frame gives the graph an input for each column. Pass one"
                 " array, such as X.to_numpy('float32'), or use export_onnx."
             )
+        elif "numpy.uint" in str(error):
+            remedy = "Its labels are unsigned integers. Fit on y.astype('int64')."
         elif "listed" in str(error):
             remedy = "It needs an operator that black_op or white_op forbids."
         raise NotImplementedError(

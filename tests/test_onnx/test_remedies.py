@@ -7,6 +7,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -57,3 +58,19 @@ def test_numbers_that_float32_cannot_hold(place):
         export_onnx(fitted(StandardScaler(), place, X), X)
     X[:, 1] -= 1.7e9
     assert export_onnx(fitted(StandardScaler(), place, X), X).graph.node
+
+
+def test_a_column_of_dates_is_named_and_may_be_left_out():
+    X = pd.DataFrame({"size": Y + NOISE, "created": pd.Timestamp("2020")})
+    model = fitted(make_column_transformer((StandardScaler(), ["size"])), "before", X)
+    with pytest.raises(NotImplementedError, match=r"columns \['created'\].*leave them out"):
+        export_onnx(model, X)
+    assert [own.name for own in export_onnx(model, X[["size"]]).graph.input] == ["size"]
+
+
+def test_unsigned_labels_are_named_as_the_cause():
+    X = (Y + NOISE)[:, None]
+    vote = MinCqMulticlassClassifier([("bayes", GaussianNB())], voting="soft")
+    with pytest.raises(NotImplementedError, match=r"'bayes'.*unsigned.*int64"):
+        export_onnx(vote.fit(X, Y.astype("uint8")), X)
+    assert export_onnx(vote.fit(X, Y.astype("int64")), X).graph.output
