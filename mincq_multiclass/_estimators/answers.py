@@ -63,7 +63,7 @@ class MinCqAnswerEnsemble(BaseEstimator):
     n_features_in_ : int
         The number of voters in X.
     feature_names_in_ : ndarray of str
-        Their names, if X gave them.
+        Their names, if X gave them as text.
 
     Examples
     --------
@@ -129,7 +129,7 @@ class MinCqAnswerEnsemble(BaseEstimator):
         self.omega_ = weighing.omega
         self.n_features_in_ = len(names)
         self.__dict__.pop("feature_names_in_", None)
-        if layout.named:
+        if predictions.named_by_text:
             self.feature_names_in_ = np.array(names, dtype=object)
         # Plain data, so that saved files hold none of these classes.
         self._is_called = np.isin(kept, weighing.called)

@@ -71,6 +71,7 @@ class Predictions:
             raise ValueError("X holds no voter's predictions.")
         self.X = X
         self.named = names is not None
+        self.named_by_text = names is not None and all(isinstance(name, str) for name in names)
         self.names = [f"x{j}" for j in self._places] if names is None else list(map(str, names))
         check_unique(self.names)
 

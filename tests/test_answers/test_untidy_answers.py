@@ -30,3 +30,12 @@ def test_integers_that_a_gap_made_floats_are_pointed_out_where_it_matters():
     with pytest.warns(UserWarning, match="'large' has whole numbers that are held as floats"):
         MinCqAnswerEnsemble(normalize=str).fit(gappy, Y)
     assert MinCqAnswerEnsemble(normalize=str).fit(gappy.astype("Int64"), Y).score(X, Y) > 0.9
+
+
+def test_integer_ids_name_the_voters_but_are_no_feature_names():
+    """As in scikit-learn. Their text would blank a table that is reindexed by it."""
+    table = pd.DataFrame({101: ["a", "b", "c"], 102: ["a", "x", "c"]})
+    vote = MinCqAnswerEnsemble().fit(table, ["a", "b", "c"])
+    assert not hasattr(vote, "feature_names_in_")
+    assert list(vote.named_weights_) == ["101", "102"]
+    assert vote.predict(table[[102, 101]]).tolist() == ["a", "b", "c"]
