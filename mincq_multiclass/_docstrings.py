@@ -52,7 +52,7 @@ figure_ : matplotlib Figure
 ask : callable, default=None
     For a vote of stored predictions: `ask(name, rows)` returns that voter's output on those
     rows of `X`, which can then be anything sliceable, such as prompts. It returns None if the
-    voter is down.""",
+    voter is down. The name is always text, also where the columns of `fit` were numbers.""",
     "delta": """\
 delta : float, default=0.05
     The probability allowed for the guarantee to fail.""",

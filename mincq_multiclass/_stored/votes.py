@@ -137,7 +137,8 @@ class StoredVotes(VoteSource):
                 name = self.names[voter_indices[np.nonzero(partly)[1][0]]]
                 raise ValueError(
                     f"Voter {name!r} has a row in which only some probabilities are missing."
-                    " To abstain, leave out all of them."
+                    " To abstain, leave out all of them. If only the likeliest classes were kept,"
+                    " give the others a probability of 0."
                 )
             block = np.where(is_nan, 0.0, block)
         block = self._within_range(block, voter_indices)
