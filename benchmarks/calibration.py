@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import sys
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
@@ -24,6 +25,9 @@ from sklearn.metrics import log_loss
 from mincq_multiclass import MinCqMulticlassClassifier, MinCqMultiLabelClassifier
 
 CALIBRATIONS = "temperature", "classwise"
+
+# Some rules and workers have no vote on the rows drawn.
+warnings.filterwarnings("ignore", "The voters .* have no vote")
 
 
 def loss(probabilities: np.ndarray, y: np.ndarray) -> float:
@@ -97,6 +101,18 @@ def costs() -> dict[str, list[float]]:
     return found
 
 
+def real_costs(answers: protocol.DataSets) -> dict[str, list[float]]:
+    """The same for the real pools of hard votes, on at most 3,000 rows."""
+    found = {}
+    for title, (X, y) in answers.items():
+        if X.ndim == 2:
+            rows = np.random.default_rng(0).permutation(len(y))[:3000]
+            vote = MinCqMulticlassClassifier("precomputed", calibration="classwise")
+            fit = partial(vote.fit, X.iloc[rows], y[rows])
+            found[f"classwise, {title}"] = [seconds(fit, repeats=5)[0], peak_bytes(fit) / 1e6]
+    return found
+
+
 def growing_crowds() -> Iterator[Row]:
     """Five workers answer each row. The table holds float32, with NaN for no answer."""
     for n_rows, n_workers in product([10_000, 100_000], [100, 1000]):
@@ -145,7 +161,7 @@ if __name__ == "__main__":
     parser.add_argument("--json", action="store_true", help="print only what --release compares")
     arguments = parser.parse_args()
     answers = protocol.load_votes(arguments.data)
-    ours = [costs(), crowds(answers)]
+    ours = [costs() | real_costs(answers), crowds(answers)]
     if arguments.json:
         print(json.dumps(ours))
         raise SystemExit
