@@ -5,9 +5,10 @@ There are n rows, Q classes or labels, and `width` features for each. Coefficien
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Protocol
 
+import numpy as np
 from scipy.sparse import csc_array, csr_array
 
 from .._typing import Array
@@ -69,6 +70,14 @@ class SparseDesign:
     features: csr_array  # (Q · n, Q · width), with one block on the diagonal for each class
     n_outputs: int
 
+    @classmethod
+    def of(cls, features: csr_array, n_outputs: int) -> "SparseDesign":
+        """Hard votes all have one value. Chunks share the array of it, which halves their size."""
+        values = features.data
+        if len(values) and values.min() == values.max():
+            features.data = _repeated(float(values[0]), len(values), values.dtype)
+        return cls(features, n_outputs)
+
     @property
     def width(self) -> int:
         return self.features.shape[1] // self.n_outputs
@@ -87,3 +96,8 @@ class SparseDesign:
     @cached_property
     def _transposed(self) -> csc_array:
         return self.features.T
+
+
+@lru_cache(maxsize=1)
+def _repeated(value: float, count: int, dtype: np.dtype[np.floating]) -> Array:
+    return np.full(count, value, dtype)

@@ -258,7 +258,8 @@ class VoterTrust(ClassTerm):
         all_columns = [columns + first for first in range(0, width, codes.n_voters)]
         indices = np.tile(cells, len(features)), np.concatenate(all_columns)
         shape = codes.n_outputs * codes.n_rows, codes.n_outputs * width
-        return SparseDesign(csr_array((np.concatenate(features), indices), shape), codes.n_outputs)
+        matrix = csr_array((np.concatenate(features), indices), shape)
+        return SparseDesign.of(matrix, codes.n_outputs)
 
 
 @dataclass(frozen=True)
