@@ -26,12 +26,19 @@ def label_votes(model: Any, X: Any, n_labels: int, soft: bool, names: Names | No
     return votes.astype(np.float64, copy=False) if soft else votes
 
 
+def own_label_names(model: Any) -> Names | None:
+    """The names that a vote, or certified thresholds around one, gave its labels in `fit`."""
+    last = final_step(model)
+    own = getattr(last, "label_names_in_", getattr(last, "_label_names", None))
+    return None if own is None else np.asarray(own, dtype=object).tolist()
+
+
 def own_label_order(model: Any, names: Names | None) -> Array | None:
     """Where each label stands in the output of a model that names its labels otherwise."""
-    own = getattr(final_step(model), "label_names_in_", None)
-    if own is None or names is None or list(own) == list(names):
+    own = own_label_names(model)
+    if own is None or names is None or own == list(names):
         return None
-    return lenient_order_of(list(own), names, pair_alike(list(own), names), _owner(model))
+    return lenient_order_of(own, names, pair_alike(own, names), _owner(model))
 
 
 def _owner(model: Any) -> str:

@@ -12,7 +12,7 @@ from .._validation import check_indicators
 from .._warnings import warn
 from .adapter import TAGS_HINT, FitParams, VoterAdapter, target_array
 from .label_groups import LabelGroups
-from .label_votes import label_votes
+from .label_votes import label_votes, own_label_names
 from .rows import take
 from .voter import Voter, blame
 
@@ -39,7 +39,17 @@ class MultiLabelAdapter(VoterAdapter):
                 # Probabilities alone cannot tell L labels from L classes, but predictions can.
                 with blame(voter.name):
                     label_votes(voter.model, take(X, slice(0, 2)), len(self.classes), soft=False)
+                self._warn_if_only_the_voter_names_labels(voter)
         return self, voters
+
+    def _warn_if_only_the_voter_names_labels(self, voter: Voter) -> None:
+        own = own_label_names(voter.model)
+        if self.label_names is None and own is not None and own != self.classes.tolist():
+            warn(
+                f"Voter {voter.name!r} was fitted on the labels {own[:20]}, but the columns of y"
+                " have no names, and are taken to be in that order. To match them by name, pass y"
+                " as a frame; if this vote is itself a voter, fit it first and freeze it."
+            )
 
     def encode(self, y: ArrayLike) -> Array:
         target = _indicators(target_array(y))

@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import f1_score, get_scorer, roc_auc_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
@@ -27,6 +28,7 @@ from voters import Lookup, frozen, lookups, pool
 from xgboost import XGBClassifier
 
 from mincq_multiclass import (
+    CertifiedThresholdClassifier,
     MinCqMulticlassClassifier,
     VacuousBoundWarning,
     cbound_scorer,
@@ -287,3 +289,27 @@ def test_errors_in_training_name_the_voter_and_the_cause(label_data):
 def test_bad_targets_name_the_cause(Y, message):
     with pytest.raises(ValueError, match=message):
         Vote(pool()).fit(np.eye(3), Y)
+
+
+def named_inner_vote(names):
+    X = np.random.default_rng(0).normal(size=(600, 3))
+    Y = pd.DataFrame(X > 0, columns=sorted(names)).astype(int)
+    inner = Vote([("linear", LogisticRegression())], voting="soft").fit(X[:200], Y[names][:200])
+    return inner, X, Y
+
+
+def test_certified_thresholds_as_a_voter_are_matched_by_name():
+    inner, X, Y = named_inner_vote(["c", "a", "b"])
+    flags = CertifiedThresholdClassifier(inner, min_recall=0.8).fit(X[200:400], Y[200:400])
+    outer = Vote([("flags", flags)], cv="prefit").fit(X[400:], Y[400:])
+    assert_array_equal(outer.predict(X), flags.predict(X)[:, [1, 2, 0]])
+
+
+@pytest.mark.parametrize("names", [["c", "a", "b"], [2, 0, 1]])
+def test_a_voter_with_label_names_beside_a_y_without_gets_a_warning(names):
+    inner, X, Y = named_inner_vote(names)
+    voters = [("inner", FrozenEstimator(inner))]
+    with pytest.warns(UserWarning, match="'inner' was fitted on the labels .* no names"):
+        Vote(voters).fit(X[200:], pd.DataFrame(Y[200:].to_numpy()))
+    with pytest.warns(UserWarning, match="fit it first and freeze it"):
+        Vote([("middle", Vote(voters))]).fit(X[200:], Y[200:])
