@@ -1,7 +1,8 @@
 """Classes or labels that y has, but that the held-out votes could never get right.
 
 Where a class lies in one group, its rows are either not held out, or voted on by voters that were
-trained without it. Whatever is learned for each class would then never predict it.
+trained without it. Whatever is learned for each class would then never predict it, and any
+calibration would learn that sure votes are often wrong.
 """
 
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ import numpy as np
 from .._learning.rule_learner import RuleLearner
 from .._typing import Array
 from .._warnings import warn
-from .folds import Fold
+from .folds import MIN_ROWS, Fold
 from .pool import HeldOut, Pool
 
 # A class is more than rare if a fair sample of as many rows would have held this many of it.
@@ -21,63 +22,69 @@ _DUE_ROWS = 3
 _NO_CHANCE_ROWS = 10
 
 
+def without_untaught_rows(learner: RuleLearner, pool: Pool, held_out: HeldOut) -> HeldOut:
+    """Give no weight to the rows of a common class whose voters were all trained without it.
+
+    The weights of a plain vote can bear such rows, as every voter errs on them.
+    """
+    if not (held_out.folds and (learner.calibration or learner.settings.f1)):
+        return held_out
+    is_untaught = _are_untaught(pool, held_out.folds)
+    if not is_untaught.any():
+        return held_out
+    voted = held_out.source
+    has_one = voted.problem.indicators(voted.y, voted.n_outputs)[is_untaught].any(axis=0)
+    weight = np.where(has_one, 0, 1.0 if voted.weight is None else voted.weight)
+    if not has_one.any() or np.count_nonzero(weight) < MIN_ROWS:
+        return held_out
+    return replace(held_out, source=replace(voted, weight=weight))
+
+
 def sparing_left_out_classes(learner: RuleLearner, pool: Pool, held_out: HeldOut) -> RuleLearner:
     """The learner, without the settings that would bury a class that is left out."""
     if not held_out.folds:
         return learner
     voted = held_out.source
     in_y = _shares(pool, pool.y, pool.weight)
-    n_voted = len(voted.y) if voted.weight is None else np.count_nonzero(voted.weight)
     is_untested = (in_y > 0) & (_shares(pool, voted.y, voted.weight) == 0)
-    is_untaught = (in_y > 0) & ~is_untested & ~_on_both_sides(pool, held_out.folds)
-
-    if is_untested.any() and isinstance(learner.settings.class_weights, str):
-        balanced = 1 / np.where(in_y > 0, in_y, in_y.max())
-        learner = replace(learner, settings=replace(learner.settings, class_weights=balanced))
-    is_untested &= in_y * n_voted >= _DUE_ROWS
-    is_untaught &= _counts(pool, np.arange(len(pool.y))) >= _NO_CHANCE_ROWS
-    if not (is_untested | is_untaught).any():
-        return learner
-
-    learner, changes = _with_nothing_by_class(learner, is_untaught.any())
-    if changes:
-        names = pool.adapter.label_names or pool.adapter.classes.tolist()
-        lacking = [names[c] for c in np.flatnonzero(is_untested | is_untaught)]
-        cause = "none of the rows that cv holds out does"
-        if is_untaught.any():
-            cause = "no split of cv has them among both its training and its held-out rows"
-        warn(
-            f"y has {lacking[:10]}, but {cause}, as happens where a class lies in one group. So"
-            f" that they can still be predicted, fit uses {', and '.join(changes)}. Use a cv that"
-            " holds out some rows of each, and trains on others."
-        )
-    return learner
-
-
-def _with_nothing_by_class(learner: RuleLearner, untaught: bool) -> tuple[RuleLearner, list[str]]:
-    """Also say what changed. An untested label keeps a threshold of 0.5 without any change."""
     settings = learner.settings
+    if is_untested.any() and isinstance(settings.class_weights, str):
+        balanced = 1 / np.where(in_y > 0, in_y, in_y.max())
+        settings = replace(settings, class_weights=balanced)
+
+    n_voted = len(voted.y) if voted.weight is None else np.count_nonzero(voted.weight)
+    is_common = is_untested & (in_y * n_voted >= _DUE_ROWS)
+    is_common |= _are_untaught(pool, held_out.folds)
     changes = []
-    if learner.calibration == "classwise":
+    if is_common.any() and learner.calibration == "classwise":
         learner = replace(learner, calibration="temperature")
         changes.append("calibration='temperature' in place of 'classwise'")
-    if isinstance(settings.decision, str):
+    if is_common.any() and isinstance(settings.decision, str):
         changes.append(f"the most probable class in place of decision={settings.decision!r}")
         settings = replace(settings, decision=None)
-    if untaught and settings.f1:
-        changes.append(f"thresholds of 0.5 in place of threshold={settings.f1!r}")
-        settings = replace(settings, f1=None)
-    return replace(learner, settings=settings), changes
+    if changes:
+        names = pool.adapter.label_names or pool.adapter.classes.tolist()
+        lacking = [names[c] for c in np.flatnonzero(is_common)]
+        warn(
+            f"y has {lacking[:10]}, but no split of cv has them among both its training and its"
+            " held-out rows, as happens where a class lies in one group. So that they can still be"
+            f" predicted, fit uses {', and '.join(changes)}. Use a cv that holds out some rows of"
+            " each, and trains on others."
+        )
+    return replace(learner, settings=settings)
 
 
-def _on_both_sides(pool: Pool, folds: Sequence[Fold]) -> Array:
-    """Whether some fold both trains on each class and tests it."""
-    found = np.zeros(len(pool.adapter.classes), dtype=bool)
+def _are_untaught(pool: Pool, folds: Sequence[Fold]) -> Array:
+    """Whether each class is tested on more than a few rows, but by no fold that trains on it."""
+    n_tested = np.zeros(len(pool.adapter.classes))
+    is_taught = np.zeros(len(n_tested), dtype=bool)
     for fold in folds:
-        found |= (_counts(pool, fold.train) > 0) & (_counts(pool, fold.test) > 0)
-        if found.all():
+        in_test = _counts(pool, fold.test)
+        n_tested += in_test
+        is_taught |= (in_test > 0) & (_counts(pool, fold.train) > 0)
+        if is_taught.all():
             break
-    return found
+    return ~is_taught & (n_tested >= _NO_CHANCE_ROWS)
 
 
 def _counts(pool: Pool, rows: Array) -> Array:

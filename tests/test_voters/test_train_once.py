@@ -301,7 +301,7 @@ def test_a_class_that_cannot_be_held_out_is_still_predicted(by_splitter, options
     X, y, groups = patients([10, 10, 1, 10, 10])
     is_test = groups % 100 == 1
     cv = [(np.flatnonzero(~is_test), np.flatnonzero(is_test))] if by_splitter else 0.1
-    with pytest.warns(UserWarning, match=r"y has \[2\], but none of the rows that cv holds out"):
+    with pytest.warns(UserWarning, match=r"y has \[2\], but no split of cv has them"):
         vote = Vote(simple_voters(), voting="soft", cv=cv, **options).fit(X, y, groups=groups)
     assert vote.score(X[y == 2], y[y == 2]) > 0.8
 
@@ -333,6 +333,19 @@ def test_a_label_that_lies_in_one_fold_is_still_predicted(threshold):
     with pytest.warns(UserWarning, match=r"y has \[2\], but no split"):
         vote.fit(X, np.eye(5, dtype=int)[y], groups=groups)
     assert f1_score(y == 2, vote.predict(X)[:, 2]) > 0.7
+
+
+def test_a_class_that_lies_in_one_fold_does_not_flatten_the_probabilities():
+    X, y, groups = patients([10, 10, 1, 10, 10])
+    vote = Vote(simple_voters(), voting="soft", calibration="temperature").fit(X, y, groups=groups)
+    assert vote.predict_confidence(X).mean() == pytest.approx(vote.score(X, y), abs=0.03)
+
+
+def test_classes_that_are_each_one_group_are_still_predicted():
+    X, y, groups = patients(1)
+    vote = Vote(simple_voters(), voting="soft", calibration="classwise")
+    with pytest.warns(UserWarning, match="no split of cv|No weights have a positive mean margin"):
+        assert vote.fit(X, y, groups=groups).score(X, y) > 0.8
 
 
 def test_one_heavy_row_of_a_class_keeps_classwise_calibration():
