@@ -60,6 +60,14 @@ def check_probability(value: object, meaning: str) -> float:
     return float(value)
 
 
+def check_promise(delta: object, max_risk: object) -> tuple[float, float | None]:
+    """The arguments of `certify` as Python floats, since narrower ones would round the bound."""
+    checked_delta = check_probability(delta, "delta is the probability that the certificate fails")
+    if max_risk is None:
+        return checked_delta, None
+    return checked_delta, check_probability(max_risk, "max_risk is the error rate to certify")
+
+
 def check_unmasked(values: object, name: str) -> None:
     """NumPy's conversions drop a mask, and with it the fact that values are missing."""
     listed = values if isinstance(values, list | tuple) else []

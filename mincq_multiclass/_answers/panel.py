@@ -11,7 +11,7 @@ from .._theory.certificates import Certificate
 from .._theory.predicted import PredictedShares
 from .._theory.problems import Multiclass
 from .._typing import Array
-from .._validation import check_probability
+from .._validation import check_promise
 from .._warnings import warn
 from .candidates import Candidates, first_best
 from .confidence import Confidence, probabilities
@@ -97,9 +97,7 @@ class Panel:
         return PredictedShares(ranked, truth, Multiclass())
 
     def certify(self, table: GradedTable, delta: float, max_risk: float | None) -> Certificate:
-        check_probability(delta, "delta is the probability that the certificate fails")
-        if max_risk is not None:
-            check_probability(max_risk, "max_risk is the error rate to certify")
+        delta, max_risk = check_promise(delta, max_risk)
         doubt = self.seen.check(table)
         errors, confidence = self.errors_and_confidence(table)
         if max_risk is None:

@@ -11,7 +11,7 @@ from .._theory.certificates import Certificate
 from .._theory.chunk import LabelledChunk
 from .._theory.votes import true_share
 from .._typing import Array
-from .._validation import check_probability
+from .._validation import check_promise
 from .._vote import Vote
 from .._voters.multiclass import check_labels
 from .._warnings import warn
@@ -26,9 +26,8 @@ _LOSSES_BY_CLASS = "balanced", "cost"
 
 def certify(vote: Vote, X: Any, y: ArrayLike, method_name: str, request: Request) -> Certificate:
     """The names of the method and of the loss are valid ones."""
-    check_probability(request.delta, "delta is the probability that the certificate fails")
-    if request.max_risk is not None:
-        check_probability(request.max_risk, "max_risk is the error rate to certify")
+    delta, max_risk = check_promise(request.delta, request.max_risk)
+    request = Request(delta, request.loss, max_risk)
     method = _choose_method(vote, method_name, request)
     source = vote.read_labelled(X, y, voter_indices=method.voter_indices)
     unknown_labels = []

@@ -24,7 +24,7 @@ _HOPELESS_DELTA = 0.2
 
 def widest_cut(ranking: Ranking, max_risk: float, delta: float) -> Cut | None:
     """The lowest threshold whose rows pass a hurdle, if there is one."""
-    hurdles = lowest_hurdles(ranking.n_rows, float(max_risk), float(delta) * (1 - _ALL_ROWS_SHARE))
+    hurdles = lowest_hurdles(ranking.n_rows, max_risk, delta * (1 - _ALL_ROWS_SHARE))
     # A hurdle's best chance is with all the rows before the first error that it does not allow.
     wanted_counts = np.searchsorted(ranking.n_wrong, hurdles.most_wrong, side="right") - 1
     thresholds = ranking.thresholds_after(wanted_counts)
@@ -34,7 +34,7 @@ def widest_cut(ranking: Ranking, max_risk: float, delta: float) -> Cut | None:
     if len(passing) == 0:
         return None
     lowest = passing[thresholds[passing].argmin()]
-    limit = float(max_risk)
+    limit = max_risk
     if thresholds[lowest] == -np.inf:
         own_limit = clopper_pearson(n_wrong[lowest], counts[lowest], delta * _ALL_ROWS_SHARE)
         limit = min(limit, float(own_limit))

@@ -186,6 +186,15 @@ def test_no_number_of_labels_is_named_without_grounds(n, every, max_risk, messag
         vote.certify(X, y, max_risk=max_risk)
 
 
+@pytest.mark.parametrize("narrow", [np.float16, np.float32])
+@pytest.mark.parametrize("max_risk", [None, 0.25])
+def test_narrow_floats_give_the_same_certificate(narrow, max_risk):
+    vote, X, y = one_voter(np.linspace(0.6, 1, 300), np.arange(300) % 10 == 0)
+    found = vote.certify(X, y, delta=narrow(0.05), max_risk=max_risk and narrow(max_risk))
+    expected = vote.certify(X, y, delta=float(narrow(0.05)), max_risk=max_risk)
+    assert (found, str(found)) == (expected, str(expected))
+
+
 def test_each_class_has_its_exact_limit():
     votes, y = oracles.random_votes(0, 400, q=4)
     labels = np.array(list("abcd"))
