@@ -73,19 +73,24 @@ def advice(ranking: Ranking, max_risk: float, delta: float) -> str:
             "More labels may help, but these rows do not show that even the surest predictions err"
             " less often than that, so there is no estimate of how many."
         )
+    share = _fewest_telling_rows(ranking, max_risk) / ranking.n_rows
     return (
-        "More labels are unlikely to help, as even the surest predictions err more often than"
-        " that. This is an estimate from the error rates seen so far."
+        f"More labels are unlikely to help much, as even the surest {100 * share:.2g}% of the"
+        " predictions err more often than that. This is an estimate from the error rates seen so far."
     )
 
 
 def _may_pass(ranking: Ranking, max_risk: float) -> bool:
     """Whether the surest rows could be within the target, among as many as could show it."""
     counts = ranking.possible_counts()
-    counts = counts[counts >= min(1 / max_risk, ranking.n_rows / 10)]
+    counts = counts[counts >= _fewest_telling_rows(ranking, max_risk)]
     n_right = counts - ranking.n_wrong[counts]
     least_rates = 1 - clopper_pearson(n_right, counts, _HOPELESS_DELTA)
     return bool((least_rates < max_risk).any())
+
+
+def _fewest_telling_rows(ranking: Ranking, max_risk: float) -> float:
+    return min(1 / max_risk, ranking.n_rows / 10)
 
 
 def _round_up(size: float) -> int:

@@ -178,7 +178,10 @@ def test_the_estimated_number_of_labels_usually_passes(digits):
 
 @pytest.mark.parametrize(
     ("n", "every", "max_risk", "message"),
-    [(2000, 4, 0.05, "unlikely to help"), (20, 20, 0.001, "may help.*no estimate")],
+    [
+        (2000, 4, 0.05, "unlikely to help much, as even the surest 1% "),
+        (20, 20, 0.001, "may help.*no estimate"),
+    ],
 )
 def test_no_number_of_labels_is_named_without_grounds(n, every, max_risk, message):
     vote, X, y = one_voter(np.linspace(0.6, 1, n), np.arange(n) % every == 0)
