@@ -86,7 +86,7 @@ alpha : float or "auto", default="auto"
     crowd, whose workers each have few labelled votes.""",
     "max_weight": """\
 max_weight : float, default=None
-    The most weight that one voter may get, from 1/n_voters to 1.""",
+    The most weight that one voter may get, from 1/n_voters to 1. Only voters that vote count.""",
     "max_voters": """\
 max_voters : int, default=None
     Keep at most this many voters: those whose vote has the least C-bound. The others are as
