@@ -60,8 +60,9 @@ class StoredPool:
         if names:
             warn(
                 f"The voters {names[:10]} have no vote on any of these rows, and get weight 0."
-                f" That is {len(names)} of {len(voter_indices)}. Their later votes count only under classwise"
-                " calibration of hard votes, and not if max_voters is under the number of voters."
+                f" That is {len(names)} of {len(voter_indices)}. Their later votes count only under"
+                " classwise calibration of hard votes, and not if max_voters is under the number"
+                " of voters."
             )
         return voter_indices[~self._silent[voter_indices]]
 

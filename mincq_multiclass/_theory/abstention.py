@@ -76,7 +76,8 @@ def advice(ranking: Ranking, max_risk: float, delta: float) -> str:
     share = _fewest_telling_rows(ranking, max_risk) / ranking.n_rows
     return (
         f"More labels are unlikely to help much, as even the surest {100 * share:.2g}% of the"
-        " predictions err more often than that. This is an estimate from the error rates seen so far."
+        " predictions err more often than that. This is an estimate from the error rates seen so"
+        " far."
     )
 
 
