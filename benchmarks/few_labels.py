@@ -8,6 +8,7 @@ on them all. The targets are a third and two thirds of the vote's error.
 import re
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from report import print_table
 from mincq_multiclass import MinCqMulticlassClassifier
 from mincq_multiclass._theory.cuts import Ranking
 from mincq_multiclass._theory.holdout import with_abstention
+from mincq_multiclass._theory.limits import clopper_pearson
 
 SIZES = 100, 300, 1000, 3000
 DELTA = 0.05
@@ -49,7 +51,8 @@ def ours(rows: Rows, target: float) -> float:
 def twenty_candidates(rows: Rows, target: float) -> float:
     """Release 0.3.0 tried a threshold after every twentieth of the rows."""
     counts = np.ceil(np.arange(1, 21) * len(rows.wrong) / 20).astype(int)
-    cut = Ranking.of(rows.confidence, rows.wrong).lowest_cut(counts, target, DELTA)
+    limit_of = partial(clopper_pearson, delta=DELTA / 20)
+    cut = Ranking.of(rows.confidence, rows.wrong).lowest_cut(counts, target, limit_of)
     return np.inf if cut is None else cut.threshold
 
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from .._typing import Array
 from .cuts import Cut, Ranking
 from .hurdles import Hurdles, lowest_hurdles
 from .limits import clopper_pearson
@@ -25,20 +26,17 @@ _HOPELESS_DELTA = 0.2
 def widest_cut(ranking: Ranking, max_risk: float, delta: float) -> Cut | None:
     """The lowest threshold whose rows pass a hurdle, if there is one."""
     hurdles = lowest_hurdles(ranking.n_rows, max_risk, delta * (1 - _ALL_ROWS_SHARE))
+
+    def limit_of(n_wrong: Array, n_above: Array) -> Array:
+        return np.where(hurdles.are_passed(n_wrong, n_above - n_wrong), max_risk, 1.0)
+
     # A hurdle's best chance is with all the rows before the first error that it does not allow.
     wanted_counts = np.searchsorted(ranking.n_wrong, hurdles.most_wrong, side="right") - 1
-    thresholds = ranking.thresholds_after(wanted_counts)
-    counts = ranking.counts_above(thresholds)
-    n_wrong = ranking.n_wrong[counts]
-    passing = np.flatnonzero(hurdles.are_passed(n_wrong, counts - n_wrong))
-    if len(passing) == 0:
-        return None
-    lowest = passing[thresholds[passing].argmin()]
-    limit = max_risk
-    if thresholds[lowest] == -np.inf:
-        own_limit = clopper_pearson(n_wrong[lowest], counts[lowest], delta * _ALL_ROWS_SHARE)
-        limit = min(limit, float(own_limit))
-    return Cut(float(thresholds[lowest]), int(counts[lowest]), int(n_wrong[lowest]), limit)
+    cut = ranking.lowest_cut(wanted_counts, max_risk, limit_of)
+    if cut is None or cut.threshold > -np.inf:
+        return cut
+    own_limit = clopper_pearson(cut.n_wrong, cut.n_above, delta * _ALL_ROWS_SHARE)
+    return cut._replace(limit=min(max_risk, float(own_limit)))
 
 
 def labels_needed(ranking: Ranking, max_risk: float, delta: float) -> int | None:

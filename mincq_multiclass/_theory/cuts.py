@@ -4,12 +4,15 @@ The proof is in docs/theory.md.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from .._typing import Array
-from .limits import clopper_pearson
+
+# From the numbers of errors and of rows above each threshold, to limits on their error rates.
+LimitOf = Callable[[Array, Array], Array]
 
 # The most thresholds that are tried for one precision.
 MAX_CANDIDATES = 20
@@ -80,9 +83,6 @@ class Ranking(NamedTuple):
         lower = self.scores[1:]
         return np.flatnonzero(self.scores[:-1] > lower + allowance(lower)) + 1
 
-    def counts_above(self, thresholds: Array) -> Array:
-        return np.searchsorted(-self.scores, -thresholds)
-
     def thresholds_after(self, counts: Array) -> Array:
         """Thresholds that keep out the next row, and those tied with it, however they are rounded.
 
@@ -97,13 +97,11 @@ class Ranking(NamedTuple):
         ]
         return np.where(is_tied, first_left_out + width, narrow)
 
-    def lowest_cut(self, wanted_counts: Array, max_rate: float, delta: float) -> Cut | None:
-        """Try a threshold after each count of rows. All their limits hold together."""
-        if len(wanted_counts) == 0:
-            return None
+    def lowest_cut(self, wanted_counts: Array, max_rate: float, limit_of: LimitOf) -> Cut | None:
+        """Try a threshold after each count of rows. Their limits must all hold together."""
         thresholds = self.thresholds_after(wanted_counts)
-        counts = self.counts_above(thresholds)
-        limits = clopper_pearson(self.n_wrong[counts], counts, delta / len(wanted_counts))
+        counts = np.searchsorted(-self.scores, -thresholds)
+        limits = limit_of(self.n_wrong[counts], counts)
         passing = np.flatnonzero(limits <= max_rate)
         if len(passing) == 0:
             return None

@@ -4,13 +4,14 @@ Each promise fails with probability at most δ. The proofs are in docs/theory.md
 """
 
 import math
+from functools import partial
 
 import numpy as np
 from scipy.special import bdtr
 
 from .._typing import Array
 from .cuts import MAX_CANDIDATES, Ranking, has_tied_group, wide_allowance
-from .limits import flawless_rows_needed, kl
+from .limits import clopper_pearson, flawless_rows_needed, kl
 
 # Fewer flags than this say too little to guess how many rows a precision would need.
 _FEW_FLAGS = 5
@@ -37,7 +38,8 @@ def precision_threshold(scores: Array, truth: Array, precision: float, delta: fl
     if least_count > len(scores):
         return math.inf
     counts = np.geomspace(least_count, len(scores), MAX_CANDIDATES).round().astype(int)
-    cut = Ranking.of(scores, ~truth).lowest_cut(counts, 1 - precision, delta)
+    limit_of = partial(clopper_pearson, delta=delta / MAX_CANDIDATES)
+    cut = Ranking.of(scores, ~truth).lowest_cut(counts, 1 - precision, limit_of)
     return math.inf if cut is None else cut.threshold
 
 

@@ -18,6 +18,7 @@ _MAX_HURDLES = 50
 _N_HALVINGS = 8
 # Tails this thin are left out of the sums, and so count as passing.
 _TAIL = 1e-12
+# This is added to a summed chance, to cover the rounding in the sums.
 _ROUNDING = 1e-10
 
 
