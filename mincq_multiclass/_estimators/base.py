@@ -28,7 +28,7 @@ from .._validation import (
 from .._vote import History
 from .._voters.adapter import VoterAdapter
 from .._voters.folds import Splitting, check_cv, is_share
-from .._voters.left_out_classes import sparing_left_out_classes, without_untaught_rows
+from .._voters.left_out_classes import sparing_left_out_classes
 from .._voters.pool import HeldOut, NoVotes, Pool, VoterPool
 from .._voters.rows import as_rows, check_same_rows, describe_columns
 from .._voters.training import Trainer
@@ -98,9 +98,8 @@ class BaseMinCq(FittedVote):
 
         # 3. Learn.
         if isinstance(held_out, HeldOut):
-            held_out = without_untaught_rows(learner, pool, held_out)
-            learner = sparing_left_out_classes(learner, pool, held_out)
-            learned = learner.only(held_out.voter_indices).learn(held_out.source)
+            learner, source = sparing_left_out_classes(learner, pool, held_out)
+            learned = learner.only(held_out.voter_indices).learn(source)
             learned = learned.with_late_voters(np.setdiff1d(listed, learner.voter_indices))
         else:
             learned = learner.without_votes(held_out.reason)

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._learning.rule_learner import RuleLearner
+from .._theory.graded import TrainingRows
 from .._typing import Array
 from .._warnings import warn
 from .folds import MIN_ROWS, Fold
@@ -22,29 +23,32 @@ _DUE_ROWS = 3
 _NO_CHANCE_ROWS = 10
 
 
-def without_untaught_rows(learner: RuleLearner, pool: Pool, held_out: HeldOut) -> HeldOut:
-    """Give no weight to the rows of a common class whose voters were all trained without it.
+def sparing_left_out_classes(
+    learner: RuleLearner, pool: Pool, held_out: HeldOut
+) -> tuple[RuleLearner, TrainingRows]:
+    """The learner and its rows, without the settings or the rows that would bury a class.
 
     The weights of a plain vote can bear such rows, as every voter errs on them.
     """
-    if not (held_out.folds and (learner.calibration or learner.settings.f1)):
-        return held_out
-    is_untaught = _are_untaught(pool, held_out.folds)
-    if not is_untaught.any():
-        return held_out
-    voted = held_out.source
-    has_one = voted.problem.indicators(voted.y, voted.n_outputs)[is_untaught].any(axis=0)
-    weight = np.where(has_one, 0, 1.0 if voted.weight is None else voted.weight)
-    if not has_one.any() or np.count_nonzero(weight) < MIN_ROWS:
-        return held_out
-    return replace(held_out, source=replace(voted, weight=weight))
-
-
-def sparing_left_out_classes(learner: RuleLearner, pool: Pool, held_out: HeldOut) -> RuleLearner:
-    """The learner, without the settings that would bury a class that is left out."""
     if not held_out.folds:
-        return learner
+        return learner, held_out.source
     voted = held_out.source
+    is_untaught = _are_untaught(pool, held_out.folds)
+    if is_untaught.any() and (learner.calibration or learner.settings.f1):
+        voted = _without_rows_of(is_untaught, voted)
+    return _without_settings_by_class(learner, pool, voted, is_untaught), voted
+
+
+def _without_rows_of(is_unwanted: Array, voted: TrainingRows) -> TrainingRows:
+    """Give no weight to the rows that have one of these classes, if enough others remain."""
+    has_one = voted.problem.indicators(voted.y, voted.n_outputs)[is_unwanted].any(axis=0)
+    weight = np.where(has_one, 0, 1.0 if voted.weight is None else voted.weight)
+    return voted if np.count_nonzero(weight) < MIN_ROWS else replace(voted, weight=weight)
+
+
+def _without_settings_by_class(
+    learner: RuleLearner, pool: Pool, voted: TrainingRows, is_untaught: Array
+) -> RuleLearner:
     in_y = _shares(pool, pool.y, pool.weight)
     is_untested = (in_y > 0) & (_shares(pool, voted.y, voted.weight) == 0)
     settings = learner.settings
@@ -53,8 +57,7 @@ def sparing_left_out_classes(learner: RuleLearner, pool: Pool, held_out: HeldOut
         settings = replace(settings, class_weights=balanced)
 
     n_voted = len(voted.y) if voted.weight is None else np.count_nonzero(voted.weight)
-    is_common = is_untested & (in_y * n_voted >= _DUE_ROWS)
-    is_common |= _are_untaught(pool, held_out.folds)
+    is_common = is_untaught | (is_untested & (in_y * n_voted >= _DUE_ROWS))
     changes = []
     if is_common.any() and learner.calibration == "classwise":
         learner = replace(learner, calibration="temperature")
