@@ -16,6 +16,7 @@ from .omega import LARGEST_AUTO_ALPHA
 _SPARSE_SHARE = 0.5
 # With this many other votes, a voter's record and the prior count about alike.
 _VOTES_TO_TRUST = 15
+# This keeps the distrust finite where every voter has a single vote.
 _FEWEST_OTHER_VOTES = 0.01
 
 

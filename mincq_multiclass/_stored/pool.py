@@ -38,7 +38,7 @@ class StoredPool:
         counted = slice(None) if weight is None or weight.all() else weight > 0
         self._silent = np.array([not own.on(counted).has_answer for own in self.votes.matched])
         self.layout = replace(self.layout, silent=[names[j] for j in np.flatnonzero(self._silent)])
-        self.votes.layout = self.layout
+        self.votes.layout = self.layout  # `sample` needs to know who is silent
         leans = {}
         for name, output, matched in zip(names, outputs, self.votes.matched, strict=True):
             if name in self.layout.probabilities and matched.has_answer:

@@ -29,7 +29,9 @@ def label_votes(model: Any, X: Any, n_labels: int, soft: bool, names: Names | No
 def own_label_names(model: Any) -> Names | None:
     """The names that a vote, or certified thresholds around one, gave its labels in `fit`."""
     last = final_step(model)
-    own = getattr(last, "label_names_in_", getattr(last, "_label_names", None))
+    own = getattr(last, "label_names_in_", None)
+    if own is None:
+        own = getattr(last, "_label_names", None)  # where certified thresholds keep them
     return None if own is None else np.asarray(own, dtype=object).tolist()
 
 
