@@ -258,7 +258,7 @@ def test_the_rows_of_fit_are_known_after_a_late_voter_has_answered_them(place):
     before = np.where(np.arange(13) == place, np.nan, codes)
     with pytest.warns(UserWarning, match="have no vote"):
         vote = Vote(classes=range(6)).fit(before, y)
-    with pytest.warns(UserWarning, match="rows"):
+    with pytest.warns(UserWarning, match="This certificate is doubtful"):
         assert vote.certify(codes[::-1], y[::-1], method="holdout").doubt
     with pytest.raises(ValueError, match="These are the rows"):
         vote.certify(codes, y, method="holdout")

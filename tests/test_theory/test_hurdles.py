@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from scipy.stats import binom
+from scipy.stats import binom, multinomial
 
 from mincq_multiclass._theory.abstention import widest_cut
 from mincq_multiclass._theory.cuts import Ranking
@@ -53,9 +53,6 @@ def test_the_promise_on_every_sample_of_three_tied_groups():
     wrong = np.tile([0, 1], 3)
     samples = list(itertools.combinations_with_replacement(range(6), n))
     counts = np.array([np.bincount(sample, minlength=6) for sample in samples])
-    ways = np.prod(np.arange(1.0, n + 1)) / np.r_[1, np.arange(1.0, n + 1).cumprod()][counts].prod(
-        1
-    )
     rankings = (Ranking.of(scores[[*sample]], wrong[[*sample]]) for sample in samples)
     cuts = [widest_cut(ranking, max_risk, delta) for ranking in rankings]
     found = np.array([cut is not None for cut in cuts])
@@ -67,7 +64,7 @@ def test_the_promise_on_every_sample_of_three_tied_groups():
         chances = np.repeat(sizes, 2) * np.where(wrong, np.repeat(risk, 2), 1 - np.repeat(risk, 2))
         chances = chances / chances.sum()
         is_false = accepted @ (chances * wrong) > limits * (accepted @ chances)
-        worst = max(worst, (ways * (chances**counts).prod(axis=1))[found] @ is_false)
+        worst = max(worst, multinomial.pmf(counts[found], n, chances) @ is_false)
     assert delta / 2 < worst <= delta
 
 

@@ -296,12 +296,13 @@ def test_skewed_groups_do_not_skew_the_probabilities():
 
 
 @pytest.mark.parametrize("options", SETTINGS_BY_CLASS)
-@pytest.mark.parametrize("by_splitter", [False, True])
-def test_a_class_that_cannot_be_held_out_is_still_predicted(by_splitter, options):
+@pytest.mark.parametrize("cv", [0.1, "one split", None, 3, GroupKFold(4)])
+def test_a_class_that_lies_in_one_group_is_still_predicted(cv, options):
     X, y, groups = patients([10, 10, 1, 10, 10])
-    is_test = groups % 100 == 1
-    cv = [(np.flatnonzero(~is_test), np.flatnonzero(is_test))] if by_splitter else 0.1
-    with pytest.warns(UserWarning, match=r"y has \[2\], but no split of cv has them"):
+    if cv == "one split":
+        is_test = groups % 100 == 1
+        cv = [(np.flatnonzero(~is_test), np.flatnonzero(is_test))]
+    with pytest.warns(UserWarning, match=r"y has \[2\], but no split of cv has them among both"):
         vote = Vote(simple_voters(), voting="soft", cv=cv, **options).fit(X, y, groups=groups)
     assert vote.score(X[y == 2], y[y == 2]) > 0.8
 
@@ -315,15 +316,6 @@ def test_a_label_that_cannot_be_held_out_is_still_predicted(threshold):
     with pytest.warns(UserWarning, match=r"y has \[2\]"):
         vote.fit(X, np.eye(5, dtype=int)[y], groups=groups)
     assert vote.predict(X[y == 2])[:, 2].mean() > 0.7
-
-
-@pytest.mark.parametrize("options", SETTINGS_BY_CLASS)
-@pytest.mark.parametrize("cv", [None, 3, GroupKFold(4)])
-def test_a_class_that_lies_in_one_fold_is_still_predicted(cv, options):
-    X, y, groups = patients([10, 10, 1, 10, 10])
-    with pytest.warns(UserWarning, match=r"y has \[2\], but no split of cv has them among both"):
-        vote = Vote(simple_voters(), voting="soft", cv=cv, **options).fit(X, y, groups=groups)
-    assert vote.score(X[y == 2], y[y == 2]) > 0.8
 
 
 @pytest.mark.parametrize("threshold", [0.5, "f1_macro", "f1_micro"])
