@@ -1,8 +1,8 @@
 """Classes or labels that y has, but that the held-out votes could never get right.
 
-Where a class lies in one group, its rows are either not held out, or voted on by voters that were
-trained without it. Whatever is learned for each class would then never predict it, and any
-calibration would learn that sure votes are often wrong.
+Where most of a class lies in one group, those rows are either not held out, or voted on by voters
+that were trained without them. Whatever is learned for each class would then never predict it, and
+any calibration would learn that sure votes are often wrong.
 """
 
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._chunks import take_optional
 from .._learning.rule_learner import RuleLearner
 from .._theory.graded import TrainingRows
 from .._typing import Array
@@ -21,6 +22,8 @@ from .pool import HeldOut, Pool
 _DUE_ROWS = 3
 # Fewer rows of a class than this may all fall in one fold by chance.
 _NO_CHANCE_ROWS = 10
+# Rows hold too little of a class if its share there is under this part of its share in y.
+_LEAST_PART = 1 / 3
 
 
 def sparing_left_out_classes(
@@ -50,14 +53,16 @@ def _without_settings_by_class(
     learner: RuleLearner, pool: Pool, voted: TrainingRows, is_untaught: Array
 ) -> RuleLearner:
     in_y = _shares(pool, pool.y, pool.weight)
-    is_untested = (in_y > 0) & (_shares(pool, voted.y, voted.weight) == 0)
+    in_voted = _shares(pool, voted.y, voted.weight)
+    is_untested = (in_y > 0) & (in_voted == 0)
     settings = learner.settings
     if is_untested.any() and isinstance(settings.class_weights, str):
         balanced = 1 / np.where(in_y > 0, in_y, in_y.max())
         settings = replace(settings, class_weights=balanced)
 
     n_voted = len(voted.y) if voted.weight is None else np.count_nonzero(voted.weight)
-    is_common = is_untaught | (is_untested & (in_y * n_voted >= _DUE_ROWS))
+    is_scarce = in_voted * n_voted <= _LEAST_PART * (in_y * n_voted - _DUE_ROWS)
+    is_common = is_untaught | is_scarce
     changes = []
     if is_common.any() and learner.calibration == "classwise":
         learner = replace(learner, calibration="temperature")
@@ -69,25 +74,29 @@ def _without_settings_by_class(
         names = pool.adapter.label_names or pool.adapter.classes.tolist()
         lacking = [names[c] for c in np.flatnonzero(is_common)]
         warn(
-            f"y has {lacking[:10]}, but no split of cv has them among both its training and its"
-            " held-out rows, as happens where a class lies in one group. So that they can still be"
-            f" predicted, fit uses {', and '.join(changes)}. Use a cv that holds out some rows of"
-            " each, and trains on others."
+            f"y has {lacking[:10]}, but cv leaves too few of them among the training or the"
+            " held-out rows, as happens where most of a class lies in one group. So that they can"
+            f" still be predicted, fit uses {', and '.join(changes)}. Use a cv that holds out some"
+            " rows of each, and trains on others."
         )
     return replace(learner, settings=settings)
 
 
 def _are_untaught(pool: Pool, folds: Sequence[Fold]) -> Array:
-    """Whether each class is tested on more than a few rows, but by no fold that trains on it."""
-    n_tested = np.zeros(len(pool.adapter.classes))
-    is_taught = np.zeros(len(n_tested), dtype=bool)
+    """Whether most of each class is tested by folds that train on too little of it."""
+    in_y = _shares(pool, pool.y, pool.weight)
+    n_tested = np.zeros(len(in_y))
+    n_untaught = np.zeros(len(in_y))
     for fold in folds:
         in_test = _counts(pool, fold.test)
         n_tested += in_test
-        is_taught |= (in_test > 0) & (_counts(pool, fold.train) > 0)
-        if is_taught.all():
-            break
-    return ~is_taught & (n_tested >= _NO_CHANCE_ROWS)
+        n_untaught += in_test * (_training_shares(pool, fold) < _LEAST_PART * in_y)
+    return (n_untaught >= _NO_CHANCE_ROWS) & (n_untaught > n_tested / 2)
+
+
+def _training_shares(pool: Pool, fold: Fold) -> Array:
+    weight = np.bincount(fold.train, take_optional(pool.weight, fold.train), len(pool.y))
+    return _shares(pool, pool.y, weight) if weight.any() else np.zeros(len(pool.adapter.classes))
 
 
 def _counts(pool: Pool, rows: Array) -> Array:

@@ -302,7 +302,7 @@ def test_a_class_that_lies_in_one_group_is_still_predicted(cv, options):
     if cv == "one split":
         is_test = groups % 100 == 1
         cv = [(np.flatnonzero(~is_test), np.flatnonzero(is_test))]
-    with pytest.warns(UserWarning, match=r"y has \[2\], but no split of cv has them among both"):
+    with pytest.warns(UserWarning, match=r"y has \[2\], but cv leaves too few of them"):
         vote = Vote(simple_voters(), voting="soft", cv=cv, **options).fit(X, y, groups=groups)
     assert vote.score(X[y == 2], y[y == 2]) > 0.8
 
@@ -322,7 +322,47 @@ def test_a_label_that_cannot_be_held_out_is_still_predicted(threshold):
 def test_a_label_that_lies_in_one_fold_is_still_predicted(threshold):
     X, y, groups = patients([10, 10, 1, 10, 10])
     vote = LabelVote(simple_voters(), voting="soft", calibration="classwise", threshold=threshold)
-    with pytest.warns(UserWarning, match=r"y has \[2\], but no split"):
+    with pytest.warns(UserWarning, match=r"y has \[2\], but cv leaves too few"):
+        vote.fit(X, np.eye(5, dtype=int)[y], groups=groups)
+    assert f1_score(y == 2, vote.predict(X)[:, 2]) > 0.7
+
+
+def with_strays(n_strays):
+    """Class 2 lies in one group, but for a few rows in the groups of class 0."""
+    X, y, groups = patients([10, 10, 1, 10, 10])
+    strays = np.flatnonzero(y == 2)[:n_strays]
+    groups[strays] = np.arange(n_strays) % 10
+    return X, y, groups, strays
+
+
+@pytest.mark.parametrize("options", SETTINGS_BY_CLASS)
+@pytest.mark.parametrize("n_strays", [2, 10, 60])
+@pytest.mark.parametrize("cv", [None, GroupKFold(4), "one split"])
+def test_stray_rows_in_other_groups_do_not_bury_a_class(cv, n_strays, options):
+    X, y, groups, _ = with_strays(n_strays)
+    if cv == "one split":
+        is_test = groups % 100 == 1
+        cv = [(np.flatnonzero(~is_test), np.flatnonzero(is_test))]
+    with pytest.warns(UserWarning, match=r"y has \[2\], but cv leaves too few of them"):
+        vote = Vote(simple_voters(), voting="soft", cv=cv, **options).fit(X, y, groups=groups)
+    assert vote.score(X[y == 2], y[y == 2]) > 0.8
+
+
+def test_strays_of_little_weight_do_not_bury_a_class():
+    X, y, groups, strays = with_strays(250)
+    weight = np.ones(3000)
+    weight[strays] = 0.001
+    vote = Vote(simple_voters(), voting="soft", calibration="classwise")
+    with pytest.warns(UserWarning, match=r"y has \[2\]"):
+        vote.fit(X, y, weight, groups)
+    assert vote.score(X[y == 2], y[y == 2]) > 0.8
+
+
+@pytest.mark.parametrize("threshold", [0.5, "f1_macro"])
+def test_stray_rows_in_other_groups_do_not_bury_a_label(threshold):
+    X, y, groups, _ = with_strays(2)
+    vote = LabelVote(simple_voters(), voting="soft", calibration="classwise", threshold=threshold)
+    with pytest.warns(UserWarning, match=r"y has \[2\]"):
         vote.fit(X, np.eye(5, dtype=int)[y], groups=groups)
     assert f1_score(y == 2, vote.predict(X)[:, 2]) > 0.7
 
@@ -336,7 +376,9 @@ def test_a_class_that_lies_in_one_fold_does_not_flatten_the_probabilities():
 def test_classes_that_are_each_one_group_are_still_predicted():
     X, y, groups = patients(1)
     vote = Vote(simple_voters(), voting="soft", calibration="classwise")
-    with pytest.warns(UserWarning, match="no split of cv|No weights have a positive mean margin"):
+    with pytest.warns(
+        UserWarning, match="cv leaves too few|No weights have a positive mean margin"
+    ):
         assert vote.fit(X, y, groups=groups).score(X, y) > 0.8
 
 
