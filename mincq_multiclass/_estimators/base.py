@@ -95,11 +95,12 @@ class BaseMinCq(FittedVote):
         held_out: HeldOut | NoVotes = NoVotes(None)
         if learner.needs_rows:
             held_out = pool.held_out_votes(learner)
+        if isinstance(held_out, HeldOut):
+            learner, held_out = sparing_left_out_classes(learner, pool, held_out)
 
         # 3. Learn.
         if isinstance(held_out, HeldOut):
-            learner, source = sparing_left_out_classes(learner, pool, held_out)
-            learned = learner.only(held_out.voter_indices).learn(source)
+            learned = learner.only(held_out.voter_indices).learn(held_out.source)
             learned = learned.with_late_voters(np.setdiff1d(listed, learner.voter_indices))
         else:
             learned = learner.without_votes(held_out.reason)

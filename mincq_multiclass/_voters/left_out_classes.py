@@ -16,7 +16,7 @@ from .._theory.graded import TrainingRows
 from .._typing import Array
 from .._warnings import warn
 from .folds import MIN_ROWS, Fold
-from .pool import HeldOut, Pool
+from .pool import HeldOut, NoVotes, Pool
 
 # A class is more than rare if a fair sample of as many rows would have held this many of it.
 _DUE_ROWS = 3
@@ -24,29 +24,35 @@ _DUE_ROWS = 3
 _NO_CHANCE_ROWS = 10
 # Rows hold too little of a class if its share there is under this part of its share in y.
 _LEAST_PART = 1 / 3
+_NOTHING_TAUGHT = (
+    "cv tests the classes only with voters that were trained on too little of them, as happens"
+    " where each class is one group, or where y is sorted and the folds are not shuffled"
+)
 
 
 def sparing_left_out_classes(
     learner: RuleLearner, pool: Pool, held_out: HeldOut
-) -> tuple[RuleLearner, TrainingRows]:
-    """The learner and its rows, without the settings or the rows that would bury a class.
-
-    The weights of a plain vote can bear such rows, as every voter errs on them.
-    """
+) -> tuple[RuleLearner, HeldOut | NoVotes]:
+    """The learner and its rows, without the settings or the rows that would bury a class."""
     if not held_out.folds:
-        return learner, held_out.source
+        return learner, held_out
     voted = held_out.source
     is_untaught = _are_untaught(pool, held_out.folds)
+    # The weights of a plain vote can bear some such rows, as every voter errs on them.
     if is_untaught.any() and (learner.calibration or learner.settings.f1):
         voted = _without_rows_of(is_untaught, voted)
-    return _without_settings_by_class(learner, pool, voted, is_untaught), voted
+        if np.count_nonzero(voted.row_weights()) < MIN_ROWS:
+            return learner, NoVotes(_NOTHING_TAUGHT)
+    elif is_untaught.any() and is_untaught[_shares(pool, voted.y, voted.weight) > 0].all():
+        return learner, NoVotes(_NOTHING_TAUGHT)
+    learner = _without_settings_by_class(learner, pool, voted, is_untaught)
+    return learner, replace(held_out, source=voted)
 
 
 def _without_rows_of(is_unwanted: Array, voted: TrainingRows) -> TrainingRows:
-    """Give no weight to the rows that have one of these classes, if enough others remain."""
+    """Give no weight to the rows that have one of these classes."""
     has_one = voted.problem.indicators(voted.y, voted.n_outputs)[is_unwanted].any(axis=0)
-    weight = np.where(has_one, 0, 1.0 if voted.weight is None else voted.weight)
-    return voted if np.count_nonzero(weight) < MIN_ROWS else replace(voted, weight=weight)
+    return replace(voted, weight=np.where(has_one, 0, voted.row_weights()))
 
 
 def _without_settings_by_class(

@@ -373,13 +373,14 @@ def test_a_class_that_lies_in_one_fold_does_not_flatten_the_probabilities():
     assert vote.predict_confidence(X).mean() == pytest.approx(vote.score(X, y), abs=0.03)
 
 
-def test_classes_that_are_each_one_group_are_still_predicted():
+@pytest.mark.parametrize("calibration", [None, "temperature", "classwise"])
+def test_classes_that_are_each_one_group_keep_the_plain_vote(calibration):
     X, y, groups = patients(1)
-    vote = Vote(simple_voters(), voting="soft", calibration="classwise")
-    with pytest.warns(
-        UserWarning, match="cv leaves too few|No weights have a positive mean margin"
-    ):
-        assert vote.fit(X, y, groups=groups).score(X, y) > 0.8
+    vote = Vote(simple_voters(), voting="soft", calibration=calibration)
+    with pytest.warns(UserWarning, match="Keeping the prior weights.*each class is one group"):
+        vote.fit(X, y, groups=groups)
+    equal = VotingClassifier(simple_voters(), voting="soft").fit(X, y)
+    assert_allclose(vote.predict_proba(X), equal.predict_proba(X), atol=1e-9)
 
 
 def test_one_heavy_row_of_a_class_keeps_classwise_calibration():
