@@ -57,7 +57,7 @@ def cvxpy_weights(z):
     return next((weights for weights, bound in solutions if bound <= least + 0.02), best), least
 
 
-def slow_model(X, truths, weights):
+def slow_model(X, truths, weights, distrust=0):
     """Return a function from a row to the probability of each of its answers."""
     rows = X.to_numpy().tolist()
     k = len(weights)
@@ -84,6 +84,7 @@ def slow_model(X, truths, weights):
 
     def loss(theta):
         total = 0.01 * theta[:5] @ theta[:5] + max(1, m / 8) ** 2 * theta[5:] @ theta[5:]
+        total += distrust * theta[1:3] @ theta[1:3]
         for table, right in data:
             p = chances(table, theta)
             total -= math.log(p[right].sum() if any(right) else 1 - p.sum())

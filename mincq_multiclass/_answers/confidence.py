@@ -7,6 +7,8 @@ number of answers on a row, and ℓ(p) = ln(1 + 20p) / ln 21. A softmax runs ove
 and the outcome "none is right", whose score is 0. The parameters (b, t, a) minimise
 
     Σ over rows of −ln Pr(a right outcome)  +  0.01 (b² + ‖t‖²)  +  max(1, m/8)² ‖a‖²
+
+In a sparse crowd, the distrust d of the weights is added to the 0.01 of the two t that read V.
 """
 
 from dataclasses import dataclass
@@ -25,6 +27,7 @@ from .candidates import Candidates
 _START = np.array([-2.0, 1, 1, 1, 1])  # b and t
 _N_SHARED = len(_START)
 _SHARED_PENALTY = 0.01
+_READS_WEIGHTS = np.array([False, True, True, False, False])
 _SOLVER_OPTIONS = {"maxiter": 5000, "maxcor": 30, "ftol": 1e-14, "gtol": 1e-8}
 # Scores up to this size need no shift to keep their exponentials within range.
 _MODERATE_SCORE = 300
@@ -50,7 +53,9 @@ def probabilities(candidates: Candidates, scores: Array) -> Array:
     return odds / totals[rows]
 
 
-def learn_confidence(candidates: Candidates, right: Array, weights: Array) -> Confidence:
+def learn_confidence(
+    candidates: Candidates, right: Array, weights: Array, distrust: float
+) -> Confidence:
     """`right` says whether each candidate is."""
     n_voters = len(weights)
     mean_answers = candidates.backers.nnz / candidates.n_rows
@@ -58,7 +63,8 @@ def learn_confidence(candidates: Candidates, right: Array, weights: Array) -> Co
     features = _Features.of(teams, weights, mean_answers)
     outcomes, right_outcomes = _outcomes(candidates, team_of, right)
     own_penalty = max(1, mean_answers / 8) ** 2
-    penalty = np.r_[np.full(_N_SHARED, _SHARED_PENALTY), np.full(n_voters, own_penalty)]
+    shared_penalty = _SHARED_PENALTY + distrust * _READS_WEIGHTS
+    penalty = np.r_[shared_penalty, np.full(n_voters, own_penalty)]
 
     def objective(parameters: Array) -> tuple[float, Array]:
         scores = np.append(features.scores(parameters), 0)

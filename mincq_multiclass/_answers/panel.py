@@ -98,7 +98,7 @@ class Panel:
 
     def certify(self, table: GradedTable, delta: float, max_risk: float | None) -> Certificate:
         delta, max_risk = check_promise(delta, max_risk)
-        doubt = self.seen.check(table)
+        doubt = self.seen.check(table.without(self.layout.silent))
         errors, confidence = self.errors_and_confidence(table)
         if max_risk is None:
             certificate = holdout.holdout(errors, "zero-one", delta)

@@ -33,6 +33,9 @@ class Table:
     def answered(self) -> Array:
         return self.groups >= 0
 
+    def silent_voters(self) -> list[str]:
+        return [self.names[j] for j in np.flatnonzero(~self.answered.any(axis=0))]
+
 
 @dataclass(frozen=True)
 class GradedTable(Table):
@@ -47,6 +50,10 @@ class GradedTable(Table):
             truths=self.truths,
             right=self.right[:, voter_indices],
         )
+
+    def without(self, names: list[str]) -> "GradedTable":
+        unwanted = set(names)
+        return self.select(np.flatnonzero([name not in unwanted for name in self.names]))
 
     def mismatch(self) -> str:
         """What to say if no answer is right."""

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._learning.crowds import crowd_distrust
 from .._learning.learner import check_pool_size
 from .._learning.moments import Moments
 from .._learning.omega import solve_linear
@@ -21,6 +22,7 @@ class Weighing(NamedTuple):
     weights: Array
     omega: float
     moments: Moments
+    distrust: float  # of the weights; 0 unless the voters are a sparse crowd
 
 
 def weigh(table: GradedTable, omega: float | None, max_voters: int | None) -> Weighing:
@@ -35,7 +37,15 @@ def weigh(table: GradedTable, omega: float | None, max_voters: int | None) -> We
         called = called[choose_voters(moments.select(called), omega, max_voters)]
     weights = np.zeros(len(table.names))
     weights[called] = _solve(moments.select(called), omega)
-    return Weighing(called, weights, omega, moments)
+
+    coverage = table.answered.mean(axis=0)
+    distrust = crowd_distrust(coverage[called], len(table.answered))
+    keeps_all = max_voters is None or max_voters >= len(table.names)
+    counts_silent = distrust > 0 and keeps_all
+    if counts_silent:  # a worker with no labelled answer is then about as good as any other
+        called = np.arange(len(table.names))
+    _warn_of_silent_voters(table, counts_silent)
+    return Weighing(called, weights, omega, moments, distrust)
 
 
 def _answering_voters(table: GradedTable) -> Array:
@@ -44,9 +54,18 @@ def _answering_voters(table: GradedTable) -> Array:
         raise ValueError(
             "No voter gave any answer: every cell of X is missing or blank, or normalize gave None."
         )
-    if silent := [table.names[j] for j in np.flatnonzero(~answers)]:
-        warn(f"The voters {silent[:10]} have no vote on any of these rows, and get weight 0.")
     return np.flatnonzero(answers)
+
+
+def _warn_of_silent_voters(table: GradedTable, are_counted: bool) -> None:
+    silent = table.silent_voters()
+    if not silent:
+        return
+    later = "still count toward an answer's number of voters" if are_counted else "are ignored"
+    warn(
+        f"The voters {silent[:10]} have no vote on any of these rows, and get weight 0."
+        f" That is {len(silent)} of {len(table.names)}. Their later answers {later}."
+    )
 
 
 def _automatic_omega(groups: Array) -> float:

@@ -1,5 +1,6 @@
 """`MinCqAnswerEnsemble`: a weighted vote on answers that come from no fixed list."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -49,8 +50,8 @@ class MinCqAnswerEnsemble(BaseEstimator):
     ----------
     weights_ : ndarray of shape (n_voters,)
         The weights of the voters that are kept, in the order of X. They sum to 1. A voter of
-        weight 0 still counts toward an answer's number of voters, and so is needed, unless it
-        never answered in `fit`.
+        weight 0 still counts toward an answer's number of voters, and so is needed. One that
+        never answered in `fit` may be absent, and counts only in a sparse crowd.
     named_weights_ : Bunch
         The same weights, by name.
     voter_results_ : dict of ndarray
@@ -118,8 +119,10 @@ class MinCqAnswerEnsemble(BaseEstimator):
         called = table.select(weighing.called)
         candidates = Candidates.of(called.groups)
         right = candidates.are_right(called.right)
-        confidence = learn_confidence(candidates, right, weighing.weights[weighing.called])
-        seen = SeenAnswers.of(called)
+        weights = weighing.weights[weighing.called]
+        confidence = learn_confidence(candidates, right, weights, weighing.distrust)
+        layout = replace(layout, silent=called.silent_voters())
+        seen = SeenAnswers.of(called.without(layout.silent))
 
         drops_voters = self.max_voters is not None and self.max_voters < len(names)
         kept = weighing.called if drops_voters else np.arange(len(names))

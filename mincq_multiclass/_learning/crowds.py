@@ -22,9 +22,16 @@ _FEWEST_OTHER_VOTES = 0.01
 
 def distrust_of_weights(source: TrainingRows, coverage: Array) -> float:
     """The d of docs/theory.md, for classwise calibration. It is 0 where weights can be trusted."""
-    if not (isinstance(source.problem, Multiclass) and 0 < coverage.mean() < _SPARSE_SHARE):
+    if not isinstance(source.problem, Multiclass):
         return 0.0
-    votes = coverage * _n_rows(source)
+    return crowd_distrust(coverage, _n_rows(source))
+
+
+def crowd_distrust(coverage: Array, n_rows: float) -> float:
+    """The same, from the share of the rows on which each voter votes."""
+    if not 0 < coverage.mean() < _SPARSE_SHARE:
+        return 0.0
+    votes = coverage * n_rows
     # Pick one vote at random: its voter has this many others, on average.
     other_votes = max(votes @ votes / votes.sum() - 1, _FEWEST_OTHER_VOTES)
     distrust = float(_VOTES_TO_TRUST / other_votes) ** 2
