@@ -14,6 +14,7 @@ from .._docstrings import documented
 from .._frames import column_names, warn_if_misaligned
 from .._learning.flags import ClassFlags, FlagRule, LabelFlags
 from .._learning.rule import DecisionRule
+from .._names import pair_alike
 from .._theory.certificates import FlagCertificate
 from .._theory.chunk import Chunk
 from .._typing import Array
@@ -135,7 +136,7 @@ class CertifiedThresholdClassifier(FittedWrapper):
         adapter = adapter_for(model, y) if vote is None else vote.adapter
         multilabel = adapter.multilabel
         if multilabel and not (adapter.label_names or adapter.vote_label_names):
-            adapter = replace(adapter, label_names=column_names(y))
+            adapter = replace(adapter, label_names=_names_for_positions(y, adapter))
         labels = adapter.label_names or adapter.vote_label_names or adapter.classes.tolist()
         targets = partial(check_targets, labels=labels, multilabel=multilabel)
         recalls = targets(self.min_recall, "min_recall")
@@ -300,6 +301,15 @@ class CertifiedThresholdClassifier(FittedWrapper):
         if vote := vote_of(self._model):
             return vote.rule.decide(probabilities)
         return foreign_vote(self._model, replace(self._adapter(), soft=False), X)
+
+
+def _names_for_positions(y: ArrayLike, adapter: VoterAdapter) -> list[Hashable] | None:
+    """The names of y, for a model that has none. Names that number its labels are put in order."""
+    names = column_names(y)
+    if names is None or len(names) != len(adapter.classes):
+        return names
+    pairing = pair_alike(names, adapter.classes.tolist())
+    return [names[i] for i in np.argsort(pairing.positions)] if pairing.is_complete else names
 
 
 def _probabilities(rule: DecisionRule, _: Chunk, called: Chunk) -> Array:

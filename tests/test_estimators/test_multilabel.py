@@ -313,3 +313,16 @@ def test_a_voter_with_label_names_beside_a_y_without_gets_a_warning(names):
         Vote(voters).fit(X[200:], pd.DataFrame(Y[200:].to_numpy()))
     with pytest.warns(UserWarning, match="fit it first and freeze it"):
         Vote([("middle", Vote(voters))]).fit(X[200:], Y[200:])
+
+
+@pytest.mark.parametrize("names", [[0, 1, 2], ["0", "1", "2"], ["tag_0", "tag_1", "tag_2"]])
+def test_names_that_number_the_labels_put_certified_thresholds_on_the_right_one(names):
+    X = np.random.default_rng(0).normal(size=(900, 3))
+    Y = pd.DataFrame(X > [0, 0.5, 1]).astype(int)
+    vote = Vote([("linear", LogisticRegression())], voting="soft").fit(X[:200], Y[:200])
+    expected = CertifiedThresholdClassifier(vote, min_recall={2: 0.8}).fit(X[200:], Y[200:])
+    reordered = Y.set_axis(names, axis=1).iloc[:, [1, 2, 0]]
+    flags = CertifiedThresholdClassifier(vote, min_recall={names[2]: 0.8})
+    flags.fit(X[200:], reordered[200:])
+    assert_array_equal(flags.recall_thresholds_, expected.recall_thresholds_)
+    assert flags.score(X, reordered) == expected.score(X, Y)
