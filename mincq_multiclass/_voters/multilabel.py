@@ -14,6 +14,7 @@ from .adapter import TAGS_HINT, FitParams, VoterAdapter, target_array
 from .label_groups import LabelGroups
 from .label_votes import label_votes, own_label_names
 from .rows import take
+from .swapped_labels import rows_to_try, warn_if_labels_seem_swapped
 from .voter import Voter, blame
 
 
@@ -36,11 +37,19 @@ class MultiLabelAdapter(VoterAdapter):
     ) -> tuple[VoterAdapter, list[Voter]]:
         for voter in voters:
             if voter.frozen:
-                # Probabilities alone cannot tell L labels from L classes, but predictions can.
-                with blame(voter.name):
-                    label_votes(voter.model, take(X, slice(0, 2)), len(self.classes), soft=False)
-                self._warn_if_only_the_voter_names_labels(voter)
+                self._check_fitted_voter(voter, X, target)
         return self, voters
+
+    def _check_fitted_voter(self, voter: Voter, X: Any, target: Array) -> None:
+        rows = rows_to_try(len(target))
+        labels = self.label_names or self.classes.tolist()
+        # Probabilities alone cannot tell L labels from L classes, but predictions can.
+        with blame(voter.name):
+            votes = label_votes(
+                voter.model, take(X, rows), len(labels), soft=False, names=self.label_names
+            )
+        self._warn_if_only_the_voter_names_labels(voter)
+        warn_if_labels_seem_swapped(voter.name, votes, target[rows], labels)
 
     def _warn_if_only_the_voter_names_labels(self, voter: Voter) -> None:
         own = own_label_names(voter.model)

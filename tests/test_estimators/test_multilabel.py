@@ -326,3 +326,23 @@ def test_names_that_number_the_labels_put_certified_thresholds_on_the_right_one(
     flags.fit(X[200:], reordered[200:])
     assert_array_equal(flags.recall_thresholds_, expected.recall_thresholds_)
     assert flags.score(X, reordered) == expected.score(X, Y)
+
+
+@pytest.mark.parametrize("order", [["b", "c", "a"], ["b", "a", "c"]])
+def test_fitted_voters_with_labels_in_another_order_get_a_warning(order):
+    inner, X, Y = named_inner_vote(["a", "b", "c"])
+    with pytest.warns(UserWarning, match="'linear' seems to have its labels in another order"):
+        Vote(inner.named_estimators_, cv="prefit").fit(X[200:], Y[order][200:])
+
+
+@pytest.mark.filterwarnings(
+    "error:.*in another order", "ignore::mincq_multiclass.VacuousBoundWarning"
+)
+@pytest.mark.parametrize("n_labels", [2, 5, 100])
+@pytest.mark.parametrize("flip", [0.02, 0.3, 0.5])
+def test_poor_voters_on_labels_that_are_alike_get_no_such_warning(n_labels, flip):
+    rng = np.random.default_rng(0)
+    Y = rng.normal(size=(300, 1)) + 0.3 * rng.normal(size=(300, n_labels)) > 0.5
+    votes = Y[:, None] ^ (rng.random((300, 20, n_labels)) < flip)
+    voters, rows = lookups(votes.astype(float), n_labels, multilabel=True)
+    assert len(Vote(voters, cv="prefit").fit(rows, Y).weights_) == 20
