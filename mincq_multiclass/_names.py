@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ._messages import joined, listed
 from ._typing import Array
 from ._warnings import warn
 
@@ -100,8 +101,8 @@ def order_of(names: Names, wanted: Names, owner: str, *, strict: bool = True) ->
         warn_of_positions(names, wanted, owner)
         return np.arange(len(names))
     raise ValueError(
-        f"The names in {owner} are matched by name, and must be {list(wanted)[:20]} in some order;"
-        f" got {list(names)[:20]}, of which {pairing.unmatched(names)[:20]} match none."
+        f"The names in {owner} are matched by name, and must be {listed(wanted)} in some order;"
+        f" got {listed(names)}, of which {listed(pairing.unmatched(names))} match none."
     )
 
 
@@ -117,8 +118,8 @@ def lenient_order_of(names: Names, labels: Names, pairing: Pairing, owner: str) 
     positions = pairing.positions.copy()
     positions[positions < 0] = np.setdiff1d(np.arange(len(labels)), positions)
     warn(
-        f"Of the names in {owner}, {pairing.unmatched(names)[:20]} match none of"
-        f" {list(labels)[:20]}. The others are matched by name, and these by position among what"
+        f"Of the names in {owner}, {listed(pairing.unmatched(names))} match none of"
+        f" {listed(labels)}. The others are matched by name, and these by position among what"
         f" is left: {_pairs(names, [labels[p] for p in positions])}."
     )
     return np.argsort(positions)
@@ -285,8 +286,8 @@ def _is_increasing(positions: Array) -> bool:
 
 
 def _pairs(names: Names, labels: Names) -> str:
-    shown = zip(names[:20], labels[:20], strict=True)
-    return ", ".join(f"{name!r} as {label!r}" for name, label in shown)
+    pairs = zip(names, labels, strict=True)
+    return joined(f"{name!r} as {label!r}" for name, label in pairs)
 
 
 def _stems(names: Names) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._messages import listed
 from .._stored.layout import Layout
 from .._theory import holdout
 from .._theory.certificates import Certificate
@@ -115,6 +116,6 @@ class Panel:
         names = [self.names[j] for j in np.flatnonzero(is_down[in_outage].any(axis=0))]
         warn(
             f"On {in_outage.mean():.0%} of these rows, voters with most of the weight gave no"
-            f" answer, though they nearly always did in fit: {names[:10]}. The answers there may be"
-            " worse than the commonest one. Fit again without their columns."
+            f" answer, though they nearly always did in fit: {listed(names)}. The answers there"
+            " may be worse than the commonest one. Fit again without their columns."
         )

@@ -9,6 +9,7 @@ from .._learning.learner import check_pool_size
 from .._learning.moments import Moments
 from .._learning.omega import solve_linear
 from .._learning.selection import choose_voters
+from .._messages import listed
 from .._theory.votes import TIE
 from .._typing import Array
 from .._warnings import VacuousBoundWarning, warn
@@ -63,7 +64,7 @@ def _warn_of_silent_voters(table: GradedTable, are_counted: bool) -> None:
         return
     later = "still count toward an answer's number of voters" if are_counted else "are ignored"
     warn(
-        f"The voters {silent[:10]} have no vote on any of these rows, and get weight 0."
+        f"The voters {listed(silent)} have no vote on any of these rows, and get weight 0."
         f" That is {len(silent)} of {len(table.names)}. Their later answers {later}."
     )
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._messages import listed
 from .._theory.certificates import Certificate
 from .._theory.chunk import LabelledChunk
 from .._theory.votes import true_share
@@ -35,13 +36,13 @@ def certify(vote: Vote, X: Any, y: ArrayLike, method_name: str, request: Request
         unknown_labels = np.unique(check_labels(y)[source.y < 0]).tolist()
     if unknown_labels and request.loss == "cost":
         raise ValueError(
-            f"y has the labels {unknown_labels[:10]}, which are not in classes_, so cost_matrix_"
+            f"y has the labels {listed(unknown_labels)}, which are not in classes_, so cost_matrix_"
             " has no cost for them. Fit with every label in classes, and its costs in decision."
         )
     if unknown_labels and request.loss == "zero-one":
         warn(
-            f"y has the labels {unknown_labels[:10]}, which are not in classes_. Their rows count"
-            " as errors, so mend any that are misspelt."
+            f"y has the labels {listed(unknown_labels)}, which are not in classes_. Their"
+            " rows count as errors, so mend any that are misspelt."
         )
     parts, doubt = guarded_map(
         vote.subset(method.voter_indices),

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._frames import is_pandas_series
 from .._learning.flags import FlagRule
+from .._messages import listed
 from .._theory.cuts import MAX_CANDIDATES
 from .._theory.flags import (
     is_at_tied_group,
@@ -38,7 +39,7 @@ def check_targets(given: Any, name: str, labels: list[Hashable], multilabel: boo
         elif multilabel and is_integer(label) and 0 <= label < len(labels):
             position = label
         else:
-            raise ValueError(f"{name} names {label!r}, which is not among {labels[:20]}.")
+            raise ValueError(f"{name} names {label!r}, which is not among {listed(labels)}.")
         if position in targets:
             raise ValueError(f"{name} names {labels[position]!r} twice.")
         targets[position] = check_probability(target, meaning)
@@ -50,11 +51,11 @@ def warn_of_unknown_labels(y: Array, codes: Array, classes: list[Hashable]) -> N
     unknown = np.unique(y[codes < 0]).tolist()
     if not unknown:
         return
-    message = f"y has the labels {unknown[:10]}, which the model lacks. They count as no class."
+    message = f"y has the labels {listed(unknown)}, which the model lacks. They count as no class."
     if absent := [classes[c] for c in np.setdiff1d(range(len(classes)), codes)]:
         message += (
-            f" The model's classes {absent[:10]} are not in y either, so the coding of y may differ"
-            " from the model's. The certificate is then about the wrong rows."
+            f" The model's classes {listed(absent)} are not in y either, so the coding of y"
+            " may differ from the model's. The certificate is then about the wrong rows."
         )
     warn(message)
 

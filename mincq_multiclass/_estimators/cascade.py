@@ -14,6 +14,7 @@ from .._cascade.plans import flatten, restore
 from .._certify.guard.checks import check_unlabelled_rows, guarded_map
 from .._docstrings import documented
 from .._frames import is_pandas_series, warn_if_misaligned
+from .._messages import listed
 from .._theory.certificates import Certificate
 from .._typing import Array
 from .._validation import check_probability, check_weights, is_number
@@ -218,7 +219,7 @@ class CascadeClassifier(FittedWrapper):
             if missing or unknown:
                 raise ValueError(
                     f"costs must name every voter that the vote calls, and only voters."
-                    f" Missing: {missing[:10]}. Unknown: {unknown[:10]}."
+                    f" Missing: {listed(missing)}. Unknown: {listed(unknown)}."
                 )
         else:
             names = list(whole.named_weights_)
@@ -245,7 +246,8 @@ def _with_late_voters(costs: dict[str, Any], vote: Vote) -> dict[str, Any]:
     if not (late and costs and vote.rule.classwise):
         return costs
     warn(
-        f"costs lacks the voters {late[:10]}, which had no vote in fit. They get the largest cost."
+        f"costs lacks the voters {listed(late)}, which had no vote in fit. They get the largest"
+        " cost."
     )
     return costs | dict.fromkeys(late, max(costs.values()))
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from .._messages import listed
 from .._typing import Array
 from .._validation import is_keyword, is_number
 
@@ -23,7 +24,7 @@ def check_class_weight(
     unknown = [label for label in given if label not in labels]
     if unknown and any(labels[code] not in given for code in np.unique(y).tolist()):
         raise ValueError(
-            f"class_weight names {unknown}, which are not among the classes {labels[:20]}."
+            f"class_weight names {unknown}, which are not among the classes {listed(labels)}."
             " For a class that may be absent, name every other class too."
         )
     if not all(is_number(cost) and 0 <= cost < np.inf for cost in given.values()):

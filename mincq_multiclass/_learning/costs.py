@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._frames import all_column_names, column_names, has_default_index, row_index
+from .._messages import listed
 from .._names import Names, pair_names
 from .._typing import Array
 from .._validation import as_numbers, is_dict
@@ -35,7 +36,7 @@ def check_decision(decision: Any, classes: Array) -> str | Array | None:
     if costs.shape != (len(labels), len(labels)):
         raise ValueError(
             f"decision must have a row and a column for each of the {len(labels)} classes"
-            f" {labels[:20]}; got shape {costs.shape}."
+            f" {listed(labels)}; got shape {costs.shape}."
         )
     if not np.isfinite(costs).all():
         raise ValueError("decision must hold finite costs; it contains NaN or infinity.")
@@ -60,7 +61,7 @@ def _in_class_order(costs: Array, rows: Names, columns: Names, labels: list[Hash
     if one_side_is_unnamed and not np.array_equal(row_order, column_order):
         raise ValueError(
             "decision names only its rows or only its columns, and not in the order of the classes"
-            f" {labels[:20]}, so the order of the other side is unclear. Name both."
+            f" {listed(labels)}, so the order of the other side is unclear. Name both."
         )
     return costs[np.ix_(row_order, column_order)]
 
@@ -75,8 +76,8 @@ def _warn_if_half_reordered(frame: Any, rows: Names, columns: Names, labels: Nam
     if named_labels != list(labels):
         other = "rows" if has_default_rows else "columns"
         warn(
-            f"decision names only its {side}, which are read as the classes {named_labels[:20]}."
-            f" Its {other} are read as {list(labels)[:20]}, in that order. If they follow the"
+            f"decision names only its {side}, which are read as the classes {listed(named_labels)}."
+            f" Its {other} are read as {listed(labels)}, in that order. If they follow the"
             f" {side}, or to silence this warning, name them too."
         )
 
@@ -91,6 +92,6 @@ def _class_order(names: Names, labels: list[Hashable], side: str) -> Array:
     ):
         return np.argsort(pairing.positions)
     raise ValueError(
-        f"The {side} of decision are matched by label, and must be the classes {labels[:20]} in"
-        f" some order; got {list(names)[:20]}."
+        f"The {side} of decision are matched by label, and must be the classes {listed(labels)} in"
+        f" some order; got {listed(names)}."
     )

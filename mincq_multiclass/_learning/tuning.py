@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._messages import listed
 from .._theory.votes import TIE
 from .._typing import Array
 from .._warnings import warn
@@ -25,10 +26,11 @@ def costs_for_metric(name: str, probabilities: Array, y: Array, weight: Array | 
     if len(present) < 2:
         raise ValueError(f"decision={name!r} needs rows of at least two classes to be tuned on.")
     if len(present) < n_classes:
+        absent = np.setdiff1d(range(n_classes), present).tolist()
         warn(
             f"decision={name!r} cannot be tuned for the classes at the positions"
-            f" {np.setdiff1d(range(n_classes), present)[:10].tolist()} of classes_, which are in no"
-            " row that voted. They will never be predicted."
+            f" {listed(absent)} of classes_, which are in no row that voted. They will never be"
+            " predicted."
         )
     rows = weight > 0
     codes = np.searchsorted(present, y[rows])

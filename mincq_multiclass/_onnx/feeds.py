@@ -8,6 +8,7 @@ from scipy.sparse import issparse
 from skl2onnx.common.data_types import FloatTensorType, StringTensorType
 
 from .._frames import all_column_names, column_at, to_array
+from .._messages import listed
 from .._theory.chunk import Chunk
 from .._typing import Array
 from .._validation import is_dict
@@ -36,9 +37,9 @@ def input_types(X: Any, by_name: bool) -> InputTypes:
     columns = _columns(X)
     if dates := [name for name, own in zip(names, columns, strict=True) if _holds_dates(own)]:
         raise NotImplementedError(
-            f"X holds dates or durations, which a graph cannot take, in the columns {dates[:10]}."
-            " If the model does not read them, leave them out of X. If it does, turn them into"
-            " numbers before fit."
+            f"X holds dates or durations, which a graph cannot take, in the columns"
+            f" {listed(dates)}. If the model does not read them, leave them out of X. If it does,"
+            " turn them into numbers before fit."
         )
     kinds = [_tensor_type(column) for column in columns]
     if by_name or len(set(kinds)) > 1:
@@ -56,8 +57,8 @@ def feed(exported: ModelProto, types: InputTypes, X: Any) -> dict[str, Array]:
         arrays = [_as_array(X)]
     else:
         raise ValueError(
-            f"initial_types has the inputs {[name for name, _ in types][:10]}, so X must be a frame"
-            " with those columns."
+            f"initial_types has the inputs {listed(name for name, _ in types)}, so X must be"
+            " a frame with those columns."
         )
     inputs = {}
     for own, array in zip(exported.graph.input, arrays, strict=True):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
+from .._messages import listed
 from .._typing import Array
 from .._voters.labels import is_missing
 from .feeds import is_text, named_columns
@@ -42,13 +43,13 @@ def for_inputs(X: Any, differs: Array) -> str:
     remedies = []
     if with_gaps:
         remedies.append(
-            f"The text columns {with_gaps[:10]} have gaps, which a graph gets as empty text, and"
+            f"The text columns {listed(with_gaps)} have gaps, which a graph gets as empty text, and"
             " not as the category that an encoder has learned for them. Fill them with a word such"
             " as 'missing', both before fit and wherever the graph is fed."
         )
     if too_fine:
         remedies.append(
-            f"float32 cannot hold the values of the columns {too_fine[:10]}, as happens with"
+            f"float32 cannot hold the values of the columns {listed(too_fine)}, as happens with"
             " timestamps, and a scaler inside the graph comes too late. Subtract an offset, or"
             " rescale them, both before fit and wherever the graph is fed."
         )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from .._frames import is_frame
+from .._messages import listed
 from .._names import (
     Names,
     are_positions,
@@ -59,7 +60,7 @@ class Layout:
         elif missing:
             hint = LONG_TABLE_HINT if len(names) >= 3 and missing == needed else _GAP_HINT
             raise ValueError(
-                f"The voters {missing[:10]} are needed, but X has only {names[:10]}.{hint}"
+                f"The voters {listed(missing)} are needed, but X has only {listed(names)}.{hint}"
             )
         return [places.get(name, ABSENT) for name in wanted]
 
@@ -107,8 +108,8 @@ class Layout:
         if pairing.is_empty and not known and len(columns) == len(labels):
             return None
         raise ValueError(
-            f"Its columns {pairing.unmatched(columns)[:20]} are none of the classes {labels[:20]}."
-            " Columns are matched by name."
+            f"Its columns {listed(pairing.unmatched(columns))} are none of the classes"
+            f" {listed(labels)}. Columns are matched by name."
         )
 
 
@@ -171,8 +172,8 @@ def _first_label_names(outputs: list[Output]) -> list[Hashable] | None:
             continue  # bare numbers are positions, and no names
         if numbered.is_complete and (np.diff(numbered.positions) < 0).any():
             warn(
-                f"y does not name its labels, so they are taken to be {columns[:20]} in that order,"
-                " and not in the order of their numbers. Pass y as a frame to say so."
+                f"y does not name its labels, so they are taken to be {listed(columns)} in"
+                " that order, and not in the order of their numbers. Pass y as a frame to say so."
             )
         return columns
     return None
@@ -236,7 +237,7 @@ def check_unknown_columns(voter: str, table: Output, classes: Array, quietly: bo
 
 def _no_probabilities(columns: Names, classes: Array) -> ValueError:
     return ValueError(
-        f"Its columns {list(columns)[:20]} are none of the classes {classes[:20].tolist()}, and its"
+        f"Its columns {listed(columns)} are none of the classes {listed(classes.tolist())}, and its"
         " rows are far from summing to 1. Keep only the columns of the classes' probabilities."
     )
 
@@ -244,9 +245,9 @@ def _no_probabilities(columns: Names, classes: Array) -> ValueError:
 def _warn_if_numbers_are_labels(voter: str, columns: Names, classes: Array) -> None:
     if type_of(classes) == "numbers" and {as_number(str(c)) for c in columns} & set(classes):
         warn(
-            f"Voter {voter!r} has the columns {list(columns)[:10]}, and y has"
-            f" {classes[:10].tolist()}. The columns are read as positions among the sorted labels"
-            " of y. If they are labels themselves, give fit rows of every class."
+            f"Voter {voter!r} has the columns {listed(columns)}, and y has"
+            f" {listed(classes.tolist())}. The columns are read as positions among the sorted"
+            " labels of y. If they are labels themselves, give fit rows of every class."
         )
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._frames import may_be_rounded
+from .._messages import listed
 from .._names import NEGATIONS, as_number, words_of
 from .._typing import Array
 from .._voters.adapter import VoterAdapter
@@ -76,7 +77,7 @@ def _match_table(name: str, table: Output, classes: Array, layout: Layout) -> Ma
     in_fit = layout.columns.get(name, {})
     if labels is not None and len(labels) < len(in_fit) and not sums_to_one(table.values):
         lacking = [column for column, label in in_fit.items() if label not in labels]
-        raise ValueError(f"It lacks the columns {lacking[:20]}, which it had in fit.")
+        raise ValueError(f"It lacks the columns {listed(lacking)}, which it had in fit.")
     targets = np.arange(len(classes))
     if labels is not None:
         targets = find_codes(classes, np.array(labels, dtype=object))

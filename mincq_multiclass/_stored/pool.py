@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._learning.rule_learner import RuleLearner
+from .._messages import listed
 from .._names import as_number
 from .._theory.sources import LabelledVotes, VoteSource
 from .._typing import Array
@@ -59,7 +60,7 @@ class StoredPool:
             raise ValueError(f"Voter {names[0]!r} has no valid answer: all votes are missing.")
         if names:
             warn(
-                f"The voters {names[:10]} have no vote on any of these rows, and get weight 0."
+                f"The voters {listed(names)} have no vote on any of these rows, and get weight 0."
                 f" That is {len(names)} of {len(voter_indices)}. Their later votes count only under"
                 " classwise calibration of hard votes, and not if max_voters is under the number"
                 " of voters."
@@ -120,8 +121,8 @@ def _warn_if_turned_round(leans: dict[str, float], classes: Array) -> None:
         first, second = classes.tolist()
         warn(
             f"One probability a row is taken for that of the class {second!r}, but those of the"
-            f" voters {turned[:10]} are higher on the rows of {first!r}. If they are probabilities"
-            f" of {first!r}, pass 1 - X, or give each voter a column for each class."
+            f" voters {listed(turned)} are higher on the rows of {first!r}. If they are"
+            f" probabilities of {first!r}, pass 1 - X, or give each voter a column for each class."
         )
 
 
@@ -136,7 +137,7 @@ def _warn_of_rescaling(votes: StoredVotes) -> None:
     if unscaled:
         votes.check()  # a value out of range is an error, which comes first
         warn(
-            f"The probabilities of the voters {unscaled[:10]} do not sum to 1 over the classes,"
+            f"The probabilities of the voters {listed(unscaled)} do not sum to 1 over the classes,"
             " and are rescaled. In an array, the axes must be (rows, voters, classes)."
         )
 

@@ -5,6 +5,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, Context
 
+from .._messages import joined
+
 _RISKS = {
     "zero-one": "error rate",
     "balanced": "balanced error rate",
@@ -144,8 +146,7 @@ def _by_target(
 
 
 def _listed(labels: Sequence[Hashable]) -> str:
-    more = f" and {len(labels) - 10} more" if len(labels) > 10 else ""
-    return ", ".join(map(repr, labels[:10])) + more
+    return joined(map(repr, labels))
 
 
 def _rows(n_samples: int) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 import numpy as np
 
 from .._frames import categories_of, to_array
+from .._messages import joined, listed
 from .._typing import Array
 from .._warnings import warn
 from .labels import find_codes, is_missing, type_of
@@ -20,7 +21,7 @@ def check_declared(given: object) -> list[Hashable]:
     if any(map(is_missing, labels)):
         raise ValueError("classes contains a missing value. A missing vote needs no class.")
     if len({type_of(np.array([label])) for label in labels}) > 1:
-        raise ValueError(f"classes must hold only strings or only numbers; got {labels[:20]}.")
+        raise ValueError(f"classes must hold only strings or only numbers; got {listed(labels)}.")
     if isinstance(given, Set):  # it has no order that a user could expect
         labels = sorted(labels)
     distinct = list(dict.fromkeys(labels))
@@ -46,7 +47,7 @@ def sorted_classes(declared: list[Hashable], target: Array) -> Array:
 def refuse_undeclared(labels: Sequence[Hashable], owner: str) -> None:
     if labels:
         raise ValueError(
-            f"{owner} has the labels {list(labels)[:10]}, which are not in classes. It must list"
+            f"{owner} has the labels {listed(labels)}, which are not in classes. It must list"
             " every label that can occur."
         )
 
@@ -66,8 +67,8 @@ def warn_if_categories_unsorted(y: object, classes: Array, what: str) -> None:
     """The same, where the order that users will expect is that of y's categories."""
     labels = classes.tolist()
     known = set(labels)
-    listed = [category for category in categories_of(y) or [] if category in known]
-    if len(listed) < len(labels) or listed == labels:
+    ordered = [category for category in categories_of(y) or [] if category in known]
+    if len(ordered) < len(labels) or ordered == labels:
         return
     warn(
         f"The categories of y are not sorted, and {what} is read by position in the sorted"
@@ -77,4 +78,4 @@ def warn_if_categories_unsorted(y: object, classes: Array, what: str) -> None:
 
 
 def _positions(labels: list[Hashable]) -> str:
-    return ", ".join(f"position {i} as {label!r}" for i, label in enumerate(labels[:20]))
+    return joined(f"position {i} as {label!r}" for i, label in enumerate(labels))

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from .._frames import has_large_integers, may_be_rounded
+from .._messages import listed
 from .._typing import Array
 from .._warnings import warn
 
@@ -54,7 +55,7 @@ def are_codes_for(own: Array, labels: Array, name: str) -> bool:
     known = find_codes(labels, codes) >= 0
     if known.any() and not known.all():
         warn(
-            f"Voter {name!r} has the classes 0 to {codes[-1]}, and y has {labels[:10].tolist()}."
+            f"Voter {name!r} has the classes 0 to {codes[-1]}, and y has {listed(labels.tolist())}."
             " Its classes are read as positions among the sorted labels of y. If they are labels"
             " themselves, give fit rows of every class."
         )

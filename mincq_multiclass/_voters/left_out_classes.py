@@ -12,6 +12,7 @@ import numpy as np
 
 from .._chunks import take_optional
 from .._learning.rule_learner import RuleLearner
+from .._messages import listed
 from .._theory.graded import TrainingRows
 from .._typing import Array
 from .._warnings import warn
@@ -80,7 +81,7 @@ def _without_settings_by_class(
         names = pool.adapter.label_names or pool.adapter.classes.tolist()
         lacking = [names[c] for c in np.flatnonzero(is_common)]
         warn(
-            f"y has {lacking[:10]}, but cv leaves too few of them among the training or the"
+            f"y has {listed(lacking)}, but cv leaves too few of them among the training or the"
             " held-out rows, as happens where most of a class lies in one group. So that they can"
             f" still be predicted, fit uses {', and '.join(changes)}. Use a cv that holds out some"
             " rows of each, and trains on others."

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from .._frames import all_column_names, column_names
+from .._messages import listed
 from .._typing import Array
 from .._validation import check_indicators
 from .._warnings import warn
@@ -55,7 +56,7 @@ class MultiLabelAdapter(VoterAdapter):
         own = own_label_names(voter.model)
         if self.label_names is None and own is not None and own != self.classes.tolist():
             warn(
-                f"Voter {voter.name!r} was fitted on the labels {own[:20]}, but the columns of y"
+                f"Voter {voter.name!r} was fitted on the labels {listed(own)}, but the columns of y"
                 " have no names, and are taken to be in that order. To match them by name, pass y"
                 " as a frame; if this vote is itself a voter, fit it first and freeze it."
             )

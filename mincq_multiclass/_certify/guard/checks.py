@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._messages import listed
 from ..._theory.chunk import LabelledChunk
 from ..._theory.sources import LabelledVotes, T, VoteSource
 from ..._typing import Array
@@ -160,7 +161,7 @@ def _doubt_from_errors(vote: Vote, seen: SeenRows, errors: _Errors, n: int) -> s
     suspects = seen.came_fitted & ~(seen.errors > 0)
     flawless = signs.flawless_voters(errors.counts, n, suspects, vote.weights)
     if flawless.any():
-        names = [vote.voters[j].name for j in np.flatnonzero(flawless)[:5]]
+        names = listed(vote.voters[j].name for j in np.flatnonzero(flawless))
         return f"the fitted voters {names} make no error, so they have probably seen the rows"
     models = [final_step(voter.model) for voter in vote.voters]
     members = [j for j, model in enumerate(models) if _knows_its_bag(model)]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._chunks import row_chunks
 from ..._learning.moments import Summary
+from ..._messages import listed
 from ..._theory.sources import VoteSource
 from ..._typing import Array
 from ..._vote import SeenRows
@@ -74,7 +75,7 @@ def warn_of_flawless_voters(voters: list[Voter], summary: Summary, n_voted: int)
     flawless = [voters[j].name for j in np.flatnonzero(~erred) if voters[j].frozen]
     if flawless and erred.any() and n_voted >= SUSPICIOUS_ROWS:
         warn(
-            f"The fitted voters {flawless[:10]} make no error on these {n_voted} rows,"
+            f"The fitted voters {listed(flawless)} make no error on these {n_voted} rows,"
             " while others do. These are probably their training rows, and the weights then reward"
             " memorising: fit on rows that the voters have not seen."
         )
