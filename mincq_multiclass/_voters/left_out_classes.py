@@ -61,15 +61,15 @@ def _without_settings_by_class(
 ) -> RuleLearner:
     in_y = _shares(pool, pool.y, pool.weight)
     in_voted = _shares(pool, voted.y, voted.weight)
+    n_voted = np.count_nonzero(voted.row_weights())
+    is_scarce = in_voted * n_voted <= _LEAST_PART * (in_y * n_voted - _DUE_ROWS)
+    is_common = is_untaught | is_scarce
     is_untested = (in_y > 0) & (in_voted == 0)
     settings = learner.settings
-    if is_untested.any() and isinstance(settings.class_weights, str):
+    if (is_untested | is_common).any() and isinstance(settings.class_weights, str):
         balanced = 1 / np.where(in_y > 0, in_y, in_y.max())
         settings = replace(settings, class_weights=balanced)
 
-    n_voted = len(voted.y) if voted.weight is None else np.count_nonzero(voted.weight)
-    is_scarce = in_voted * n_voted <= _LEAST_PART * (in_y * n_voted - _DUE_ROWS)
-    is_common = is_untaught | is_scarce
     changes = []
     if is_common.any() and learner.calibration == "classwise":
         learner = replace(learner, calibration="temperature")

@@ -72,10 +72,12 @@ def test_equal_weights_count_as_one_to_four_rows(weight, copies):
     assert_allclose(vote.fit(votes, y, weight).predict_proba(votes), expected, atol=1e-5)
 
 
-def test_balanced_counts_the_rows_that_voted():
+@pytest.mark.filterwarnings("ignore:.*cv leaves too few of them")
+@pytest.mark.parametrize("one_in", [3, 15, 300])
+def test_balanced_holds_where_cv_tests_a_part_of_one_class(one_in):
     X, y = make_classification(9000, weights=[0.7], class_sep=0.6, random_state=0)
     later = np.arange(3000, 6000)
-    tested = later[(y[later] == 0) | (later % 15 == 0)]
+    tested = later[(y[later] == 0) | (later % one_in == 0)]
     vote = Vote([("nb", GaussianNB())], voting="soft", cv=[(np.arange(3000), tested)])
     vote.set_params(calibration="classwise", class_weight="balanced").fit(X[:6000], y[:6000])
     best = GaussianNB(priors=[0.5, 0.5]).fit(X[:6000], y[:6000])
