@@ -24,6 +24,8 @@ _MAX_EXCHANGES = 20
 _MANY_TO_COPY = 1000
 # Iterative solvers never reach zero; a weight this small beside the largest stands for it.
 _NEGLIGIBLE = 1e-7
+# Far above rounding, and far below what the KKT check can see.
+_RIDGE = 1e-10
 _CVXPY_OPTIONS: dict[str, dict[str, float]] = {
     "CLARABEL": {"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-10},
     "OSQP": {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iter": 100_000},
@@ -98,7 +100,8 @@ class Quadratic:
         """Solve exactly, as if there were no cap. Return None if no method passes the KKT check."""
         # A voter whose margins are mere rounding must not be scaled up into a perfect one.
         scale = (self.H.diagonal() > TIE**2) / self._units()
-        for method in [_exchange, _nnls] if len(scale) >= _MANY_VOTERS else [_nnls]:
+        first_tries = [_exchange] if len(scale) >= _MANY_VOTERS else []
+        for method in [*first_tries, _nnls, _ridged_nnls]:
             with suppress(RuntimeError, np.linalg.LinAlgError):
                 w = method(self.H, self.b, scale)
                 if w.any() and self.kkt_residual(w) <= _KKT_TOLERANCE:
@@ -151,6 +154,17 @@ def _nnls(H: Array, b: Array, scale: Array) -> Array:
         target = solve_triangular(factor[:, :rank], (b * scale)[order[:rank]], trans="T")
         w[order] = nnls(factor, target, maxiter=30 * len(w))[0]
     return w * scale
+
+
+def _ridged_nnls(H: Array, b: Array, scale: Array) -> Array:
+    """The same, with a slightly larger diagonal.
+
+    Margins can cancel exactly, as those of two workers who answered just one row, one rightly and
+    one wrongly. Their weights can then grow together at no cost, and rounding drives them up.
+    """
+    ridged = H.copy()
+    np.fill_diagonal(ridged, (1 + _RIDGE) * H.diagonal())
+    return _nnls(ridged, b, scale)
 
 
 def _exchange(H: Array, b: Array, scale: Array) -> Array:

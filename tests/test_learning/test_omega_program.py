@@ -10,7 +10,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.optimize import nnls
+from scipy.optimize import lsq_linear, nnls
 
 from mincq_multiclass import VacuousBoundWarning, cbounds, learn_weights
 from mincq_multiclass._learning import solvers
@@ -291,3 +291,16 @@ def test_the_tightest_cap_gives_equal_weights(solver):
 def test_bad_settings_name_the_cause(options, message):
     with pytest.raises(ValueError, match=message):
         learn_weights(*oracles.random_votes(0), **options)
+
+
+def test_margins_that_cancel_exactly_need_no_other_solver(monkeypatch):
+    """As in a crowd, most of whose workers answer a single row."""
+    monkeypatch.setitem(sys.modules, "cvxpy", None)
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        z = np.zeros((40, 100))
+        z[rng.integers(40, size=100), np.arange(100)] = rng.choice([0.5, -0.5], 100)
+        z[:, :5] = rng.choice([0.5, 0, -0.5], (40, 5), p=[0.5, 0.3, 0.2])
+        program = solvers.Quadratic(z.T @ z / 40, z.mean(axis=0), cap=1.0)
+        least = lsq_linear(z, np.ones(40), bounds=(0, 1e4), method="bvls").cost / 20
+        assert 1 + program.value(program.solve("auto")) == pytest.approx(least, abs=1e-7)
