@@ -190,7 +190,7 @@ def calibrated(shares, y, rho, classwise, weight=None, repeats=False):
     rest, penalty = 0, 0.01 * cp.sum_squares(t)
     if is_jury and hard.all() and present.mean() < 0.5:  # a sparse crowd, with no sample weights
         votes = present.sum(axis=0)
-        distrust = (15 / np.mean(np.repeat(votes - 1, votes))) ** 2
+        distrust = (15 / np.mean(votes[votes > 0] - 1)) ** 2
         penalty += 0.01 * distrust * cp.sum_squares(t[:2])
     if classwise:
         kappa, ones = max(1, m / 8) ** 2, np.ones((n, 1))

@@ -31,9 +31,9 @@ def crowd_distrust(coverage: Array, n_rows: float) -> float:
     """The same, from the share of the rows on which each voter votes."""
     if not 0 < coverage.mean() < _SPARSE_SHARE:
         return 0.0
-    votes = coverage * n_rows
-    # Pick one vote at random: its voter has this many others, on average.
-    other_votes = max(votes @ votes / votes.sum() - 1, _FEWEST_OTHER_VOTES)
+    # Each worker counts once, since a few busy ones make the others no better known.
+    mean_votes = coverage[coverage > 0].mean() * n_rows
+    other_votes = max(mean_votes - 1, _FEWEST_OTHER_VOTES)
     distrust = float(_VOTES_TO_TRUST / other_votes) ** 2
     return distrust if distrust / len(coverage) > LARGEST_AUTO_ALPHA else 0.0
 

@@ -40,7 +40,7 @@ def test_the_confidences_are_those_of_the_slow_version():
     X.iloc[:40, 0] = None
     vote = MinCqAnswerEnsemble().fit(X[:40], y[:40])
     n_answers = X[:40].count().to_numpy()
-    others = np.mean(n_answers.repeat(n_answers) - 1)
+    others = np.mean(n_answers[n_answers > 0] - 1)
     model = slow_model(X[:40], [[truth] for truth in y[:40]], vote.weights_, (15 / others) ** 2)
     expected = [max(model(row).values()) for row in X[40:].to_numpy().tolist()]
     assert_allclose(vote.predict_confidence(X[40:]), expected, atol=1e-3)

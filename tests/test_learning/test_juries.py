@@ -12,10 +12,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from onnxruntime import InferenceSession
 from scipy.special import expit
+from scipy.stats import rankdata
 from sklearn.metrics import f1_score
 
 from mincq_multiclass import (
     CascadeClassifier,
+    MinCqAnswerEnsemble,
     MinCqMulticlassClassifier,
     MinCqMultiLabelClassifier,
     WeightsDisplay,
@@ -63,6 +65,13 @@ def test_a_sparse_crowd_finds_its_rare_class():
     assert np.mean(scores) > 0.65
 
 
+def busy_crowd(n_workers, seed):
+    """Three answers a row, from workers whose activity falls as 1 / rank."""
+    X, y = crowd(n_workers, n_workers, seed)
+    waits = np.random.default_rng(seed + 100).exponential(np.arange(1, n_workers + 1), X.shape)
+    return np.where(rankdata(waits, axis=1) <= 3, X, np.nan), y
+
+
 def crowd(n_workers, per_row, seed, n=1200):
     """Workers of unlike skill, of whom a few answer each row."""
     rng = np.random.default_rng(seed)
@@ -92,6 +101,20 @@ def test_workers_with_few_labelled_votes_keep_up_with_the_commonest_answer(
     assert np.mean(overconfidence) < 0.06
 
 
+@pytest.mark.parametrize("estimator", [Vote, MinCqAnswerEnsemble])
+@pytest.mark.parametrize("n_labels", [50, 200])
+def test_a_few_busy_workers_win_no_trust_for_the_others(estimator, n_labels):
+    warnings.filterwarnings("ignore", "The voters .* have no vote")
+    gains = []
+    for seed in range(3):
+        X, y = busy_crowd(600, seed)
+        vote = estimator().fit(X[:n_labels], y[:n_labels])
+        X, y = X[200:], y[200:]
+        commonest = (X[..., None] == np.arange(3)).sum(axis=1).argmax(axis=1)
+        gains.append(vote.score(X, y) - np.mean(commonest == y))
+    assert np.mean(gains) > -0.03
+
+
 def test_a_sparse_crowd_equals_cvxpy():
     X, y = crowd(12, 3, seed=0, n=40)
     shares = np.where(np.isnan(X)[..., None], np.nan, X[..., None] == np.arange(3))
@@ -103,7 +126,7 @@ def test_a_sparse_crowd_equals_cvxpy():
 def test_only_the_automatic_alpha_of_a_classwise_crowd_is_raised():
     X, y = crowd(20, 3, seed=0, n=60)
     votes = np.isfinite(X).sum(axis=0)
-    other_votes = np.mean(np.repeat(votes - 1, votes))
+    other_votes = np.mean(votes - 1)
     vote = Vote().fit(X, y)
     assert vote.alpha_ == pytest.approx((15 / other_votes) ** 2 / 20)
     assert_allclose(vote.weights_, Vote(calibration=None, alpha=vote.alpha_).fit(X, y).weights_)
