@@ -18,6 +18,7 @@ from .._answers.weights import Weighing, weigh
 from .._compat import FORMAT, check_format
 from .._docstrings import documented
 from .._learning.absences import can_be_down
+from .._learning.crowds import is_sparse
 from .._stored.layout import Layout
 from .._theory.bounds import Bounds
 from .._theory.certificates import Certificate
@@ -121,7 +122,8 @@ class MinCqAnswerEnsemble(BaseEstimator):
         right = candidates.are_right(called.right)
         weights = weighing.weights[weighing.called]
         confidence = learn_confidence(candidates, right, weights, weighing.distrust)
-        layout = replace(layout, silent=called.silent_voters())
+        sparse = is_sparse(table.answered.mean(axis=0))
+        layout = replace(layout, silent=called.silent_voters(), sparse=sparse)
         seen = SeenAnswers.of(called.without(layout.silent))
 
         drops_voters = self.max_voters is not None and self.max_voters < len(names)

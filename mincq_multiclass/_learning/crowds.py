@@ -20,6 +20,11 @@ _VOTES_TO_TRUST = 15
 _FEWEST_OTHER_VOTES = 0.01
 
 
+def is_sparse(coverage: Array) -> bool:
+    """`coverage` is the share of the rows on which each voter votes."""
+    return bool(0 < coverage.mean() < _SPARSE_SHARE)
+
+
 def distrust_of_weights(source: TrainingRows, coverage: Array) -> float:
     """The d of docs/theory.md, for classwise calibration. It is 0 where weights can be trusted."""
     if not isinstance(source.problem, Multiclass):
@@ -28,8 +33,8 @@ def distrust_of_weights(source: TrainingRows, coverage: Array) -> float:
 
 
 def crowd_distrust(coverage: Array, n_rows: float) -> float:
-    """The same, from the share of the rows on which each voter votes."""
-    if not 0 < coverage.mean() < _SPARSE_SHARE:
+    """The same, from each voter's coverage."""
+    if not is_sparse(coverage):
         return 0.0
     # Each worker counts once, since a few busy ones make the others no better known.
     mean_votes = coverage[coverage > 0].mean() * n_rows

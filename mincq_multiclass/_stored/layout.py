@@ -47,6 +47,7 @@ class Layout:
     columns: dict[str, dict[str, Hashable]] = field(default_factory=dict)
     labels: list[Hashable] | None = None  # multi-label: the names of the labels, if any
     silent: list[str] = field(default_factory=list)  # the voters with no vote, which may be absent
+    sparse: bool = False  # whether most votes were missing, as in a crowd whose workers change
 
     def find_voters(self, predictions: Predictions, wanted: list[str]) -> list[int]:
         """Where the wanted voters stand in X. One that may be left out, and is, is `ABSENT`."""
@@ -55,13 +56,18 @@ class Layout:
         names = self._names_in(predictions, needed or wanted)
         places = {name: j for j, name in enumerate(names)}
         missing = [name for name in needed if name not in places]
-        if missing and predictions.are_records and not places.keys().isdisjoint(self.names):
-            _warn_of_misspelt_keys(missing, [name for name in names if name not in self.names])
+        known = set(self.names)
+        unknown = [name for name in names if name not in known]
+        may_omit_voters = predictions.are_records and (self.sparse or len(unknown) < len(names))
+        if missing and may_omit_voters:
+            _warn_of_misspelt_keys(missing, unknown)
         elif missing:
             hint = LONG_TABLE_HINT if len(names) >= 3 and missing == needed else _GAP_HINT
             raise ValueError(
                 f"The voters {listed(missing)} are needed, but X has only {listed(names)}.{hint}"
             )
+        if unknown and self.sparse:
+            _warn_of_new_workers(unknown)
         return [places.get(name, ABSENT) for name in wanted]
 
     def _names_in(self, predictions: Predictions, wanted: list[str]) -> list[str]:
@@ -256,6 +262,13 @@ def _warn_of_misspelt_keys(missing: list[str], unknown: list[str]) -> None:
     for key in unknown:
         if voter := by_words.get(tuple(words_of(key))):
             warn(f"The key {key!r} names no voter, and is ignored, so {voter!r} abstains.")
+
+
+def _warn_of_new_workers(names: list[str]) -> None:
+    warn(
+        f"X has {listed(names)}, which fit never saw, so they are ignored. If they are voters, fit"
+        " again with a column or key for each, even an empty one. If not, leave them out of X."
+    )
 
 
 def _default_number(name: str) -> int | None:

@@ -38,7 +38,8 @@ class StoredPool:
             _refuse_unreadable_voters(self.votes, adapter.classes)
         counted = slice(None) if weight is None or weight.all() else weight > 0
         self._silent = np.array([not own.on(counted).has_answer for own in self.votes.matched])
-        self.layout = replace(self.layout, silent=[names[j] for j in np.flatnonzero(self._silent)])
+        silent = [names[j] for j in np.flatnonzero(self._silent)]
+        self.layout = replace(self.layout, silent=silent, sparse=self.votes.are_sparse_labels)
         self.votes.layout = self.layout  # `sample` needs to know who is silent
         leans = {}
         for name, output, matched in zip(names, outputs, self.votes.matched, strict=True):

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from .._learning.crowds import is_sparse
 from .._names import pair_names
 from .._theory.blocks import ClassCodes, ClassShares, LabelVotes, Votes
 from .._theory.sources import VoteSource
@@ -76,6 +77,13 @@ class StoredVotes(VoteSource):
                 f" probability, such as {dict(strays[:3])}. These count as abstentions; mark them"
                 f" as None to say so.{remedy}"
             )
+
+    @property
+    def are_sparse_labels(self) -> bool:
+        """Whether all voters give labels, and most of those are missing."""
+        if not self._have_gaps:
+            return False
+        return is_sparse(np.array([np.mean(matched.values >= 0) for matched in self.matched]))
 
     @property
     def has_open_classes(self) -> bool:
