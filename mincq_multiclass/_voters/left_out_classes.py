@@ -82,9 +82,10 @@ def _without_settings_by_class(
         lacking = [names[c] for c in np.flatnonzero(is_common)]
         warn(
             f"y has {listed(lacking)}, but cv leaves too few of them among the training or the"
-            " held-out rows, as happens where most of a class lies in one group. So that they can"
-            f" still be predicted, fit uses {', and '.join(changes)}. Use a cv that holds out some"
-            " rows of each, and trains on others."
+            " held-out rows, as happens where most of a class lies in one group, or most of its"
+            " weight in a few rows. So that they can still be predicted, fit uses"
+            f" {', and '.join(changes)}. Use a cv that holds out some rows of each, and trains on"
+            " others."
         )
     return replace(learner, settings=settings)
 

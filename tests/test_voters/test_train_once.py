@@ -403,3 +403,13 @@ def test_balanced_weights_count_a_class_that_is_not_held_out():
         for weights in ("balanced", by_hand)
     ]
     assert_allclose(*found, atol=1e-9)
+
+
+def test_a_rare_class_with_heavy_rows_is_not_buried():
+    rng = np.random.default_rng(0)
+    y = np.repeat([0, 1, 2], [600, 396, 4])
+    X = rng.normal(size=(1000, 2)) + y[:, None]
+    vote = Vote([("nb", GaussianNB())], voting="soft", calibration="classwise", cv=0.1)
+    with pytest.warns(UserWarning, match="most of its weight in a few rows"):
+        vote.fit(X, y, sample_weight=1000 / np.bincount(y)[y])
+    assert set(vote.predict(X)) == {0, 1, 2}
