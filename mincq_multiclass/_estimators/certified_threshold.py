@@ -23,6 +23,7 @@ from .._voters.adapter import VoterAdapter
 from .._voters.multiclass import MulticlassAdapter, check_labels
 from .._voters.multilabel import MultiLabelAdapter
 from .._voters.rows import as_rows, check_same_rows
+from .._voters.swapped_labels import warn_if_labels_seem_swapped
 from .._voters.voter import final_input
 from .fitted import vote_of
 from .foreign import adapter_for, check_has_probabilities, foreign_vote
@@ -159,6 +160,8 @@ class CertifiedThresholdClassifier(FittedWrapper):
         if not multilabel:
             warn_of_unknown_labels(check_labels(y), truth, labels)
             truth = truth[:, None] == np.arange(len(labels))
+        elif vote is None:
+            warn_if_labels_seem_swapped(type(model).__name__, probabilities > 0.5, truth, labels)
 
         rule_type = _Kind.of(multilabel).rule_type
         rule = certified_flags(rule_type, probabilities, truth, labels, recalls, precisions, delta)

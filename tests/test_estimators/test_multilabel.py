@@ -346,3 +346,12 @@ def test_poor_voters_on_labels_that_are_alike_get_no_such_warning(n_labels, flip
     votes = Y[:, None] ^ (rng.random((300, 20, n_labels)) < flip)
     voters, rows = lookups(votes.astype(float), n_labels, multilabel=True)
     assert len(Vote(voters, cv="prefit").fit(rows, Y).weights_) == 20
+
+
+def test_certified_thresholds_warn_of_a_foreign_model_with_labels_in_another_order():
+    X = np.random.default_rng(0).normal(size=(900, 3))
+    Y = pd.DataFrame(X > 0, columns=["a", "b", "c"]).astype(int)
+    model = OneVsRestClassifier(LogisticRegression()).fit(X[:200], Y[:200])
+    flags = CertifiedThresholdClassifier(model, min_recall={"a": 0.8})
+    with pytest.warns(UserWarning, match="its output for 'c' fits 'b' far better"):
+        flags.fit(X[200:], Y[["b", "c", "a"]][200:])
