@@ -25,6 +25,8 @@ _DUE_ROWS = 3
 _NO_CHANCE_ROWS = 10
 # Rows hold too little of a class if its share there is under this part of its share in y.
 _LEAST_PART = 1 / 3
+# A threshold that is tuned on fewer positive rows than this is mostly chance.
+_TUNING_ROWS = 5
 _NOTHING_TAUGHT = (
     "cv tests the classes only with voters that were trained on too little of them, as happens"
     " where each class is one group, or where y is sorted and the folds are not shuffled"
@@ -47,6 +49,8 @@ def sparing_left_out_classes(
     elif is_untaught.any() and is_untaught[_shares(pool, voted.y, voted.weight) > 0].all():
         return learner, NoVotes(_NOTHING_TAUGHT)
     learner = _without_settings_by_class(learner, pool, voted, is_untaught)
+    if learner.settings.f1:
+        _warn_of_untuned_thresholds(learner.settings.f1, pool, held_out.folds)
     return learner, replace(held_out, source=voted)
 
 
@@ -78,16 +82,36 @@ def _without_settings_by_class(
         changes.append(f"the most probable class in place of decision={settings.decision!r}")
         settings = replace(settings, decision=None)
     if changes:
-        names = pool.adapter.label_names or pool.adapter.classes.tolist()
-        lacking = [names[c] for c in np.flatnonzero(is_common)]
         warn(
-            f"y has {listed(lacking)}, but cv leaves too few of them among the training or the"
-            " held-out rows, as happens where most of a class lies in one group, or most of its"
-            " weight in a few rows. So that they can still be predicted, fit uses"
+            f"y has {_named(pool, is_common)}, but cv leaves too few of them among the training or"
+            " the held-out rows, as happens where most of a class lies in one group, or most of"
+            " its weight in a few rows. So that they can still be predicted, fit uses"
             f" {', and '.join(changes)}. Use a cv that holds out some rows of each, and trains on"
             " others."
         )
     return replace(learner, settings=settings)
+
+
+def _warn_of_untuned_thresholds(rule: str, pool: Pool, folds: Sequence[Fold]) -> None:
+    """Name the labels whose threshold has too few positive rows because of cv, and not of y."""
+    n_in_y = _counts(pool, np.arange(len(pool.y)))
+    n_tested = _counts(pool, np.unique(np.concatenate([fold.test for fold in folds])))
+    # The labels share the threshold of micro-F1, but for those that have no positive row.
+    is_shared = rule == "f1_micro" and n_tested.sum() >= _TUNING_ROWS
+    n_needed = 1 if is_shared else _TUNING_ROWS
+    is_untuned = (n_tested < n_needed) & (n_in_y > 2 * n_tested)
+    if is_untuned.any():
+        warn(
+            f"threshold={rule!r} cannot be tuned well for the labels {_named(pool, is_untuned)}:"
+            f" cv holds out under {_TUNING_ROWS} of the rows that have each. They may be predicted"
+            " far too often, or never. Use a cv that holds out every row in turn, such as cv=5, or"
+            " give threshold as numbers."
+        )
+
+
+def _named(pool: Pool, is_meant: Array) -> str:
+    names = pool.adapter.label_names or pool.adapter.classes.tolist()
+    return listed(names[c] for c in np.flatnonzero(is_meant))
 
 
 def _are_untaught(pool: Pool, folds: Sequence[Fold]) -> Array:

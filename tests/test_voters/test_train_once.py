@@ -313,8 +313,12 @@ def test_a_label_that_cannot_be_held_out_is_still_predicted(threshold):
     vote = LabelVote(
         simple_voters(), voting="soft", cv=0.1, calibration="classwise", threshold=threshold
     )
-    with pytest.warns(UserWarning, match=r"y has \[2\]"):
+    with pytest.warns(UserWarning, match=r"\[2\]") as caught:
         vote.fit(X, np.eye(5, dtype=int)[y], groups=groups)
+    is_tuned = threshold != 0.5
+    assert len(caught) == 1 + is_tuned
+    assert str(caught[0].message).startswith("y has [2]")
+    assert ("cannot be tuned well" in str(caught[-1].message)) == is_tuned
     assert vote.predict(X[y == 2])[:, 2].mean() > 0.7
 
 
@@ -325,6 +329,35 @@ def test_a_label_that_lies_in_one_fold_is_still_predicted(threshold):
     with pytest.warns(UserWarning, match=r"y has \[2\], but cv leaves too few"):
         vote.fit(X, np.eye(5, dtype=int)[y], groups=groups)
     assert f1_score(y == 2, vote.predict(X)[:, 2]) > 0.7
+
+
+def rare_labels(n_positives):
+    """A common label, and then labels with these numbers of rows, which do not overlap."""
+    labels = np.zeros((1000, 1 + len(n_positives)), dtype=int)
+    labels[::2, 0] = 1
+    for column, n_rows in enumerate(n_positives, start=1):
+        labels[200 * column :, column][:n_rows] = 1
+    X = 2 * labels + np.random.default_rng(0).normal(size=labels.shape)
+    return X, pd.DataFrame(labels, columns=["common", *(f"in {n}" for n in n_positives)])
+
+
+@pytest.mark.parametrize("calibration", [None, "temperature", "classwise"])
+@pytest.mark.parametrize(
+    ("threshold", "named"), [("f1_macro", r"\['in 4', 'in 20'\]"), ("f1_micro", r"\['in 4'\]")]
+)
+def test_labels_with_too_few_held_out_rows_for_a_threshold_are_named(threshold, named, calibration):
+    vote = LabelVote(
+        simple_voters(), voting="soft", cv=0.1, calibration=calibration, threshold=threshold
+    )
+    with pytest.warns(UserWarning, match=f"cannot be tuned well for the labels {named}:"):
+        vote.fit(*rare_labels([4, 20, 100]))
+    assert vote.thresholds_[1] == 0.5
+
+
+@pytest.mark.parametrize(("cv", "threshold"), [(5, "f1_macro"), (None, "f1_micro"), (0.1, 0.3)])
+def test_the_remedies_for_rare_labels_end_the_warning(cv, threshold):
+    vote = LabelVote(simple_voters(), voting="soft", cv=cv, threshold=threshold)
+    assert vote.fit(*rare_labels([4, 20, 100])).thresholds_[2] != 0.5
 
 
 def with_strays(n_strays):
