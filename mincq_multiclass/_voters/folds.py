@@ -1,6 +1,6 @@
 """The folds on which unfitted voters vote. All voters share one split."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from inspect import Parameter, signature
@@ -144,6 +144,11 @@ def early_stopping_folds(y: Array, weight: Array | None, groups: ArrayLike | Non
         return []
     folds = fair_folds(y, weight, groups)
     return folds if are_enough(folds[:-1], y, weight) else []
+
+
+def distinct_test_rows(folds: Sequence[Fold]) -> Array:
+    """The rows that at least one fold tests."""
+    return np.unique(np.concatenate([fold.test for fold in folds]))
 
 
 def are_enough(folds: Folds, y: Array, weight: Array | None) -> bool:

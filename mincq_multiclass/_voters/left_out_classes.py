@@ -16,7 +16,7 @@ from .._messages import listed
 from .._theory.graded import TrainingRows
 from .._typing import Array
 from .._warnings import warn
-from .folds import MIN_ROWS, Fold
+from .folds import MIN_ROWS, Fold, distinct_test_rows
 from .pool import HeldOut, NoVotes, Pool
 
 # A class is more than rare if a fair sample of as many rows would have held this many of it.
@@ -95,11 +95,13 @@ def _without_settings_by_class(
 def _warn_of_untuned_thresholds(rule: str, pool: Pool, folds: Sequence[Fold]) -> None:
     """Name the labels whose threshold has too few positive rows because of cv, and not of y."""
     n_in_y = _counts(pool, np.arange(len(pool.y)))
-    n_tested = _counts(pool, np.unique(np.concatenate([fold.test for fold in folds])))
-    # The labels share the threshold of micro-F1, but for those that have no positive row.
+    n_tested = _counts(pool, distinct_test_rows(folds))
+    # Under micro-F1, all labels that have a tested row share one threshold, so one row is enough.
     is_shared = rule == "f1_micro" and n_tested.sum() >= _TUNING_ROWS
     n_needed = 1 if is_shared else _TUNING_ROWS
-    is_untuned = (n_tested < n_needed) & (n_in_y > 2 * n_tested)
+    has_too_few = n_tested < n_needed
+    is_mostly_untested = n_tested < n_in_y / 2
+    is_untuned = has_too_few & is_mostly_untested
     if is_untuned.any():
         warn(
             f"threshold={rule!r} cannot be tuned well for the labels {_named(pool, is_untuned)}:"

@@ -13,7 +13,16 @@ from .._theory.sources import VoteSource
 from .._typing import Array
 from .._warnings import warn
 from .adapter import VoterAdapter
-from .folds import MIN_ROWS, Fold, Splitting, are_enough, early_stopping_folds, fair_folds, is_share
+from .folds import (
+    MIN_ROWS,
+    Fold,
+    Splitting,
+    are_enough,
+    distinct_test_rows,
+    early_stopping_folds,
+    fair_folds,
+    is_share,
+)
 from .held_out_share import hold_out, representative_weights, shortfall
 from .out_of_fold import FoldVotes, join_folds, vote_on_folds
 from .race import Heat, Race, RaceResult
@@ -118,7 +127,7 @@ class VoterPool:
             return NoVotes("every fold made a voter fail")
         source = join_folds(self.trainer, voters, complete, self.weight, keep_votes)
         folds = [result.fold for result in complete]
-        return HeldOut(source, voter_indices, _count_distinct_rows(folds), folds, heats)
+        return HeldOut(source, voter_indices, len(distinct_test_rows(folds)), folds, heats)
 
     def refit(self, voter_indices: Array) -> list[Voter]:
         voters = self._finally_trained([self.voters[j] for j in voter_indices])
@@ -215,7 +224,3 @@ class VoterPool:
             )
         for message in messages:
             warn(message, FitFailedWarning)
-
-
-def _count_distinct_rows(folds: Sequence[Fold]) -> int:
-    return len(np.unique(np.concatenate([fold.test for fold in folds])))
