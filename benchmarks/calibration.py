@@ -25,6 +25,7 @@ from sklearn.metrics import log_loss
 from mincq_multiclass import MinCqMulticlassClassifier, MinCqMultiLabelClassifier
 
 CALIBRATIONS = "temperature", "classwise"
+ROUNDS = 5
 
 # Some rules and workers have no vote on the rows drawn.
 warnings.filterwarnings("ignore", "The voters .* have no vote")
@@ -155,17 +156,37 @@ def figures_of(release: Path, data: Path | None) -> list[dict]:
     return json.loads(output)
 
 
+def medians(rounds: list[list[dict]]) -> list[dict]:
+    """Each figure's median over the rounds, table by table."""
+    return [
+        {case: np.median([table[case] for table in tables], axis=0).tolist() for case in tables[0]}
+        for tables in zip(*rounds, strict=True)
+    ]
+
+
+def figures_in_turns(release: Path, data: Path | None) -> tuple[list[dict], list[dict]]:
+    """Our figures and those of a release. They take turns, as a machine's speed drifts."""
+    checkout = Path(__file__).resolve().parents[1]
+    ours, theirs = [], []
+    for _ in range(ROUNDS):
+        ours.append(figures_of(checkout, data))
+        theirs.append(figures_of(release, data))
+    return medians(ours), medians(theirs)
+
+
 if __name__ == "__main__":
     parser = protocol.parser(__doc__)
     parser.add_argument("--release", type=Path, metavar="DIR")
     parser.add_argument("--json", action="store_true", help="print only what --release compares")
     arguments = parser.parse_args()
     answers = protocol.load_votes(arguments.data)
-    ours = [costs() | real_costs(answers), crowds(answers)]
+    if arguments.release:
+        ours, theirs = figures_in_turns(arguments.release, arguments.data)
+    else:
+        ours, theirs = [costs() | real_costs(answers), crowds(answers)], [{}, {}]
     if arguments.json:
         print(json.dumps(ours))
         raise SystemExit
-    theirs = figures_of(arguments.release, arguments.data) if arguments.release else [{}, {}]
     for columns, now, before in zip(
         [["s", "MB"], ["error", "log loss"]], ours, theirs, strict=True
     ):
