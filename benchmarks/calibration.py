@@ -8,7 +8,7 @@ import os
 import subprocess
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -158,10 +158,15 @@ def figures_of(release: Path, data: Path | None) -> list[dict]:
 
 def medians(rounds: list[list[dict]]) -> list[dict]:
     """Each figure's median over the rounds, table by table."""
-    return [
-        {case: np.median([table[case] for table in tables], axis=0).tolist() for case in tables[0]}
-        for tables in zip(*rounds, strict=True)
-    ]
+    return [median_table(tables) for tables in zip(*rounds, strict=True)]
+
+
+def median_table(tables: Sequence[dict]) -> dict[str, list[float]]:
+    found = {}
+    for case in tables[0]:
+        figures = [table[case] for table in tables]
+        found[case] = np.median(figures, axis=0).tolist()
+    return found
 
 
 def figures_in_turns(release: Path, data: Path | None) -> tuple[list[dict], list[dict]]:
@@ -183,7 +188,8 @@ if __name__ == "__main__":
     if arguments.release:
         ours, theirs = figures_in_turns(arguments.release, arguments.data)
     else:
-        ours, theirs = [costs() | real_costs(answers), crowds(answers)], [{}, {}]
+        ours = [costs() | real_costs(answers), crowds(answers)]
+        theirs = [{}, {}]
     if arguments.json:
         print(json.dumps(ours))
         raise SystemExit
