@@ -36,6 +36,11 @@ def is_dict(value: object) -> bool:
     return isinstance(value, Mapping) and not issparse(value)
 
 
+def has_positive_class(labels: Sequence[object]) -> bool:
+    """Tell whether two labels say which is positive: 0 and 1, −1 and 1, or False and True."""
+    return list(labels) in ([0, 1], [-1, 1])
+
+
 def check_choice(name: str, value: Choice, choices: Sequence[str | None]) -> Choice:
     if not isinstance(value, str | None) or value not in choices:
         raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}; got {value!r}.")

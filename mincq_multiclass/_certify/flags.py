@@ -18,7 +18,7 @@ from .._theory.flags import (
 )
 from .._theory.limits import flawless_rows_needed
 from .._typing import Array
-from .._validation import check_probability, is_integer
+from .._validation import check_probability, has_positive_class, is_integer
 from .._warnings import warn
 
 # A recall or a precision, by the position of its class or label.
@@ -30,8 +30,15 @@ def check_targets(given: Any, name: str, labels: list[Hashable], multilabel: boo
         return {}
     meaning = f"{name} is one share of rows, or a dict of them by label"
     if not (isinstance(given, Mapping) or is_pandas_series(given)):
-        positions = [1] if len(labels) == 2 and not multilabel else range(len(labels))
-        return dict.fromkeys(positions, check_probability(given, meaning))
+        target = check_probability(given, meaning)
+        if multilabel or len(labels) != 2:
+            return dict.fromkeys(range(len(labels)), target)
+        if not has_positive_class(labels):
+            raise ValueError(
+                f"{name}={target:g} does not say which of {listed(labels)} is the positive class."
+                f" Name it, as in {name}={{label: {target:g}}}."
+            )
+        return {1: target}
     targets = {}
     for label, target in given.items():
         if label in labels:

@@ -9,23 +9,41 @@ from .._frames import all_column_names, column_names, has_default_index, row_ind
 from .._messages import listed
 from .._names import Names, pair_names
 from .._typing import Array
-from .._validation import as_numbers, is_dict
+from .._validation import as_numbers, has_positive_class, is_dict
 from .._warnings import warn
 from .metrics import METRICS
 
 
-def check_decision(decision: Any, classes: Array) -> str | Array | None:
-    """Return the name of a metric, or a cost matrix in the order of the classes."""
-    if decision is None:
-        return None
+def check_decision(decision: Any, classes: Array) -> tuple[str | Array | None, int]:
+    """Return the name of a metric, or a cost matrix in the order of the classes.
+
+    Also return the position of the positive class, which only "f1" has.
+    """
+    if is_dict(decision) and list(decision) == ["f1"]:
+        _check_metric("f1", classes)
+        labels = classes.tolist()
+        if not (isinstance(decision["f1"], Hashable) and decision["f1"] in labels):
+            raise ValueError(
+                f"decision names {decision['f1']!r}, which is not among {listed(labels)}."
+            )
+        return "f1", labels.index(decision["f1"])
     if isinstance(decision, str) and decision in METRICS:
         _check_metric(decision, classes)
-        return decision
+        if decision == "f1" and not has_positive_class(classes.tolist()):
+            raise ValueError(
+                f"decision='f1' does not say which of {listed(classes.tolist())} is the positive"
+                " class. Name it, as in decision={'f1': label}."
+            )
+        return decision, 1
     if isinstance(decision, str) or is_dict(decision) or callable(decision):
         raise ValueError(
-            f"decision must be None, one of {list(METRICS)}, or a cost matrix as an array or a"
-            f" frame; got {decision!r}."
+            f"decision must be None, one of {list(METRICS)}, {{'f1': label}}, or a cost matrix as"
+            f" an array or a frame; got {decision!r}."
         )
+    return None if decision is None else _checked_costs(decision, classes), 1
+
+
+def _checked_costs(decision: Any, classes: Array) -> Array:
     costs = as_numbers(decision, "decision").astype(np.float64)
     labels = classes.tolist()
     if columns := all_column_names(decision):

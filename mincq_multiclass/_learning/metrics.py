@@ -19,9 +19,9 @@ class Score(NamedTuple):
 Metric = Callable[[Array], Score]
 
 
-def f1(confusion: Array) -> Score:
-    """The F1 of the second of two classes."""
-    return _mean_f1(confusion, np.array([0.0, 1.0]))
+def f1(confusion: Array, positive_class: int = 1) -> Score:
+    """Compute the F1 of one of two classes."""
+    return _mean_f1(confusion, np.eye(2)[positive_class])
 
 
 def f1_macro(confusion: Array) -> Score:
@@ -66,5 +66,8 @@ def quadratic_kappa(confusion: Array) -> Score:
 
 
 METRICS: dict[str, Metric] = {
-    metric.__name__: metric for metric in (f1, f1_macro, matthews_corrcoef, quadratic_kappa)
+    "f1": f1,
+    "f1_macro": f1_macro,
+    "matthews_corrcoef": matthews_corrcoef,
+    "quadratic_kappa": quadratic_kappa,
 }

@@ -30,6 +30,7 @@ class DecisionSettings:
     f1: str | None = None  # the rule that replaces them, if any
     min_labels: int = 0
     decision: str | Array | None = None  # a metric's name, or a cost matrix
+    positive_class: int = 1  # the position of the class whose F1 is the metric
 
 
 @dataclass(frozen=True)
@@ -192,7 +193,13 @@ class RuleLearner:
             rule = replace(rule, thresholds=thresholds)
         if isinstance(self.settings.decision, str):
             probabilities = _own_probabilities(source, rule)
-            costs = costs_for_metric(self.settings.decision, probabilities, source.y, source.weight)
+            costs = costs_for_metric(
+                self.settings.decision,
+                probabilities,
+                source.y,
+                source.weight,
+                self.settings.positive_class,
+            )
             rule = replace(rule, costs=costs)
         return rule
 

@@ -1,43 +1,42 @@
 """The cost matrix whose decisions suit a metric."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from .._messages import listed
+from .._chunks import spread
 from .._theory.votes import TIE
 from .._typing import Array
-from .._warnings import warn
 from .choices import cheapest, first_best
-from .metrics import METRICS, Metric
+from .metrics import METRICS, Metric, f1
 
 _FRANK_WOLFE_STEPS = 25
 _RESCALING_STEPS = 30
 
 
-def costs_for_metric(name: str, probabilities: Array, y: Array, weight: Array | None) -> Array:
+def costs_for_metric(
+    name: str, probabilities: Array, y: Array, weight: Array | None, positive_class: int = 1
+) -> Array:
     """The cost matrix whose decisions on these rows have about the best metric.
 
-    A class with no row cannot be tuned, and costs more to predict than any other.
+    A class with no row cannot be tuned, and gets neutral costs.
     """
     n_classes = probabilities.shape[1]
     weight = np.ones(len(y)) if weight is None else weight
     present = np.unique(y[weight > 0])
     if len(present) < 2:
         raise ValueError(f"decision={name!r} needs rows of at least two classes to be tuned on.")
-    if len(present) < n_classes:
-        absent = np.setdiff1d(range(n_classes), present).tolist()
-        warn(
-            f"decision={name!r} cannot be tuned for the classes at the positions"
-            f" {listed(absent)} of classes_, which are in no row that voted. They will never be"
-            " predicted."
-        )
+    metric = partial(f1, positive_class=positive_class) if name == "f1" else METRICS[name]
     rows = weight > 0
     codes = np.searchsorted(present, y[rows])
-    tuner = _Tuner(METRICS[name], probabilities[rows][:, present], codes, weight[rows])
+    tuner = _Tuner(metric, probabilities[rows][:, present], codes, weight[rows])
     tuned = tuner.best_costs()
-    costs = np.full((n_classes, n_classes), 2 * tuned.max())
-    costs[:, present] = 0
+    # To miss a class with no row costs as much as to miss the others does on average. To predict
+    # it wrongly is as bad as any error on that row, so it never serves as a hedge.
+    worst_errors = tuned.max(axis=1)
+    miss_costs = spread(worst_errors, present, n_classes, fill=worst_errors.mean())
+    costs = miss_costs[:, None] * (1 - np.eye(n_classes))
     costs[np.ix_(present, present)] = tuned
     return costs
 
