@@ -9,7 +9,7 @@ import numpy as np
 from ._chunks import spread
 
 # The format of a classifier's state: release 0.1.0 has 1, 0.2.0 has 2, and so on.
-FORMAT = 4
+FORMAT = 5
 
 # Pickles name the module of each class and function. These are the names that have moved.
 _MOVED = {
@@ -34,19 +34,20 @@ def alias_moved_modules() -> None:
         sys.modules[f"{__package__}.{old}"] = import_module(f"{__package__}.{new}")
 
 
-def check_format(saved: int) -> None:
+def _pop_format(state: dict[str, Any]) -> int:
+    saved: int = state.pop("_format", 1)
     if saved > FORMAT:
         raise ValueError(
             f"This model has format {saved}, from a later release of mincq_multiclass. This one"
             f" reads formats up to {FORMAT}; upgrade it."
         )
+    return saved
 
 
 def migrate(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
     """Bring a classifier's saved state up to the current format."""
     state = dict(state)
-    saved = state.pop("_format", 1)
-    check_format(saved)
+    saved = _pop_format(state)
     if saved == 1:
         state = _from_format_1(state)
     if saved <= 2:
@@ -55,6 +56,38 @@ def migrate(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
         state = _from_format_3(state)
         added = _multilabel_additions(state) if multilabel else _multiclass_additions(state)
         state = added | state
+    if saved <= 4:
+        state = _from_format_4(state)
+    return state
+
+
+def migrate_answers(state: dict[str, Any]) -> dict[str, Any]:
+    """Bring the saved state of an ensemble of free-text answers up to the current format."""
+    state = dict(state)
+    if _pop_format(state) <= 4 and "weights_" in state:
+        state["_normalize"] = state["normalize"]
+        state["_seen"] = {name: state["_seen"][name] for name in ("labelled", "unlabelled")}
+    return state
+
+
+def migrate_wrapper(state: dict[str, Any]) -> dict[str, Any]:
+    """Bring the saved state of certified thresholds or of a cascade up to the current format."""
+    state = dict(state)
+    saved = _pop_format(state)
+    if saved <= 3 and "recall_thresholds_" in state:
+        state.setdefault("_recall_is_tied", np.zeros(len(state["classes_"]), dtype=bool))
+    if saved <= 4:
+        state["assume_fresh"] = False
+    return state
+
+
+def _from_format_4(state: dict[str, Any]) -> dict[str, Any]:
+    if "weights_" not in state:
+        return state
+    decision = state.get("decision")
+    state["_metric"] = decision if isinstance(decision, str) else None
+    if state["_seen"]:
+        state["_seen"] = state["_seen"] | {"all_votes": False}
     return state
 
 

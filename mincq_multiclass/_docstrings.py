@@ -24,8 +24,8 @@ sample_weight : array-like of shape (n_rows,), default=None
     The weight of each row in every mean.""",
     "X": """\
 X : array-like, sparse matrix, frame, dict or list, of n_rows rows
-    Anything that the voters accept; they get it untouched. With `estimators="precomputed"`,
-    their predictions.""",
+    Anything that the voters accept; after `fit`, they get a frame's columns in the order of
+    `feature_names_in_`. With `estimators="precomputed"`, their predictions.""",
     "y": """\
 y : array-like of shape (n_rows,) or (n_rows, n_labels)
     Class labels. Multi-label: an indicator matrix of 0 and 1, booleans, or -1 and 1.""",
@@ -59,9 +59,13 @@ delta : float, default=0.05
     "certificate_rows": """\
 The rows must be drawn independently from the distribution of interest. The voters must not
 have seen them, and they must not have served to choose the pool, the prior or `voting`.
-Where that is certainly untrue they are refused. Where it is likely, there is a warning, and
-the certificate says so too. Choose one method beforehand: the least of several is no
+Rows that look seen are refused. Choose one method beforehand: the least of several is no
 certificate.""",
+    "assume_fresh": """\
+assume_fresh : bool, default=False
+    Whether you vouch that the rows are fresh, although they look seen. The certificate then
+    keeps the sign as its `doubt`. The very rows from which the model was learned are still
+    refused.""",
     "estimators": """\
 estimators : list of (str, classifier) or "precomputed"
     The voters. Wrap a fitted one in `FrozenEstimator`, or see `cv`; "drop" leaves one out.

@@ -33,6 +33,7 @@ class SeenRows:
     errors: Array  # each voter's error rate, on rows that it had not seen; NaN if unknown
     n_voted: int  # the number of those rows
     learned: bool  # whether anything was learned from them
+    all_votes: bool  # whether the hashes are of `VoteSource.whole_sample`, or else of `sample`
     # Models of release 0.2.0 lack the rest.
     rounded: Array | None = None  # hashes of the same sample, rounded and without labels
     label_digest: str | None = None
@@ -46,7 +47,7 @@ class History:
     pool_size: int  # the voters with a positive prior, also those that were dropped
     n_chosen: int  # how many of them `max_voters` allowed
     trained_a_voter: bool
-    fingerprint: str
+    fingerprint: str | None  # a digest of the rows, read only where `seen` is None
     classes_from_y: bool  # whether y alone said which stored answers are classes
     seen: SeenRows | None  # None in models of release 0.1.0
 

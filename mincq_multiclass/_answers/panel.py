@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._certify.guard.doubts import find_doubt, refuse_unless_vouched
+from .._certify.guard.record import RowHashes
 from .._messages import listed
 from .._stored.layout import Layout
 from .._theory import holdout
@@ -17,7 +19,7 @@ from .._warnings import warn
 from .candidates import Candidates, first_best
 from .confidence import Confidence, probabilities
 from .keys import Normalize, key_function
-from .seen import SeenAnswers
+from .seen import hash_answers
 from .table import GradedTable, Table, open_table, read_graded_table, read_table
 
 # If no voter is right on this many rows, the answers are probably written in another way.
@@ -42,7 +44,7 @@ class Panel:
     confidence: Confidence
     normalize: Normalize | None
     layout: Layout
-    seen: SeenAnswers
+    seen: RowHashes  # of a sample of the rows of `fit`
 
     def read(self, X: Any) -> Table:
         predictions = open_table(X, None, self.names)
@@ -97,9 +99,12 @@ class Panel:
         truth = np.where(right.any(axis=1), right.argmax(axis=1), -1)
         return PredictedShares(ranked, truth, Multiclass())
 
-    def certify(self, table: GradedTable, delta: float, max_risk: float | None) -> Certificate:
+    def certify(
+        self, table: GradedTable, delta: float, max_risk: float | None, assume_fresh: bool
+    ) -> Certificate:
         delta, max_risk = check_promise(delta, max_risk)
-        doubt = self.seen.check(table.without(self.layout.silent))
+        given = hash_answers(table.without(self.layout.silent), np.arange(len(table.answers)))
+        doubt = refuse_unless_vouched(find_doubt(self.seen, given), assume_fresh)
         errors, confidence = self.errors_and_confidence(table)
         if max_risk is None:
             certificate = holdout.holdout(errors, "zero-one", delta)

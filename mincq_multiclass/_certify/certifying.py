@@ -19,8 +19,6 @@ from .._warnings import warn
 from .guard.checks import guarded_map
 from .methods import METHODS, Evidence, Method, Request
 
-# With more voters than this, the Gaussian bound is tighter than the cover bound.
-_LARGE_POOL = 20
 # These losses depend on a row's true class, and only the holdout method bounds them.
 _LOSSES_BY_CLASS = "balanced", "cost"
 
@@ -28,7 +26,7 @@ _LOSSES_BY_CLASS = "balanced", "cost"
 def certify(vote: Vote, X: Any, y: ArrayLike, method_name: str, request: Request) -> Certificate:
     """The names of the method and of the loss are valid ones."""
     delta, max_risk = check_promise(request.delta, request.max_risk)
-    request = Request(delta, request.loss, max_risk)
+    request = replace(request, delta=delta, max_risk=max_risk)
     method = _choose_method(vote, method_name, request)
     source = vote.read_labelled(X, y, voter_indices=method.voter_indices)
     unknown_labels = []
@@ -48,7 +46,9 @@ def certify(vote: Vote, X: Any, y: ArrayLike, method_name: str, request: Request
         vote.subset(method.voter_indices),
         source,
         partial(_examine, method),
-        needs_fresh_rows=method.needs_fresh_rows,
+        request.assume_fresh,
+        method.needs_fresh_rows,
+        _advice_for_fits_rows(vote) if method.needs_fresh_rows else "",
     )
     evidence = Evidence(
         losses=np.concatenate([part.losses for part in parts]),
@@ -60,17 +60,21 @@ def certify(vote: Vote, X: Any, y: ArrayLike, method_name: str, request: Request
     return replace(method.certificate(evidence), doubt=doubt)
 
 
+def _advice_for_fits_rows(vote: Vote) -> str:
+    methods = "method='cover'"
+    if not vote.adapter.multilabel:
+        methods += ", 'gaussian', 'tandem' or 'cbound'"
+    return (
+        f"On the rows of fit, {methods} bounds the error rate, but only of the plain vote"
+        " (calibration=None), and only if the voters came fitted and never saw those rows."
+    )
+
+
 def _choose_method(vote: Vote, name: str, request: Request) -> Method:
-    """Resolve "auto", and refuse what has no valid bound."""
+    """Make the method, and refuse what has no valid bound."""
     option = _holdout_option(request)
     overruled_by = vote.rule.overruling_setting
     has_whole_pool = np.count_nonzero(vote.prior) == vote.history.pool_size
-    if name == "auto":
-        is_large = has_whole_pool and vote.history.pool_size > _LARGE_POOL
-        if vote.history.trained_a_voter or option or overruled_by:
-            name = "holdout"
-        else:
-            name = "gaussian" if is_large and request.loss == "zero-one" else "cover"
     method = METHODS[name](vote, request)
     if method.needs_plain_vote and option:
         raise ValueError(

@@ -23,6 +23,7 @@ class Request:
     delta: float
     loss: str
     max_risk: float | None
+    assume_fresh: bool
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,11 @@ from .._answers.candidates import Candidates
 from .._answers.confidence import Confidence, learn_confidence
 from .._answers.keys import Normalize, key_function
 from .._answers.panel import Panel
-from .._answers.seen import SeenAnswers
+from .._answers.seen import hash_answers
 from .._answers.table import GradedTable, open_table, read_graded_table
 from .._answers.weights import Weighing, weigh
-from .._compat import FORMAT, check_format
+from .._certify.guard.record import RowHashes, hashed_rows
+from .._compat import FORMAT, migrate_answers
 from .._docstrings import documented
 from .._learning.absences import can_be_down
 from .._learning.crowds import is_sparse
@@ -124,7 +125,7 @@ class MinCqAnswerEnsemble(BaseEstimator):
         confidence = learn_confidence(candidates, right, weights, weighing.distrust)
         sparse = is_sparse(table.answered.mean(axis=0))
         layout = replace(layout, silent=called.silent_voters(), sparse=sparse)
-        seen = SeenAnswers.of(called.without(layout.silent))
+        seen = hash_answers(called.without(layout.silent), hashed_rows(len(table.answers)))
 
         drops_voters = self.max_voters is not None and self.max_voters < len(names)
         kept = weighing.called if drops_voters else np.arange(len(names))
@@ -141,7 +142,8 @@ class MinCqAnswerEnsemble(BaseEstimator):
         self._reliable = can_be_down(called.answered.mean(axis=0))
         self._layout = dict(vars(layout))
         self._confidence = dict(vars(confidence))
-        self._seen = dict(vars(seen))
+        self._seen = {"labelled": seen.labelled, "unlabelled": seen.unlabelled}
+        self._normalize = self.normalize
         return self
 
     @documented
@@ -220,13 +222,19 @@ class MinCqAnswerEnsemble(BaseEstimator):
 
     @documented
     def certify(
-        self, X: Any, y: Any, *, delta: float = 0.05, max_risk: float | None = None
+        self,
+        X: Any,
+        y: Any,
+        *,
+        delta: float = 0.05,
+        max_risk: float | None = None,
+        assume_fresh: bool = False,
     ) -> Certificate:
         """Bound the true error rate of `predict`, with probability at least 1 − `delta`.
 
         The rows must be drawn independently from the distribution of interest, and must have
-        played no part in `fit`, or in choosing the voters or `normalize`. The rows of `fit` are
-        refused. If many of them seem to be there, there is a warning, and the certificate says so.
+        played no part in `fit`, or in choosing the voters or `normalize`. Rows that look seen are
+        refused.
 
         Parameters
         ----------
@@ -236,6 +244,7 @@ class MinCqAnswerEnsemble(BaseEstimator):
         max_risk : float, default=None
             Find the threshold on `predict_confidence` above which the error rate is at most this,
             so that the other rows can go to a person.
+        {assume_fresh}
 
         Returns
         -------
@@ -243,7 +252,7 @@ class MinCqAnswerEnsemble(BaseEstimator):
             The holdout bound is its `risk_bound`. It prints as one sentence.
         """
         panel = self._panel()
-        return panel.certify(panel.read_graded(X, y), delta, max_risk)
+        return panel.certify(panel.read_graded(X, y), delta, max_risk, assume_fresh)
 
     def _check_params(self) -> None:
         if self.normalize is not None and not callable(self.normalize):
@@ -264,9 +273,9 @@ class MinCqAnswerEnsemble(BaseEstimator):
             weights=check_weights(self.weights_, len(names), "weights_", "voter")[called],
             reliable=self._reliable,
             confidence=Confidence(**self._confidence),
-            normalize=self.normalize,
+            normalize=self._normalize,
             layout=Layout(**self._layout),
-            seen=SeenAnswers(**self._seen),
+            seen=RowHashes(**self._seen),
         )
 
     def __sklearn_tags__(self) -> Tags:
@@ -281,9 +290,7 @@ class MinCqAnswerEnsemble(BaseEstimator):
         return super().__getstate__() | {"_format": FORMAT}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        check_format(state.pop("_format"))
-        super().__setstate__(state)
+        super().__setstate__(migrate_answers(state))
 
 
 def panel_of(estimator: object) -> Panel | None:

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Bunch
 
-from .._certify.guard.digests import fingerprint
-from .._certify.guard.record import record_rows, warn_of_flawless_voters
+from .._certify.guard.record import record_rows, refuse_training_rows, warn_of_flawless_voters
 from .._chunks import spread
 from .._docstrings import documented
 from .._frames import in_order_of, warn_if_misaligned
@@ -63,7 +62,7 @@ class BaseMinCq(FittedVote):
         """Train the unfitted voters, and learn the weights. A fit that fails changes nothing.
 
         Fitted voters, and the models behind stored predictions, must not have been trained on
-        these rows.
+        these rows. Where the leaves of a fitted tree or forest prove that it was, they are refused.
 
         Parameters
         ----------
@@ -96,6 +95,10 @@ class BaseMinCq(FittedVote):
         if learner.needs_rows:
             held_out = pool.held_out_votes(learner)
         if isinstance(held_out, HeldOut):
+            entrants = held_out.voter_indices
+            if len(entrants) > 1 or learner.needs_votes:
+                entered = [pool.voters[j] for j in entrants]
+                refuse_training_rows(entered, pool.rows(entrants), pool.weight)
             learner, held_out = sparing_left_out_classes(learner, pool, held_out)
 
         # 3. Learn.
@@ -118,7 +121,7 @@ class BaseMinCq(FittedVote):
         n_voted = held_out.n_distinct_rows if isinstance(held_out, HeldOut) else len(pool.y)
         history = _history(pool, learned, len(listed), learner.max_voters, n_voted, feature_names)
         prior = weight_learner.prior[learned.kept] * learned.has_say
-        state["_record"] = _fit_record(pool, voters, learned, prior, history)
+        state["_record"] = _fit_record(pool, voters, learned, learner.settings, prior, history)
         for stale in "n_features_in_", "feature_names_in_", "label_names_in_":
             self.__dict__.pop(stale, None)
         self.__dict__.update(state)
@@ -234,21 +237,28 @@ def _history(
     if summary := learned.summary:
         warn_of_flawless_voters([pool.voters[j] for j in learned.entrants], summary, n_voted)
         least_errors = np.minimum(summary.row_errors, summary.weighted_row_errors)
-        errors = spread(least_errors, learned.entrants, len(pool.voters), np.nan)[learned.kept]
+        # A voter that answers more often later has not seen the rows, so a gap is no error here.
+        wrong_votes = np.maximum(least_errors - (1 - summary.coverage), 0)
+        errors = spread(wrong_votes, learned.entrants, len(pool.voters), np.nan)[learned.kept]
     rows = pool.rows(learned.kept[learned.called])
     kept = [pool.voters[j] for j in learned.kept]
     return History(
         pool_size=pool_size,
         n_chosen=min(pool_size, max_voters or pool_size),
         trained_a_voter=not all(voter.frozen for voter in pool.voters),
-        fingerprint=fingerprint(rows.sample, pool.y),
+        fingerprint=None,
         seen=record_rows(rows, pool.y, feature_names, kept, errors, n_voted),
         classes_from_y=rows.has_open_classes,
     )
 
 
 def _fit_record(
-    pool: Pool, voters: list[Voter], learned: Learned, prior: Array, history: History
+    pool: Pool,
+    voters: list[Voter],
+    learned: Learned,
+    settings: DecisionSettings,
+    prior: Array,
+    history: History,
 ) -> FitRecord:
     return FitRecord(
         soft=pool.adapter.soft,
@@ -259,6 +269,7 @@ def _fit_record(
         calibration=learned.rule.calibration,
         class_weights=learned.rule.class_weights,
         min_labels=learned.rule.min_labels,
+        metric=settings.decision if isinstance(settings.decision, str) else None,
         prior=prior,
         history=history,
     )

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from .._cascade.asking import Ask, batches, make_asker
 from .._cascade.learning import learn_cascade
 from .._cascade.plans import flatten, restore
-from .._certify.guard.checks import check_unlabelled_rows, guarded_map
+from .._certify.guard.checks import check_rows, guarded_map
 from .._docstrings import documented
 from .._frames import is_pandas_series, warn_if_misaligned
 from .._messages import listed
@@ -38,7 +38,7 @@ class CascadeClassifier(FittedWrapper):
     ----------
     estimator : classifier
         A fitted `MinCqMulticlassClassifier`, or a pipeline that ends in one. It is never trained
-        or changed, and clones share it.
+        or changed, and clones share it. `fit` keeps a copy, with its voters.
     costs : dict or array-like of shape (n_voters,), default=None
         What each voter costs for a row, by name or in the order of the vote's `estimators_`. None
         is the time measured in `fit`, or equal costs for stored predictions.
@@ -46,6 +46,7 @@ class CascadeClassifier(FittedWrapper):
         The share of rows that may get another class than the full vote gives. 0 asks for the
         same class on every row, which needs a vote that decides as its plain weighted vote does.
     {delta}
+    {assume_fresh}
 
     Attributes
     ----------
@@ -81,17 +82,19 @@ class CascadeClassifier(FittedWrapper):
         costs: Mapping[str, float] | ArrayLike | None = None,
         max_disagreement: float = 0.005,
         delta: float = 0.05,
+        assume_fresh: bool = False,
     ) -> None:
         self.estimator = estimator
         self.costs = costs
         self.max_disagreement = max_disagreement
         self.delta = delta
+        self.assume_fresh = assume_fresh
 
     @documented
     def fit(self, X: Any, y: ArrayLike | None = None) -> "CascadeClassifier":
         """Learn when to stop, from independent rows that the vote has not seen.
 
-        Every voter is asked about these rows. Rows that the vote has seen are refused or doubted,
+        Every voter is asked about these rows. Rows that the vote seems to have seen are refused,
         as in `certify`, unless `max_disagreement` is 0.
 
         Parameters
@@ -112,7 +115,7 @@ class CascadeClassifier(FittedWrapper):
         vote = _vote_in(model)
         costs = self._checked_costs(vote)
         inputs = final_input(model, X)
-        doubt = _guard(vote, inputs, y) if self.max_disagreement > 0 else None
+        doubt = _guard(vote, inputs, y, self.assume_fresh) if self.max_disagreement > 0 else None
         ask = make_asker(vote, inputs, None, prepare=lambda rows: rows)
         learned = learn_cascade(vote, ask, costs, self.max_disagreement, delta)
         certificate = Certificate(0.0, 0.0, "exact", delta, learned.n_checked, "disagreement")
@@ -252,14 +255,12 @@ def _with_late_voters(costs: dict[str, Any], vote: Vote) -> dict[str, Any]:
     return costs | dict.fromkeys(late, max(costs.values()))
 
 
-def _guard(vote: Vote, X: Any, y: ArrayLike | None) -> str | None:
-    """Refuse the vote's own rows, or say why these look seen."""
-    if y is not None:
-        source = vote.read_labelled(X, y)
-        _, doubt = guarded_map(vote, source, _nothing, needs_fresh_rows=True)
-        if doubt or (vote.history.seen and vote.history.seen.unlabelled is None):
-            return doubt
-    return check_unlabelled_rows(vote, vote.read(X))
+def _guard(vote: Vote, X: Any, y: ArrayLike | None, assume_fresh: bool) -> str | None:
+    """Refuse rows that look seen, or return the doubt that `assume_fresh` has overruled."""
+    if y is None:
+        return check_rows(vote, vote.read(X), None, assume_fresh)
+    _, doubt = guarded_map(vote, vote.read_labelled(X, y), _nothing, assume_fresh)
+    return doubt
 
 
 def _nothing(*chunks: object) -> None:

@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 
 from .._certify.flags import certified_flags, check_targets, warn_of_unknown_labels
 from .._certify.guard.checks import guarded_map
+from .._certify.guard.doubts import Doubt, refuse_unless_vouched
+from .._certify.guard.leaves import sign_from_leaves
 from .._docstrings import documented
 from .._frames import column_names, warn_if_misaligned
 from .._learning.flags import ClassFlags, FlagRule, LabelFlags
@@ -22,9 +24,9 @@ from .._validation import check_probability
 from .._voters.adapter import VoterAdapter
 from .._voters.multiclass import MulticlassAdapter, check_labels
 from .._voters.multilabel import MultiLabelAdapter
-from .._voters.rows import as_rows, check_same_rows
+from .._voters.rows import as_rows, check_same_rows, in_fit_order, take
 from .._voters.swapped_labels import warn_if_labels_seem_swapped
-from .._voters.voter import final_input
+from .._voters.voter import Voter, final_input, final_step
 from .fitted import vote_of
 from .foreign import adapter_for, check_has_probabilities, foreign_vote
 from .wrapper import FittedWrapper, accuracy, snapshot
@@ -60,14 +62,15 @@ class CertifiedThresholdClassifier(FittedWrapper):
     ----------
     estimator : classifier
         A fitted model with `predict_proba`, usually a vote or a pipeline that ends in one. It is
-        never trained or changed, and clones share it.
+        never trained or changed, and clones share it. `fit` keeps a copy.
     min_recall : float or dict, default=None
         The share of a class's rows that must be flagged, as a dict by label (multi-label: by
-        column name or position). One number means `classes_[1]` in a problem of two classes, and
-        otherwise every class or label.
+        column name or position). One number means every class or label. With two classes it means
+        the positive one, and needs the labels 0 and 1, -1 and 1, or booleans.
     min_precision : float or dict, default=None
         The share of the flags that must be right, in the same form.
     {delta}
+    {assume_fresh}
 
     Attributes
     ----------
@@ -107,17 +110,20 @@ class CertifiedThresholdClassifier(FittedWrapper):
         min_recall: Target = None,
         min_precision: Target = None,
         delta: float = 0.05,
+        assume_fresh: bool = False,
     ) -> None:
         self.estimator = estimator
         self.min_recall = min_recall
         self.min_precision = min_precision
         self.delta = delta
+        self.assume_fresh = assume_fresh
 
     @documented
     def fit(self, X: Any, y: ArrayLike) -> "CertifiedThresholdClassifier":
         """Find the thresholds, on independent rows that played no part in the model.
 
-        If the model is a vote, rows that it has seen are refused or doubted, as in `certify`.
+        Rows that a vote seems to have seen are refused, as in `certify`. Of any other model, only
+        the training rows of a tree or forest can be recognised.
 
         Parameters
         ----------
@@ -145,16 +151,18 @@ class CertifiedThresholdClassifier(FittedWrapper):
         if not (recalls or precisions):
             raise ValueError("There is nothing to certify. Set min_recall or min_precision.")
 
-        doubt = None
         if vote is None:
             warn_if_misaligned(X, y=y)
             truth = adapter.encode(y)
             check_same_rows(X, truth)
             probabilities = foreign_vote(model, adapter, X)
+            voter = Voter(type(final_step(model)).__name__, model)
+            sign = sign_from_leaves([voter], partial(take, X), np.arange(len(truth)))
+            doubt = refuse_unless_vouched(Doubt(sign) if sign else None, self.assume_fresh)
         else:
             source = replace(vote, adapter=adapter).read_labelled(final_input(model, X), y)
             examine = partial(_probabilities, vote.rule)
-            parts, doubt = guarded_map(vote, source, examine, needs_fresh_rows=True)
+            parts, doubt = guarded_map(vote, source, examine, self.assume_fresh)
             truth = source.y
             probabilities = np.concatenate(parts)
         if not multilabel:
@@ -202,7 +210,7 @@ class CertifiedThresholdClassifier(FittedWrapper):
         adapter = self._adapter()
         if vote := vote_of(self._model):
             return vote.probabilities(final_input(self._model, as_rows(X)))
-        return foreign_vote(self._model, adapter, as_rows(X))
+        return self._foreign_vote(adapter, as_rows(X))
 
     @documented
     def predict(self, X: Any) -> Array:
@@ -277,10 +285,9 @@ class CertifiedThresholdClassifier(FittedWrapper):
         warn_if_misaligned(X, y=y, sample_weight=sample_weight)
         return accuracy(self._decisions(X), self._adapter().encode(y), sample_weight)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "certificate_" in state:  # release 0.3.0 did not look for tied groups
-            state = {"_recall_is_tied": np.zeros(len(state["classes_"]), dtype=bool)} | state
-        super().__setstate__(state)
+    def _foreign_vote(self, adapter: VoterAdapter, X: Any) -> Array:
+        X = in_fit_order(X, getattr(self, "feature_names_in_", None))
+        return foreign_vote(self._model, adapter, X)
 
     def _kind(self) -> _Kind:
         return _Kind.of(self.certificate_.multilabel)
@@ -303,7 +310,7 @@ class CertifiedThresholdClassifier(FittedWrapper):
     def _own_decisions(self, X: Any, probabilities: Array) -> Array:
         if vote := vote_of(self._model):
             return vote.rule.decide(probabilities)
-        return foreign_vote(self._model, replace(self._adapter(), soft=False), X)
+        return self._foreign_vote(replace(self._adapter(), soft=False), X)
 
 
 def _names_for_positions(y: ArrayLike, adapter: VoterAdapter) -> list[Hashable] | None:

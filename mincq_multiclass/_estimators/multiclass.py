@@ -18,7 +18,7 @@ from .._theory.certificates import Certificate
 from .._theory.sources import LabelledVotes
 from .._theory.votes import true_share
 from .._typing import Array
-from .._validation import check_choice, is_keyword
+from .._validation import check_choice, is_dict
 from .._voters.adapter import VoterAdapter
 from .._voters.declared import warn_if_categories_unsorted, warn_if_unsorted
 from .._voters.multiclass import MulticlassAdapter
@@ -56,11 +56,12 @@ class MinCqMulticlassClassifier(BaseMinCq):
         The cost of missing each class, by label; "balanced" gives every class the same total. It
         weights the rows for the vote's weights, multiplies calibrated probabilities, and never
         reaches the voters. Use it with `calibration`: alone, it can only choose among voters.
-    decision : {"f1", "f1_macro", "matthews_corrcoef", "quadratic_kappa"} or matrix, default=None
+    decision : str, dict or matrix, default=None
         What `predict` should be best at. A matrix holds the cost of each outcome, with the truth
         in its rows and the prediction in its columns: an array in the order of `classes_`, or a
-        frame matched by label. For a metric, such a matrix is learned. "f1" is that of the second
-        of two classes. It needs `calibration`, and excludes `class_weight`.
+        frame matched by label. Such a matrix is learned for "f1_macro", "matthews_corrcoef",
+        "quadratic_kappa", or `{"f1": label}`, the F1 of one of two classes. Plain "f1" is for the
+        labels 0 and 1, -1 and 1, or booleans. It needs `calibration`, and excludes `class_weight`.
     {max_voters}
     {weights}
     omega : float or "auto", default="auto"
@@ -211,10 +212,11 @@ class MinCqMulticlassClassifier(BaseMinCq):
         X: Any,
         y: ArrayLike,
         *,
-        method: str = "auto",
+        method: str = "holdout",
         delta: float = 0.05,
         loss: str = "zero-one",
         max_risk: float | None = None,
+        assume_fresh: bool = False,
     ) -> Certificate:
         """Bound the true error rate of `predict`, with probability at least 1 − `delta`.
 
@@ -224,12 +226,11 @@ class MinCqMulticlassClassifier(BaseMinCq):
         ----------
         {X}
         {y}
-        method : {"auto", "holdout", "cover", "gaussian", "tandem", "cbound"}, default="auto"
+        method : {"holdout", "cover", "gaussian", "tandem", "cbound"}, default="holdout"
             "holdout" is the tightest, and needs rows that played no part in the model. The others
             also hold on rows that gave the weights, but only for the plain weighted vote: not
-            with classwise calibration, `decision`, or calibrated class weights. "auto" is "holdout"
-            if `fit` trained a voter or nothing else is valid. Otherwise it is "cover", or
-            "gaussian" for a whole pool of over 20 voters.
+            with classwise calibration, `decision`, or calibrated class weights. Of those, "cover"
+            suits up to 20 voters, and "gaussian" more.
         {delta}
         loss : {"zero-one", "balanced", "cost"}, default="zero-one"
             "balanced" bounds each class's error rate, and their mean. "cost" bounds the mean cost
@@ -239,38 +240,37 @@ class MinCqMulticlassClassifier(BaseMinCq):
             Find the threshold on `predict_confidence` above which the error rate is at most this,
             so that the other rows can go to a person. If there is none, a warning says whether
             more rows would help. It needs "holdout".
+        {assume_fresh}
 
         Returns
         -------
         certificate : Certificate
             The bound is its `risk_bound`. It prints as one sentence.
         """
-        check_choice("method", method, ("auto", *METHODS))
+        check_choice("method", method, tuple(METHODS))
         check_choice("For multiclass data, loss", loss, ("zero-one", "balanced", "cost"))
         vote = self._vote()
-        if loss == "cost" and (vote.rule.costs is None or isinstance(self.decision, str)):
-            found = repr(self.decision) if isinstance(self.decision, str) else "none in fit"
+        metric = self._record.metric
+        if loss == "cost" and (vote.rule.costs is None or metric):
+            found = repr(metric) if metric else "none in fit"
             raise ValueError(
                 "loss='cost' needs a vote that was fitted with a matrix of your costs as decision;"
                 f" got {found}."
             )
-        return certify(vote, X, y, method, Request(delta, loss, max_risk))
+        return certify(vote, X, y, method, Request(delta, loss, max_risk, assume_fresh))
 
     def _adapter_for(self, y: ArrayLike) -> tuple[VoterAdapter, Array]:
         if self.classes is not None:
             return MulticlassAdapter.for_classes(self.classes, y, self.voting == "soft")
         adapter, target = super()._adapter_for(y)
-        if what := self._decision_by_position():
-            warn_if_categories_unsorted(y, adapter.classes, what)
+        if self._has_costs_by_position():
+            warn_if_categories_unsorted(y, adapter.classes, "the matrix decision")
         return adapter, target
 
-    def _decision_by_position(self) -> str | None:
-        """The part of `decision`, if any, that depends on the order of the classes."""
-        if is_keyword(self.decision, "f1"):
-            return "the second class of decision='f1'"
-        if self.decision is None or isinstance(self.decision, str) or column_names(self.decision):
-            return None
-        return "the matrix decision"
+    def _has_costs_by_position(self) -> bool:
+        """Tell whether `decision` is a matrix that depends on the order of the classes."""
+        is_matrix = not (isinstance(self.decision, str | None) or is_dict(self.decision))
+        return is_matrix and not column_names(self.decision)
 
     def _decision_settings(self, pool: Pool) -> DecisionSettings:
         classes = pool.adapter.classes
@@ -284,12 +284,13 @@ class MinCqMulticlassClassifier(BaseMinCq):
                 "decision and class_weight cannot be combined, as both say what an error costs."
                 " Leave class_weight out, or multiply each row of the cost matrix by its weight."
             )
-        decision = check_decision(self.decision, classes)
-        if what := self._decision_by_position():
-            warn_if_unsorted(pool.adapter.declared, classes, what)
+        decision, positive_class = check_decision(self.decision, classes)
+        if self._has_costs_by_position():
+            warn_if_unsorted(pool.adapter.declared, classes, "the matrix decision")
         return DecisionSettings(
             class_weights=check_class_weight(self.class_weight, classes.tolist(), pool.y),
             decision=decision,
+            positive_class=positive_class,
         )
 
     def _check_learned(self, pool: Pool, learned: Learned, coverage: Array) -> None:

@@ -175,10 +175,11 @@ class MinCqMultiLabelClassifier(BaseMinCq):
         X: Any,
         y: ArrayLike,
         *,
-        method: str = "auto",
+        method: str = "holdout",
         delta: float = 0.05,
         loss: str = "hamming",
         max_risk: None = None,
+        assume_fresh: bool = False,
     ) -> Certificate:
         """Bound the true Hamming or subset risk of `predict`, with probability 1 − `delta`.
 
@@ -188,30 +189,30 @@ class MinCqMultiLabelClassifier(BaseMinCq):
         ----------
         {X}
         {y}
-        method : {"auto", "holdout", "cover"}, default="auto"
+        method : {"holdout", "cover"}, default="holdout"
             "holdout" is the tightest, and needs rows that played no part in the model. "cover"
             also holds on rows that gave the weights, but only for the plain weighted vote: not
-            with classwise calibration, other thresholds than 0.5, or `min_labels`. "auto" is
-            "cover" where that is valid and `fit` trained no voter, and otherwise "holdout".
+            with classwise calibration, other thresholds than 0.5, or `min_labels`.
         {delta}
         loss : {"hamming", "subset"}, default="hamming"
             The share of labels that are wrong, or of rows with any label wrong.
         max_risk : None
             Abstention is certified for multiclass data only, so any other value is an error.
+        {assume_fresh}
 
         Returns
         -------
         certificate : Certificate
             The bound is its `risk_bound`. It prints as one sentence.
         """
-        check_choice("For multi-label data, method", method, ("auto", "holdout", "cover"))
+        check_choice("For multi-label data, method", method, ("holdout", "cover"))
         check_choice("For multi-label data, loss", loss, ("hamming", "subset"))
         if max_risk is not None:
             raise ValueError(
                 "max_risk is for multiclass data. Leave it out and use loss='hamming' or"
                 " loss='subset', or certify one label with MinCqMulticlassClassifier."
             )
-        return certify(self._vote(), X, y, method, Request(delta, loss, None))
+        return certify(self._vote(), X, y, method, Request(delta, loss, None, assume_fresh))
 
     def _decision_settings(self, pool: Pool) -> DecisionSettings:
         n_labels = len(pool.adapter.classes)

@@ -25,6 +25,7 @@ class FitRecord:
     calibration: Calibration | None
     class_weights: Array | None
     min_labels: int
+    metric: str | None  # that for which `cost_matrix_` was learned
     prior: Array
     history: History
 
@@ -48,6 +49,7 @@ class FitRecord:
             "_calibration": _fields(self.calibration),
             "_class_weights": self.class_weights,
             "_min_labels": self.min_labels,
+            "_metric": self.metric,
             "_prior": self.prior,
             "_pool_size": self.history.pool_size,
             "_n_chosen": self.history.n_chosen,
@@ -72,6 +74,7 @@ class FitRecord:
             calibration=None if calibration is None else Calibration(**calibration),
             class_weights=state.pop("_class_weights"),
             min_labels=state.pop("_min_labels"),
+            metric=state.pop("_metric"),
             prior=state.pop("_prior"),
             history=History(
                 pool_size=state.pop("_pool_size"),

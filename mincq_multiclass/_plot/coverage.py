@@ -74,6 +74,7 @@ class CoverageDisplay:
         *,
         max_risk: float | None = None,
         delta: float = 0.05,
+        assume_fresh: bool = False,
         ax: "Axes | None" = None,
     ) -> "CoverageDisplay":
         """Draw the curve of a fitted classifier on fresh rows.
@@ -89,6 +90,7 @@ class CoverageDisplay:
         max_risk : float, default=None
             The error rate to certify. Choose it before you see the curve. None marks no point.
         {delta}
+        {assume_fresh}
         {ax}
 
         Returns
@@ -96,7 +98,8 @@ class CoverageDisplay:
         display : CoverageDisplay
             The display, drawn.
         """
-        errors, confidence, certificate = _examine(estimator, as_rows(X), y, max_risk, delta)
+        request = Request(delta, "zero-one", max_risk, assume_fresh)
+        errors, confidence, certificate = _examine(estimator, as_rows(X), y, request)
         ranking = Ranking.of(confidence, errors)
         counts = ranking.possible_counts()
         risk = ranking.n_wrong[counts] / counts
@@ -128,14 +131,16 @@ class CoverageDisplay:
 
 
 def _examine(
-    estimator: Any, X: Any, y: ArrayLike, max_risk: float | None, delta: float
+    estimator: Any, X: Any, y: ArrayLike, request: Request
 ) -> tuple[Array, Array, Certificate | None]:
     """Each row's error and confidence, and the certificate if one is asked for."""
     certificate = None
     if panel := panel_of(estimator):
         table = panel.read_graded(final_input(estimator, X), y)
-        if max_risk is not None:
-            certificate = panel.certify(table, delta, max_risk)
+        if request.max_risk is not None:
+            certificate = panel.certify(
+                table, request.delta, request.max_risk, request.assume_fresh
+            )
         return *panel.errors_and_confidence(table), certificate
     vote = vote_of(estimator)
     if vote is None or vote.adapter.multilabel:
@@ -144,8 +149,8 @@ def _examine(
             f" pipeline that ends in one; got {type(final_step(estimator)).__name__}."
         )
     X = final_input(estimator, X)
-    if max_risk is not None:
-        certificate = certify(vote, X, y, "holdout", Request(delta, "zero-one", max_risk))
+    if request.max_risk is not None:
+        certificate = certify(vote, X, y, "holdout", request)
     source = vote.read_labelled(X, y)
     probabilities = source.gather(vote.rule.probabilities, vote.width)
     decisions = vote.rule.decide(probabilities)

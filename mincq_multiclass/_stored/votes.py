@@ -93,19 +93,27 @@ class StoredVotes(VoteSource):
         return any(gives_labels) and self.n_outputs not in widths and not self.adapter.declared
 
     def sample(self, rows: Array) -> Array | csr_array:
-        """The first voters' shares, side by side.
-
-        Voters with no vote in `fit` are left out, as they may since have answered its rows.
-        """
-        voted_in_fit = ~np.isin(self.names, self.layout.silent)
-        voters = self.voter_indices[voted_in_fit[self.voter_indices]]
-        if len(voters) == 0:  # only weights that were set by hand leave none
-            voters = self.voter_indices
+        """The first voters' shares, side by side."""
+        voters = self._recognised_voters()
         hard = self.multilabel or self.matched[voters[0]].targets is None
         cells = _LABEL_CELLS if hard else _PROBABILITY_CELLS
         block = self.block(rows, voters[: max(2, cells // self.n_outputs)])
         codes = block.as_codes()
         return codes.sparse_shares() if codes and self.n_outputs > _LABEL_CELLS else block.shares()
+
+    def whole_sample(self, rows: Array) -> Array | csr_array:
+        """Put all cast votes side by side. Of class probabilities, the first voters' are enough."""
+        voters = self._recognised_voters()
+        if self.multilabel or self.matched[voters[0]].targets is None:
+            return self.block(rows, voters).cast_matrix()
+        return self.sample(rows)
+
+    def _recognised_voters(self) -> Array:
+        """Leave out the voters with no vote in `fit`, as they may since have answered its rows."""
+        voted_in_fit = ~np.isin(self.names, self.layout.silent)
+        voters = self.voter_indices[voted_in_fit[self.voter_indices]]
+        # Only weights that were set by hand leave none.
+        return voters if len(voters) else self.voter_indices
 
     def _row_cells(self) -> int:
         is_complete = self._are_hard and not self._have_gaps

@@ -30,7 +30,7 @@ class Certificate:
     empirical_risk : float
         The same risk on the rows given; NaN if no row is above `threshold`.
     method : str
-        The method used; never "auto". A cascade that cannot disagree has "exact".
+        The method used. A cascade that cannot disagree has "exact".
     delta : float
         The probability allowed for the guarantee to fail.
     n_samples : int
@@ -49,7 +49,8 @@ class Certificate:
         With `loss="balanced"`, a bound on each class's error rate, by label. They hold together,
         and `risk_bound` is their mean.
     doubt : str or None
-        Why the rows are probably not fresh, in which case the guarantee does not hold.
+        The sign of seen rows that `assume_fresh` overruled. The guarantee holds only if the rows
+        were fresh all the same.
     """
 
     risk_bound: float

@@ -94,6 +94,10 @@ class VoteSource(ABC):
         """These rows of the user's input, by which they can be recognised."""
         raise NotImplementedError
 
+    def whole_sample(self, rows: Array) -> Any:
+        """Take these rows as `sample` does, but with every label that a stored voter gave."""
+        return self.sample(rows)
+
     def _chunk(self, rows: slice) -> Chunk:
         n_rows = rows.stop - rows.start
         return Chunk(

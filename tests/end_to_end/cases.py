@@ -323,8 +323,7 @@ def answers(model, problem):
     X, y = problem.X(TEST), problem.y(TEST)
     found = row_answers(model, problem) | {"score": model.score(X, y)}
     if hasattr(model, "certify"):
-        holdout = {} if isinstance(model, MinCqAnswerEnsemble) else {"method": "holdout"}
-        found["bound"] = model.certify(X, y, **holdout).risk_bound
+        found["bound"] = model.certify(X, y).risk_bound
         found["weights"] = np.sort(model.weights_)
         found["coverage"] = np.sort(model.voter_results_["coverage"])
     return found

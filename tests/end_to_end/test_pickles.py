@@ -33,9 +33,7 @@ FOLDER = Path(__file__).parents[1] / "pickles"
 # The figures that the files hold. A result may gain others.
 SHARED = ["best", "margin_bound", "omega", "omega_bound", "omega_loss", "risk"]
 FIGURES = {1: [*SHARED, "strength_bound"], 2: sorted([*SHARED, "hamming_bound", "hamming_risk"])}
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::sklearn.exceptions.InconsistentVersionWarning", "ignore:This certificate is doubtful"
-)
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 
 def saved(suffix):
@@ -47,9 +45,9 @@ def outputs(vote, X, y):
     bounds = vote.cbound_score(X, y)
     rest = {name: rows[1:] for name, rows in X.items()} if isinstance(X, dict) else X[1:]
     try:
-        certificate = vote.certify(rest, y[1:], method="cover")
+        certificate = vote.certify(rest, y[1:], method="cover", assume_fresh=True)
     except ValueError:  # it does not predict as the plain vote does
-        certificate = vote.certify(rest, y[1:], method="holdout")
+        certificate = vote.certify(rest, y[1:], assume_fresh=True)
     return [
         vote.predict_proba(X),
         vote.transform(X),
@@ -96,8 +94,8 @@ def test_models_of_each_release_open_whole(path):
         assert_outputs(vote, X, y, expected)
         assert_outputs(pickle.loads(pickle.dumps(vote)), X, y, expected)
         assert_allclose(vote.prune().predict_proba(X), expected[0], atol=1e-9)
-        with pytest.raises(ValueError, match="These are the rows"):
-            vote.certify(X, y, method="holdout")
+        with pytest.raises(ValueError, match="they are the rows of fit"):
+            vote.certify(X, y)
         assert type(vote).__name__ in repr(vote)
         assert vote.get_params(deep=False).keys() == type(vote)([]).get_params().keys()
         refitted = clone(vote).fit(X, y)
@@ -109,7 +107,9 @@ def test_models_of_each_release_open_whole(path):
 @saved("pickle")
 def test_the_guard_of_a_saved_model_is_the_one_that_it_had(path):
     vote, X, y, _ = pickle.loads(path.read_bytes())[0]
-    assert (vote.certify(X[::-1], y[::-1]).doubt is None) == (path.stem == "0.1.0")
+    assert (vote.certify(X[::-1], y[::-1], assume_fresh=True).doubt is None) == (
+        path.stem == "0.1.0"
+    )
 
 
 @saved("skops")
@@ -158,7 +158,7 @@ def test_answer_ensembles_of_each_release_open_whole(path):
         assert answers == expected[0]
         for found, before in zip(figures, expected[1:], strict=True):
             assert_allclose(found, before, atol=1e-9)
-        with pytest.raises(ValueError, match="These are the rows"):
+        with pytest.raises(ValueError, match="they are the rows of fit"):
             model.certify(X, y)
     assert vars(clone(panel).fit(X, y)).keys() <= vars(panel).keys()
 
@@ -229,7 +229,7 @@ def save_release():
     results = [
         certificate,
         vote.certify(fresh, truth, loss="balanced"),
-        vote.certify(X[1:], y[1:]),
+        vote.certify(X[1:], y[1:], assume_fresh=True),
         clone(vote)
         .set_params(class_weight=None, decision=2 - 2 * np.eye(3))
         .fit(X, y)

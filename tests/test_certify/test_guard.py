@@ -1,4 +1,4 @@
-"""`certify` is never silent about rows that the model has seen, and is silent on fresh ones."""
+"""`certify` refuses rows that the model has seen, and takes fresh ones in silence."""
 
 import io
 import pickle
@@ -17,6 +17,7 @@ from sklearn.ensemble import (
     HistGradientBoostingClassifier,
     RandomForestClassifier,
 )
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -24,10 +25,16 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from voters import frozen, pool
 
+from mincq_multiclass import (
+    CascadeClassifier,
+    CertifiedThresholdClassifier,
+    CoverageDisplay,
+    MinCqMultiLabelClassifier,
+    voters_from,
+)
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
-from mincq_multiclass import MinCqMultiLabelClassifier, voters_from
 
-# Some samples here are too small for max_risk, which says so beside the guard's warning.
+# Some samples here are too small for max_risk, which says so.
 pytestmark = pytest.mark.filterwarnings(
     "error::UserWarning", "ignore:No threshold can be certified"
 )
@@ -41,19 +48,16 @@ def forest(n=20, kind=RandomForestClassifier, **options):
 
 
 def assert_alarm(vote, X, y, **options):
-    try:
+    """The rows are refused. Unless they are those of `fit`, the user can vouch for them."""
+    with pytest.raises(ValueError, match=r"do not look fresh: .*assume_fresh") as refusal:
         vote.certify(X, y, **options)
-    except ValueError as error:
-        refusal = str(error)
-    except UserWarning:
-        with pytest.warns(UserWarning, match="keep rows apart") as caught:
-            certificate = vote.certify(X, y, **options)
-        assert caught[0].filename == __file__
-        assert f"this is doubtful: {certificate.doubt}." in str(certificate)
+    if "cannot vouch" in str(refusal.value):
+        with pytest.raises(ValueError, match="they are the rows of fit"):
+            vote.certify(X, y, assume_fresh=True, **options)
         return
-    else:
-        pytest.fail("no alarm")
-    assert refusal.startswith("These are the rows")
+    certificate = vote.certify(X, y, assume_fresh=True, **options)
+    assert certificate.doubt in str(refusal.value)
+    assert f"this is doubtful: {certificate.doubt}." in str(certificate)
 
 
 @pytest.fixture(
@@ -71,25 +75,22 @@ def ensemble(request):
 
 
 @pytest.mark.parametrize("rows", [TRAIN, SHUFFLED, TRAIN[300:]], ids=["all", "shuffled", "some"])
-@pytest.mark.parametrize("weighed_apart", [False, True])
-def test_the_training_rows_of_an_ensembles_members(ensemble, weighed_apart, rows):
-    weighed = WEIGH if weighed_apart else rows
-    vote = Vote(voters_from(ensemble)).fit(X[weighed], y[weighed])
-    # Part of a bootstrapped forest's rows, which also gave the weights, shows no sign.
-    if weighed_apart or len(rows) == len(TRAIN) or not ensemble.bootstrap:
-        assert_alarm(vote, X[rows], y[rows])
-    if weighed_apart:
-        assert vote.certify(X[WEIGH], y[WEIGH]).doubt is None
+def test_the_training_rows_of_an_ensembles_members(ensemble, rows):
+    vote = Vote(voters_from(ensemble)).fit(X[WEIGH], y[WEIGH])
+    for method in "holdout", "cover":
+        assert_alarm(vote, X[rows], y[rows], method=method)
+    assert vote.certify(X[WEIGH], y[WEIGH], method="cover").doubt is None
     assert vote.certify(X[FRESH], y[FRESH]).doubt is None
 
 
 @pytest.mark.parametrize("options", [{"max_depth": 6}, {"min_samples_leaf": 5}])
 def test_trees_that_do_not_memorise_are_caught_by_their_samples(options):
     voters = voters_from(forest(**options).fit(X[TRAIN], y[TRAIN]))
-    assert_alarm(Vote(voters, voting="soft").fit(X[TRAIN], y[TRAIN]), X[TRAIN], y[TRAIN])
+    vote = Vote(voters, voting="soft", alpha=np.inf).fit(X[TRAIN], y[TRAIN])
+    assert_alarm(vote, X[TRAIN], y[TRAIN], method="cover")
 
 
-@pytest.mark.parametrize("alpha", ["auto", np.inf])
+@pytest.mark.parametrize("method", ["holdout", "cover"])
 @pytest.mark.parametrize(
     "models",
     [
@@ -99,10 +100,10 @@ def test_trees_that_do_not_memorise_are_caught_by_their_samples(options):
         [HistGradientBoostingClassifier()],
     ],
 )
-def test_fitted_voters_on_their_own_training_rows(models, alpha):
+def test_fitted_voters_on_their_own_training_rows(models, method):
     voters = frozen([(f"v{j}", model) for j, model in enumerate(models)], X[TRAIN], y[TRAIN])
-    vote = Vote(voters, voting="soft", alpha=alpha).fit(X[TRAIN], y[TRAIN])
-    assert_alarm(vote, X[TRAIN], y[TRAIN])
+    vote = Vote(voters, voting="soft", alpha=np.inf).fit(X[TRAIN], y[TRAIN])
+    assert_alarm(vote, X[TRAIN], y[TRAIN], method=method)
     assert vote.certify(X[FRESH], y[FRESH]).doubt is None
 
 
@@ -120,7 +121,7 @@ def test_trees_that_err_on_their_training_rows_are_caught_by_their_leaves(model)
     vote = Vote(frozen([("v", model)], X[TRAIN], y[TRAIN])).fit(X[SHUFFLED], y[SHUFFLED])
     assert vote.score(X[TRAIN], y[TRAIN]) < 1
     for rows in SHUFFLED, np.r_[FRESH[:300], TRAIN]:
-        assert_alarm(vote, X[rows], y[rows])
+        assert_alarm(vote, X[rows], y[rows], method="cover")
     assert vote.certify(X[FRESH], y[FRESH]).doubt is None
 
 
@@ -128,8 +129,8 @@ def test_multilabel_forests_on_their_own_training_rows():
     X, Y = make_multilabel_classification(1000, random_state=0)
     model = forest().fit(X[:500], Y[:500])
     for voters in voters_from(model), frozen([("f", forest(100))], X[:500], Y[:500]):
-        vote = MinCqMultiLabelClassifier(voters).fit(X[:500], Y[:500])
-        assert_alarm(vote, X[:500], Y[:500])
+        vote = MinCqMultiLabelClassifier(voters, alpha=np.inf).fit(X[:500], Y[:500])
+        assert_alarm(vote, X[:500], Y[:500], method="cover")
         assert vote.certify(X[500:], Y[500:]).doubt is None
 
 
@@ -178,14 +179,17 @@ def test_fresh_rows_that_are_repeated():
     assert_alarm(vote, X[rows], y[rows])
 
 
-def test_holdout_takes_fits_rows_only_if_nothing_was_learned_from_them():
+def test_fits_rows_can_be_vouched_for_only_if_nothing_was_learned_from_them():
     voters = frozen(pool(), X[TRAIN], y[TRAIN])
     vote = Vote(voters, alpha=np.inf).fit(X[WEIGH], y[WEIGH])
-    assert vote.certify(X[WEIGH], y[WEIGH], method="holdout").doubt is None
+    assert doubt_of(vote, X[WEIGH], y[WEIGH]) == "they are the rows of fit"
+    assert doubt_of(vote, X[WEIGH[::-1]], y[WEIGH[::-1]]) == "fit has seen many of these rows"
     for options in {"alpha": 0}, {"calibration": "temperature"}, {"max_voters": 2}:
         vote = Vote(voters, **{"alpha": np.inf} | options).fit(X[WEIGH], y[WEIGH])
+        with pytest.raises(ValueError, match=r"cannot vouch.*'cover'.*calibration=None.*never saw"):
+            vote.certify(X[WEIGH], y[WEIGH], assume_fresh=True)
         for rows in WEIGH, WEIGH[::-1]:
-            assert_alarm(vote, X[rows], y[rows], method="holdout")
+            assert_alarm(vote, X[rows], y[rows])
         assert vote.certify(X[WEIGH], y[WEIGH], method="cover").doubt is None
 
 
@@ -212,26 +216,26 @@ def test_no_alarm_from_leaves_that_any_sample_fills():
 def test_stored_hard_votes(k):
     votes, y = oracles.random_votes(0, 4000, k, 4)
     vote = Vote("precomputed").fit(votes[:2000], y[:2000])
-    assert vote.certify(votes[2000:], y[2000:], method="holdout").doubt is None
-    assert vote.certify(votes[:2000], y[:2000]).doubt is None
-    assert_alarm(vote, votes[:2000], y[:2000], method="holdout")
+    assert vote.certify(votes[2000:], y[2000:]).doubt is None
+    assert vote.certify(votes[:2000], y[:2000], method="cover").doubt is None
+    assert_alarm(vote, votes[:2000], y[:2000])
     if k > 2:  # two voters have so few patterns that a copy looks like any other sample
-        assert_alarm(vote, votes[1999::-1], y[1999::-1], method="holdout")
+        assert_alarm(vote, votes[1999::-1], y[1999::-1])
 
 
 def test_the_record_has_a_constant_size_and_holds_no_row():
     X = np.random.default_rng(0).normal(size=(40_000, 4))
     small, large = (
         pickle.dumps(Vote([("nb", GaussianNB())]).fit(X[:n], X[:n].argmax(axis=1)))
-        for n in (4000, 40_000)
+        for n in (10_000, 40_000)
     )
-    assert len(small) == len(large) < 3 * 4 * 2048 + 4000  # three hashes for each row of a sample
+    assert len(small) == len(large) < 3 * 4 * 8192 + 4000  # three hashes for each row of a sample
     assert not any(value.tobytes() in large for value in X[:4000, 0])
 
 
 def doubt_of(vote, X, y, **options):
-    with pytest.warns(UserWarning, match="doubtful"):
-        return vote.certify(X, y, **options).doubt
+    assert_alarm(vote, X, y, **options)
+    return vote.certify(X, y, assume_fresh=True, **options).doubt
 
 
 @pytest.mark.parametrize("order", [TRAIN, TRAIN[np.argsort(y[TRAIN])]], ids=["random", "sorted"])
@@ -251,7 +255,7 @@ def test_fresh_rows_that_are_rounded_are_no_repeats(decimals):
     y = rng.integers(2, size=4000)
     p = 1 / (1 + np.exp(12 - 24 * y[:, None] + rng.normal(0, 6, (4000, 2))))
     vote = Vote("precomputed").fit(p[:2000], y[:2000])
-    assert vote.certify(p[2000:].round(decimals), y[2000:], method="holdout").doubt is None
+    assert vote.certify(p[2000:].round(decimals), y[2000:]).doubt is None
 
 
 @pytest.mark.parametrize("y", [np.arange(600) // 300, np.arange(600) % 2])
@@ -261,9 +265,10 @@ def test_nearly_flawless_hard_votes_on_the_same_regular_y_are_accepted(y):
     for _ in range(40):
         first, second = y[:, None] ^ (rng.random((2, 600, 2)) < 0.005)
         vote = Vote("precomputed", alpha=np.inf, calibration="temperature").fit(first, y)
-        vote.certify(second, y, method="holdout")
-    with pytest.raises(ValueError, match="These are the rows"):
-        vote.certify(first, y, method="holdout")
+        doubt = vote.certify(second, y, assume_fresh=True).doubt
+        assert doubt is None or "make no error" in doubt
+    with pytest.raises(ValueError, match="they are the rows of fit"):
+        vote.certify(first, y)
 
 
 def test_a_forest_that_is_often_split_but_seldom_wrong_is_not_doubted():
@@ -272,3 +277,111 @@ def test_a_forest_that_is_often_split_but_seldom_wrong_is_not_doubted():
     X = rng.normal(size=(3000, 100)) + 0.47 * y[:, None]
     vote = Vote(frozen([("forest", forest(60))], X[TRAIN], y[TRAIN]), voting="soft")
     assert vote.fit(X[WEIGH], y[WEIGH]).certify(X[FRESH], y[FRESH]).doubt is None
+
+
+@pytest.mark.parametrize("model", [forest(5), DecisionTreeClassifier(random_state=0)])
+def test_fit_learns_no_weights_from_a_trees_training_rows(model):
+    voters = frozen([("tree", model), ("bayes", GaussianNB())], X[TRAIN], y[TRAIN])
+    with pytest.raises(ValueError, match=r"leaves of 'tree'.*other rows.*alpha=np.inf"):
+        Vote(voters).fit(X[SHUFFLED], y[SHUFFLED])
+    assert Vote(voters, alpha=np.inf).fit(X[TRAIN], y[TRAIN]).weights_.tolist() == [0.5, 0.5]
+    weight = np.repeat([0, 1], 1000)
+    found = Vote(voters).fit(X[:2000], y[:2000], sample_weight=weight).weights_
+    assert found == pytest.approx(Vote(voters).fit(X[WEIGH], y[WEIGH]).weights_)
+
+
+@pytest.mark.parametrize("n_features", [6, 30], ids=["a few errors", "hardly any"])
+def test_a_boosters_training_rows_of_which_fit_had_half(n_features):
+    warnings.filterwarnings("ignore", ".*make no error")
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, n_features))
+    y = X[:, 0] + X[:, 1] + rng.normal(size=3000) > 0
+    models = [("booster", HistGradientBoostingClassifier()), ("linear", LogisticRegression())]
+    voters = frozen(models, X[:2000], y[:2000])
+    vote = Vote(voters).fit(X[:1000], y[:1000])
+    assert "booster" in doubt_of(vote, X[1000:2000], y[1000:2000])
+    assert vote.certify(X[2000:], y[2000:]).doubt is None
+    assert_alarm(Vote(voters, alpha=np.inf).fit(X[:1000], y[:1000]), X[:1000], y[:1000])
+
+
+def test_a_booster_that_stopped_early_is_unsure_and_not_doubted():
+    easy = X[:, 0] + 0.02 * X[:, 1] > 0
+    booster = HistGradientBoostingClassifier(max_iter=10).fit(X[TRAIN], easy[TRAIN])
+    vote = Vote([("booster", booster)], cv="prefit").fit(X[WEIGH], easy[WEIGH])
+    assert vote.certify(X[FRESH], easy[FRESH]).doubt is None
+
+
+def test_a_small_sample_of_a_large_fit():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200_500, 3))
+    y = X[:, 0] + rng.normal(size=len(X)) > 0
+    vote = Vote([("bayes", GaussianNB())], cv=0.1).fit(X[500:], y[500:])
+    for _ in range(20):
+        rows = 500 + rng.choice(200_000, 500, replace=False)
+        assert doubt_of(vote, X[rows], y[rows]) == "fit has seen many of these rows"
+    assert vote.certify(X[:500], y[:500]).doubt is None
+
+
+@pytest.mark.filterwarnings("ignore:The voters .* have no vote")
+@pytest.mark.parametrize("n_labelled", [50, 300])
+@pytest.mark.parametrize("calibration", [None, "classwise"])
+def test_a_sparse_crowd_is_told_apart_by_all_its_votes(n_labelled, calibration):
+    warnings.filterwarnings("ignore", ".*no vote")
+    rng = np.random.default_rng(0)
+    votes, y = oracles.random_votes(0, 1500, 300, 4)
+    is_asked = rng.random(votes.shape).argsort(axis=1) < 4
+    table = np.where(is_asked, votes, np.nan)
+    vote = Vote("precomputed", calibration=calibration).fit(table[:n_labelled], y[:n_labelled])
+    assert vote.certify(table[300:], y[300:]).doubt is None
+    assert_alarm(vote, table[:n_labelled][::-1], y[:n_labelled][::-1])
+
+
+def test_a_voter_that_answers_more_often_than_in_fit_is_not_doubted():
+    votes, y = oracles.random_votes(0, 2000, 3, 3, skill=[0.9, 0.5, 0.5])
+    table = votes.astype(float)
+    table[:600, 0] = np.nan
+    assert (
+        Vote("precomputed").fit(table[:1000], y[:1000]).certify(table[1000:], y[1000:]).doubt
+        is None
+    )
+
+
+@pytest.mark.parametrize(
+    "certificate_of",
+    [
+        lambda model, X, y, **k: (
+            CascadeClassifier(model, max_disagreement=0.1, **k).fit(X).certificate_
+        ),
+        lambda model, X, y, **k: (
+            CascadeClassifier(model, max_disagreement=0.1, **k).fit(X, y).certificate_
+        ),
+        lambda model, X, y, **k: (
+            CertifiedThresholdClassifier(model, min_recall=0.5, **k).fit(X, y).certificate_
+        ),
+        lambda model, X, y, **k: (
+            CoverageDisplay.from_estimator(model, X, y, max_risk=0.5, **k).certificate
+        ),
+    ],
+    ids=["cascade", "cascade with y", "thresholds", "display"],
+)
+def test_every_other_path_to_a_certificate_refuses_or_is_vouched_for(certificate_of):
+    vote = Vote(pool(), voting="soft").fit(X[TRAIN], y[TRAIN])
+    with pytest.raises(ValueError, match=r"fit has seen many.*assume_fresh"):
+        certificate_of(vote, X[SHUFFLED], y[SHUFFLED])
+    vouched = certificate_of(vote, X[SHUFFLED], y[SHUFFLED], assume_fresh=True)
+    assert vouched.doubt == "fit has seen many of these rows"
+    with pytest.raises(ValueError, match="cannot vouch"):
+        certificate_of(vote, X[TRAIN], y[TRAIN], assume_fresh=True)
+    with pytest.raises(ValueError, match="assume_fresh must be True or False"):
+        certificate_of(vote, X[FRESH], y[FRESH], assume_fresh="no")
+    assert certificate_of(vote, X[FRESH], y[FRESH]).doubt is None
+
+
+def test_thresholds_on_a_plain_forests_training_rows():
+    screen = CertifiedThresholdClassifier(forest().fit(X[TRAIN], y[TRAIN]), min_recall=0.5)
+    with pytest.raises(ValueError, match=r"leaves of 'RandomForestClassifier'.*assume_fresh"):
+        screen.fit(X[SHUFFLED], y[SHUFFLED])
+    assert screen.fit(X[FRESH], y[FRESH]).certificate_.doubt is None
+    assert (
+        "leaves" in screen.set_params(assume_fresh=True).fit(X[TRAIN], y[TRAIN]).certificate_.doubt
+    )

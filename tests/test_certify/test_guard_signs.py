@@ -29,6 +29,14 @@ def test_repeats(rng):
     assert signs.repeats(known, rng.integers(2**32, size=20_000).repeat(2))
 
 
+def test_votes_that_fewer_voters_gave_are_no_repeats(rng):
+    known = rng.integers(2**32, size=1000)
+    mostly_empty = np.where(rng.random(1000) < 0.8, 0, rng.integers(500, size=1000))
+    assert signs.repeats(known, mostly_empty)
+    assert not signs.repeats(known, mostly_empty, are_votes=True)
+    assert signs.repeats(known, known[:100].repeat(10), are_votes=True)
+
+
 def test_an_irregular_y(rng):
     y = rng.integers(3, size=1000)
     assert signs.is_irregular(y)
@@ -71,6 +79,6 @@ def test_right_in_bag(rng):
 def test_refilled_leaves(rng):
     seen, fresh = rng.normal(size=(2, 1000, 3))
     tree = DecisionTreeClassifier(random_state=0).fit(seen, rng.integers(2, size=1000))
-    assert signs.refills_leaves(*count_refilled(tree, seen.__getitem__, 1000))
-    assert not signs.refills_leaves(*count_refilled(tree, fresh.__getitem__, 1000))
+    assert signs.refills_leaves(*count_refilled(tree, seen.__getitem__, np.arange(1000)))
+    assert not signs.refills_leaves(*count_refilled(tree, fresh.__getitem__, np.arange(1000)))
     assert not signs.refills_leaves(20, 20)

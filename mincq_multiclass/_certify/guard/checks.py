@@ -1,6 +1,7 @@
-"""The guard: it refuses the very rows of `fit`, and doubts rows that show one of the `signs`."""
+"""The guard of a fitted vote: it gathers the signs that the vote's voters and record can give."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -10,14 +11,15 @@ from ..._messages import listed
 from ..._theory.chunk import LabelledChunk
 from ..._theory.sources import LabelledVotes, T, VoteSource
 from ..._typing import Array
+from ..._validation import is_number
 from ..._vote import SeenRows, Vote
 from ..._voters.ensembles import BAG_ROWS, EnsembleMember
 from ..._voters.voter import final_step
-from ..._warnings import warn
 from . import signs
-from .digests import fingerprint
-from .leaves import doubt_from_leaves
-from .record import hashed_rows, label_digest, row_hashes
+from .digests import fingerprint, hash_labels
+from .doubts import FITS_ROWS, Doubt, find_doubt, refuse_unless_vouched
+from .leaves import sign_from_leaves
+from .record import RowHashes, hashed_rows, label_digest, row_hashes
 
 # A function of the votes that were read, and of those among them that `predict` calls.
 Examine = Callable[[LabelledChunk, LabelledChunk], T]
@@ -31,11 +33,20 @@ class _Errors(NamedTuple):
 
 
 def guarded_map(
-    vote: Vote, source: LabelledVotes, examine: Examine[T], needs_fresh_rows: bool
+    vote: Vote,
+    source: LabelledVotes,
+    examine: Examine[T],
+    assume_fresh: bool,
+    needs_fresh_rows: bool = True,
+    advice: str = "",
 ) -> tuple[list[T], str | None]:
-    """Examine each chunk of all the vote's voters. Also say why the rows look seen, if they do."""
+    """Examine each chunk of all the vote's voters, and refuse rows that look seen.
+
+    Return the results, and the doubt that `assume_fresh` has overruled, if any.
+    """
     called = vote.pruned()
-    doubt = _check_rows(called, source.select(vote.called), needs_fresh_rows)
+    rows = source.votes.select(vote.called)
+    doubt = check_rows(called, rows, source.y, assume_fresh, needs_fresh_rows, advice)
     width = 2 * source.n_voters * source.n_outputs + vote.width
     results = []
     counts = np.zeros(len(called.voters), dtype=int)
@@ -46,43 +57,52 @@ def guarded_map(
         first_rows = np.vstack([first_rows, errors.first_rows])[:BAG_ROWS]
     seen = called.history.seen
     if seen is not None and doubt is None:
-        doubt = _doubt_from_errors(called, seen, _Errors(counts, first_rows), len(source.y))
-    if doubt:
-        warn_of(doubt)
+        sign = _sign_from_errors(called, seen, _Errors(counts, first_rows), rows)
+        doubt = refuse_unless_vouched(Doubt(sign) if sign else None, assume_fresh)
     return results, doubt
 
 
-def check_unlabelled_rows(vote: Vote, rows: VoteSource) -> str | None:
-    """The same for rows that must be fresh, with the signs that need no y and no votes."""
-    seen = vote.history.seen
-    if seen is None or seen.unlabelled is None or seen.rounded is None:
-        warn(
-            "This vote was saved by an earlier release, so without y it cannot be checked whether"
-            " it has seen these rows. The certificate holds only if it has not."
+def check_rows(
+    vote: Vote,
+    rows: VoteSource,
+    y: Array | None,
+    assume_fresh: bool,
+    needs_fresh_rows: bool = True,
+    advice: str = "",
+) -> str | None:
+    """Refuse rows that look seen, by the signs that need no votes, unless `assume_fresh`.
+
+    Without `needs_fresh_rows`, they may be rows of a `fit` that trained no voter. `advice` ends
+    the refusal.
+    """
+    history = vote.history
+    seen = history.seen
+    must_be_fresh = needs_fresh_rows or history.trained_a_voter
+    if y is None and (seen is None or seen.unlabelled is None):
+        doubt: Doubt | None = Doubt("a vote saved by so early a release needs y to check them")
+    elif seen is None:
+        assert y is not None
+        is_same = must_be_fresh and fingerprint(rows.sample, y) == history.fingerprint
+        doubt = Doubt(FITS_ROWS, is_proof=True) if is_same else None
+    else:
+        doubt = find_doubt(
+            RowHashes(seen.hashes, seen.unlabelled, seen.rounded),
+            row_hashes(rows, y, np.arange(rows.n_rows), vote.feature_names, seen.all_votes),
+            must_be_fresh=must_be_fresh,
+            n_truths=rows.n_outputs if y is None else len(np.unique(hash_labels(y))),
+            are_votes=rows.may_have_gaps,
+            other_signs=_other_signs(vote, seen, rows, y if must_be_fresh else None),
         )
-        return None
-    _, hashes, rounded = row_hashes(rows, None, np.arange(rows.n_rows), vote.feature_names)
-    doubt = None
-    if vote.history.trained_a_voter or seen.learned:
-        sample = hashes[hashed_rows(rows.n_rows)]
-        if np.array_equal(sample, seen.unlabelled) and signs.is_irregular(sample):
-            raise _refusal(vote)
-        if signs.overlap(seen.unlabelled, hashes) or signs.overlap(seen.rounded, rounded):
-            doubt = "fit has seen many of these rows"
-        elif np.array_equal(sample, seen.unlabelled):
-            doubt = "X is that of fit, in the same order"
-    repeats = signs.repeats(seen.rounded, rounded)
-    doubt = doubt or _doubt_from_inputs(vote, seen, rows, hashes, repeats)
-    if doubt:
-        warn_of(doubt)
-    return doubt
+    learned = history.trained_a_voter or seen is None or seen.learned
+    return refuse_unless_vouched(doubt, assume_fresh, learned, advice)
 
 
-def warn_of(doubt: str) -> None:
-    warn(
-        f"This certificate is doubtful: {doubt}. It holds only for independent rows that the model"
-        " has not seen: keep rows apart for it, before any voter is trained."
-    )
+def _other_signs(vote: Vote, seen: SeenRows, rows: VoteSource, y: Array | None) -> Iterator[str]:
+    if y is not None and label_digest(y) == seen.label_digest and signs.is_irregular(y):
+        yield "y is that of fit, in the same order"
+    fitted = [vote.voters[j] for j in np.flatnonzero(seen.came_fitted)]
+    if sign := sign_from_leaves(fitted, rows.sample, np.arange(rows.n_rows)):
+        yield sign
 
 
 def _watch(examine: Examine[T], called: Array, chunk: LabelledChunk) -> tuple[T, _Errors]:
@@ -92,63 +112,9 @@ def _watch(examine: Examine[T], called: Array, chunk: LabelledChunk) -> tuple[T,
     return examine(chunk, called_chunk), _Errors(errors.sum(axis=0), errors[:BAG_ROWS].copy())
 
 
-def _check_rows(vote: Vote, source: LabelledVotes, needs_fresh_rows: bool) -> str | None:
-    """Refuse the rows of `fit` where they must not be used, or say why others look like them."""
-    seen = vote.history.seen
-    y = source.y
-    learned = seen is None or seen.learned
-    must_be_fresh = vote.history.trained_a_voter or (needs_fresh_rows and learned)
-    hashes, _, rounded = row_hashes(source.votes, y, np.arange(len(y)), vote.feature_names)
-    if must_be_fresh and _are_fits_rows(vote, source.votes, y, hashes):
-        raise _refusal(vote)
-    if seen is None:
-        return None
-    coarse = (seen.hashes, hashes) if seen.rounded is None else (seen.rounded, rounded)
-    if must_be_fresh and (signs.overlap(seen.hashes, hashes) or signs.overlap(*coarse)):
-        return "fit has seen many of these rows"
-    if must_be_fresh and label_digest(y) == seen.label_digest and signs.is_irregular(y):
-        return "y is that of fit, in the same order"
-    return _doubt_from_inputs(vote, seen, source.votes, hashes, signs.repeats(*coarse))
-
-
-def _doubt_from_inputs(
-    vote: Vote, seen: SeenRows, rows: VoteSource, hashes: Array, repeats: bool
-) -> str | None:
-    if repeats:
-        return "the rows repeat far more than those of fit did, so they are not independent"
-    fitted = [vote.voters[j] for j in np.flatnonzero(seen.came_fitted)]
-    return doubt_from_leaves(fitted, rows, hashes)
-
-
-def _are_fits_rows(vote: Vote, rows: VoteSource, y: Array, hashes: Array) -> bool:
-    history = vote.history
-    sample = hashed_rows(len(y))
-    if history.seen is not None and not np.array_equal(hashes[sample], history.seen.hashes):
-        return False
-    if fingerprint(rows.sample, y) != history.fingerprint:
-        return False
-    # Flawless hard voters on a sorted y give the same table in any sample, which is no proof.
-    n_patterns = len(np.unique(hashes[sample])) - len(np.unique(y[sample], axis=0))
-    return history.trained_a_voter or n_patterns >= 2 or signs.is_irregular(y)
-
-
-def _refusal(vote: Vote) -> ValueError:
-    if vote.history.trained_a_voter:
-        return ValueError(
-            "These are the rows on which fit trained the voters. A certificate needs rows"
-            " that the voters have not seen."
-        )
-    remedy = ""
-    if not vote.rule.overruling_setting:
-        remedy = ". For the error rate alone, certify with method='cover' takes these"
-    return ValueError(
-        "These are the rows from which fit learned the weights, and this certificate needs fresh"
-        f" rows. Pass other rows{remedy}."
-    )
-
-
-def _doubt_from_errors(vote: Vote, seen: SeenRows, errors: _Errors, n: int) -> str | None:
+def _sign_from_errors(vote: Vote, seen: SeenRows, errors: _Errors, rows: VoteSource) -> str | None:
     """Look for voters that do as well on the rows as only their training rows would allow."""
+    n = rows.n_rows
     rates = errors.counts / n
     is_heavy = vote.weights >= vote.weights.mean() / 2
     for j in np.flatnonzero(is_heavy & (2 * rates < seen.errors)):
@@ -164,12 +130,25 @@ def _doubt_from_errors(vote: Vote, seen: SeenRows, errors: _Errors, n: int) -> s
         names = listed(vote.voters[j].name for j in np.flatnonzero(flawless))
         return f"the fitted voters {names} make no error, so they have probably seen the rows"
     models = [final_step(voter.model) for voter in vote.voters]
+    for j in np.flatnonzero(is_heavy & seen.came_fitted):
+        if _is_booster(models[j]) and not vote.adapter.multilabel:
+            soft = replace(vote.adapter, soft=True)
+            confidence = soft.vote(vote.voters[j], rows.sample(hashed_rows(n))).max(axis=1)
+            if signs.beats_own_odds(rates[j], n, confidence):
+                return (
+                    f"the fitted booster {vote.voters[j].name!r} errs far less than its own"
+                    " probabilities expect, as it does on its training rows"
+                )
     members = [j for j, model in enumerate(models) if _knows_its_bag(model)]
     if len(members) > 1:
         bags = np.array([np.unpackbits(models[j].bag_) for j in members], dtype=bool)
         if signs.right_in_bag(errors.first_rows[:, members], bags.T[: len(errors.first_rows)]):
             return "the fitted forest or bagging model has probably been trained on these rows"
     return None
+
+
+def _is_booster(model: object) -> bool:
+    return is_number(getattr(model, "learning_rate", None)) and hasattr(model, "predict_proba")
 
 
 def _knows_its_bag(model: object) -> bool:

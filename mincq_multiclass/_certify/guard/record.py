@@ -1,4 +1,4 @@
-"""What `fit` keeps for the guard: a record of constant size, which holds no row."""
+"""What `fit` keeps for the guard: a record of bounded size, which holds no row."""
 
 from hashlib import sha256
 from typing import NamedTuple
@@ -14,19 +14,21 @@ from ..._vote import SeenRows
 from ..._voters.voter import Voter
 from ..._warnings import warn
 from .digests import hash_cells, hash_labels, shortened
+from .leaves import sign_from_leaves
 from .signs import SUSPICIOUS_ROWS
 
-_HASHED_ROWS = 2048
+# So many that 500 of 200,000 rows hold about 20 of them.
+_HASHED_ROWS = 8192
 # Files round numbers, so rows are also recognised to this many decimals.
 _DECIMALS = 2
 
 
 class RowHashes(NamedTuple):
-    """32 bits for each row."""
+    """A hash for each row, of each kind that there is, from the finest to the coarsest."""
 
-    labelled: Array  # with its label, if there is a y
-    unlabelled: Array
-    rounded: Array  # without its label
+    labelled: Array | None
+    unlabelled: Array | None
+    rounded: Array | None = None  # without its label
 
 
 def record_rows(
@@ -38,7 +40,8 @@ def record_rows(
     n_voted: int,
 ) -> SeenRows:
     """`errors` are those of the voters on the `n_voted` rows, if any were learned from."""
-    hashes = row_hashes(rows, y, hashed_rows(len(y)), feature_names)
+    hashes = row_hashes(rows, y, hashed_rows(len(y)), feature_names, all_votes=True)
+    assert hashes.labelled is not None
     return SeenRows(
         hashes=hashes.labelled,
         came_fitted=np.array([voter.frozen for voter in voters]),
@@ -48,25 +51,44 @@ def record_rows(
         rounded=hashes.rounded,
         unlabelled=hashes.unlabelled,
         label_digest=label_digest(y),
+        all_votes=True,
     )
 
 
-def hashed_rows(n_rows: int) -> Array:
-    return np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, _HASHED_ROWS), False))
+def hashed_rows(n_rows: int, size: int = _HASHED_ROWS) -> Array:
+    """Choose at most `size` rows, and always the same ones."""
+    return np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, size), False))
 
 
-def row_hashes(rows: VoteSource, y: Array | None, sample: Array, names: Array | None) -> RowHashes:
+def row_hashes(
+    rows: VoteSource, y: Array | None, sample: Array, names: Array | None, all_votes: bool
+) -> RowHashes:
+    """Compute 32 bits for each row of the sample. `all_votes` is the recipe of `SeenRows`."""
+    take = rows.whole_sample if all_votes else rows.sample
+    chunk_rows = rows.slices(1024, dense=False)[0].stop
     parts = []
-    for part in row_chunks(len(sample), max(64, min(rows.n_outputs, 1024))):
-        X = rows.sample(sample[part])
-        exact = hash_cells(X, names)
-        labelled = exact if y is None else exact + hash_labels(y[sample[part]])
-        parts.append([labelled, exact, hash_cells(X, names, _DECIMALS)])
-    return RowHashes(*shortened(np.hstack(parts)))
+    for part in row_chunks(len(sample), 1, chunk_rows):
+        X = take(sample[part])
+        parts.append([hash_cells(X, names), hash_cells(X, names, _DECIMALS)])
+    exact, rounded = np.hstack(parts)
+    labelled = None if y is None else shortened(exact + hash_labels(y[sample]))
+    return RowHashes(labelled, shortened(exact), shortened(rounded))
 
 
 def label_digest(y: Array) -> str:
     return sha256(np.ascontiguousarray(y, "?" if y.ndim == 2 else "<i8").data).hexdigest()
+
+
+def refuse_training_rows(voters: list[Voter], rows: VoteSource, weight: Array | None) -> None:
+    """Refuse to learn from rows on which a fitted voter's leaves prove that it was trained."""
+    fitted = [voter for voter in voters if voter.frozen]
+    counted = np.arange(rows.n_rows) if weight is None else np.flatnonzero(weight)
+    if sign := sign_from_leaves(fitted, rows.sample, counted):
+        raise ValueError(
+            f"The vote cannot be learned here: {sign}, so its weight would reward memorising. Fit"
+            " on other rows, which no voter has seen. Or learn nothing: set alpha=np.inf, with no"
+            " calibration, max_voters or tuned threshold."
+        )
 
 
 def warn_of_flawless_voters(voters: list[Voter], summary: Summary, n_voted: int) -> None:

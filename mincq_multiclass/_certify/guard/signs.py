@@ -11,6 +11,8 @@ from ..._typing import Array
 _CHANCE = 1e-5
 # A voter that makes no error on this many rows has probably seen them.
 SUSPICIOUS_ROWS = 100
+# With fewer patterns of votes than this, honest rows can repeat every one of them.
+_FEW_PATTERNS = 30
 
 
 def overlap(known: Array, given: Array) -> bool:
@@ -30,8 +32,16 @@ def overlap(known: Array, given: Array) -> bool:
     return bool(found > expected and telling.sum() * kl(found, expected) > -math.log(_CHANCE))
 
 
-def repeats(known: Array, given: Array) -> bool:
-    """Whether the given hashes recur far more than the known ones do."""
+def repeats(known: Array, given: Array, are_votes: bool = False) -> bool:
+    """Tell whether the given hashes recur far more than the known ones do.
+
+    Honest votes can do so too, where fewer or other voters answer than in `fit`. But then many of
+    their patterns still occur only once, which is not so among copies.
+    """
+    values, copies = np.unique(given, return_counts=True)
+    all_recur = (copies == 1).mean() < 0.05
+    if are_votes and not (all_recur and len(values) >= _FEW_PATTERNS):
+        return False
     rng = np.random.default_rng(0)
     size = min(len(known), len(given))
     usual, found = (len(np.unique(rng.choice(h, size, replace=False))) for h in (known, given))
@@ -39,8 +49,7 @@ def repeats(known: Array, given: Array) -> bool:
         return True
     # A small sample of many rows shows few of their copies. But if nearly every row has a copy
     # and few values are also in the known sample, all of the rows were copied.
-    values, copies = np.unique(given, return_counts=True)
-    doubled = len(values) >= 500 and (copies == 1).mean() < 0.05
+    doubled = len(values) >= 500 and all_recur
     return bool(doubled and np.isin(known, values).mean() < 0.5 and usual > 0.95 * size)
 
 
@@ -48,6 +57,15 @@ def far_fewer_errors(rate: float, n: int, earlier: float, n_earlier: int) -> boo
     """Whether an error rate is surely under half of an earlier one."""
     budget = -math.log(_CHANCE) / 2
     return 2 * kl_upper(rate, budget / n) < kl_lower(earlier, budget / n_earlier)
+
+
+def beats_own_odds(rate: float, n: int, confidence: Array) -> bool:
+    """Tell whether a booster errs surely under half as often as its own probabilities expect.
+
+    On fresh rows it is too sure, unless it stopped so early that it is sure of no row.
+    """
+    expected = float(1 - confidence.mean())
+    return bool(confidence.max() > 0.99) and far_fewer_errors(rate, n, expected, len(confidence))
 
 
 def flawless_voters(n_errors: Array, n: int, suspects: Array, weights: Array) -> Array:
@@ -72,7 +90,16 @@ def right_in_bag(errors: Array, in_bag: Array) -> bool:
 
 def refills_leaves(refilled: float, total: float) -> bool:
     """Whether rows fill nearly all the small leaves of trees. Fresh rows miss a fifth or more."""
-    return bool(total >= 100 and refilled >= 0.98 * total)
+    return bool(refilled >= 0.98 * total and 0.8**refilled < _CHANCE)
+
+
+def is_distinctive(hashes: Array, n_truths: int) -> bool:
+    """Tell whether no other sample could have these hashes, in this order.
+
+    Flawless hard voters on a sorted y give the same table in any sample, with one pattern for each
+    of the `n_truths` distinct labels.
+    """
+    return len(np.unique(hashes)) >= n_truths + 2 or is_irregular(hashes)
 
 
 def is_irregular(y: Array) -> bool:
