@@ -15,7 +15,7 @@ from .._theory.blocks import ClassCodes, Votes
 from .._typing import Array
 from .._validation import is_dict
 from .._vote import Vote
-from .._voters.rows import as_rows, count_rows, sliceable, take
+from .._voters.rows import as_rows, count_rows, in_fit_order, sliceable, take
 from .._voters.voter import blame
 from .._warnings import warn
 
@@ -46,7 +46,7 @@ def make_asker(vote: Vote, X: Any, ask: Ask | None, prepare: Callable[[Any], Any
                 "ask is for a vote of stored predictions. This vote has live voters, and calls"
                 " them itself: leave ask out."
             )
-        return _LiveAsker(vote, prepare(X))
+        return _LiveAsker(vote, in_fit_order(prepare(X), vote.feature_names))
     if ask is None:
         return _StoredAsker(vote, prepare(X))
     if not callable(ask):

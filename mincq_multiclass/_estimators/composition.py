@@ -1,6 +1,6 @@
 """scikit-learn's conventions for a pool of named voters: parameters, cloning, tags, routing."""
 
-from copy import copy
+from copy import copy, deepcopy
 from typing import Any, ClassVar, NamedTuple
 
 from numpy.typing import ArrayLike
@@ -78,6 +78,12 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
             for name in names & params.keys()
             if name not in own or hasattr(params[name], "predict") or is_dropped(params[name])
         }
+        # A fitted vote shares the voters that came fitted, so only a copy of one may be changed.
+        in_use = {id(model) for model in getattr(self, "estimators_", [])}
+        changed = {key.partition("__")[0] for key in params if "__" in key}
+        for name, model in pairs:
+            if name in changed and id(model) in in_use:
+                replaced.setdefault(name, deepcopy(model))
         if replaced:
             self.estimators = [(name, replaced.get(name, model)) for name, model in pairs]
         for name, model in named_pairs(self.estimators):

@@ -84,7 +84,8 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
 
     def _reader(self) -> Reader:
         if self._record.layout is None:
-            return LiveReader(list(self.named_estimators_), self.n_jobs)
+            feature_names = getattr(self, "feature_names_in_", None)
+            return LiveReader(list(self.named_estimators_), self.n_jobs, feature_names)
         return StoredReader(self._record.layout)
 
     def _current_record(self) -> tuple[FitRecord, list[str]]:

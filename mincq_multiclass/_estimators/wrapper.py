@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._compat import FORMAT, check_format
+from .._compat import FORMAT, migrate_wrapper
 from .._typing import Array
 from .._validation import check_sample_weight
 from .._voters.rows import check_same_rows, describe_columns
@@ -60,9 +60,7 @@ class FittedWrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return super().__getstate__() | {"_format": FORMAT}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        check_format(state.pop("_format"))
-        super().__setstate__(state)
+        super().__setstate__(migrate_wrapper(state))
 
     def _check_fitted(self) -> None:
         if "certificate_" not in self.__dict__:  # check_is_fitted asks every voter for its tags
@@ -82,10 +80,13 @@ def accuracy(decisions: Array, truth: Array, sample_weight: ArrayLike | None) ->
 
 
 def snapshot(estimator: Any) -> Any:
-    """A copy that a later `fit` of the estimator does not change. It shares a vote's voters."""
+    """Make a copy that no later change to the estimator, or to its voters, can reach."""
     estimator = unfrozen(estimator)
     if isinstance(estimator, FittedVote):
-        return estimator.prune()
+        vote = estimator.prune()
+        vote.estimators_ = [_own_copy(model) for model in vote.estimators_]
+        vote.named_estimators_.update(zip(vote.named_weights_, vote.estimators_, strict=True))
+        return vote
     if hasattr(estimator, "best_estimator_"):
         return snapshot(estimator.best_estimator_)
     if isinstance(estimator, Pipeline):
@@ -99,7 +100,7 @@ def snapshot(estimator: Any) -> Any:
 
 def _own_copy(model: Any) -> Any:
     if isinstance(model, FrozenEstimator):
-        return model
+        return FrozenEstimator(_own_copy(model.estimator))
     try:
         return deepcopy(model)
     except (TypeError, ValueError):  # it holds a lock or a handle, which the copy must share

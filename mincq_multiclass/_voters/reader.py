@@ -8,7 +8,7 @@ from typing import Any
 from .._theory.sources import VoteSource
 from .._typing import Array
 from .adapter import VoterAdapter
-from .rows import check_same_rows
+from .rows import check_same_rows, in_fit_order
 from .voter import Voter
 from .voting import VoterVotes
 
@@ -35,6 +35,7 @@ class Reader(ABC):
 class LiveReader(Reader):
     names: list[str]
     n_jobs: int | None
+    feature_names: Array | None
 
     @property
     def pool_names(self) -> list[str]:
@@ -43,6 +44,7 @@ class LiveReader(Reader):
     def read(
         self, adapter: VoterAdapter, voters: list[Voter], X: Any, y: Array | None
     ) -> VoteSource:
+        X = in_fit_order(X, self.feature_names)
         if y is None:
             return VoterVotes(adapter, voters, X, self.n_jobs).for_predicting()
         check_same_rows(X, y)

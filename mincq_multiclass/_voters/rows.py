@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch, _safe_indexing, indexable
 from sklearn.utils.validation import validate_data
 
-from .._frames import is_arrow
+from .._frames import column_names, is_arrow, select_columns
 from .._typing import Array
 from .._validation import is_dict
 
@@ -18,6 +18,25 @@ from .._validation import is_dict
 def as_rows(X: Any) -> Any:
     """X itself, unless it can be read only once, when the first voter would use it up."""
     return list(X) if isinstance(X, Iterator) else X
+
+
+def in_fit_order(X: Any, fit_names: Array | None) -> Any:
+    """Put a frame's columns in the order that they had in `fit`, and any new ones last.
+
+    If some are missing, a new column may be one of them under another name, and keeps its place.
+    """
+    names = None if fit_names is None else column_names(X)
+    if fit_names is None or names is None or len(set(names)) < len(names):
+        return X
+    given = set(names)
+    known = set(fit_names)
+    ordered = [name for name in fit_names if name in given]
+    if known <= given:
+        ordered += [name for name in names if name not in known]
+    else:
+        in_turn = iter(ordered)
+        ordered = [next(in_turn) if name in known else name for name in names]
+    return X if ordered == names else select_columns(X, ordered)
 
 
 def count_rows(X: Any) -> int:
