@@ -24,7 +24,8 @@ def as_given(X: pd.DataFrame | np.ndarray, y: np.ndarray) -> list[str]:
     half, vote = len(y) // 2, MinCqMulticlassClassifier("precomputed")
     search = GridSearchCV(vote, {"omega": [2, 3, 5, 10]}, error_score="raise")
     errors = [1 - m.fit(X[:half], y[:half]).score(X[half:], y[half:]) for m in (vote, search)]
-    bound = vote.certify(X[:half], y[:half]).risk_bound
+    method = "gaussian" if X.shape[1] > 20 else "cover"
+    bound = vote.certify(X[:half], y[:half], method=method).risk_bound
     return [f"{value:.4f}" for value in (*errors, bound)]
 
 

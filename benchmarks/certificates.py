@@ -31,9 +31,9 @@ def figures(X: np.ndarray, y: np.ndarray, seed: int, forest: bool) -> dict[str, 
         "test error": 1 - vote.score(X_test, y_test),
         "equal weights' error": 1
         - clone(vote).set_params(alpha=np.inf).fit(X, y).score(X_test, y_test),
-        "holdout, test rows": vote.certify(X_test, y_test, method="holdout").risk_bound,
+        "holdout, test rows": vote.certify(X_test, y_test).risk_bound,
         **{method: vote.certify(X, y, method=method).risk_bound for method in METHODS},
-        "split: holdout": half.certify(X[1::2], y[1::2], method="holdout").risk_bound,
+        "split: holdout": half.certify(X[1::2], y[1::2]).risk_bound,
         "split: test error": 1 - half.score(X_test, y_test),
     }
 
@@ -57,14 +57,15 @@ def abstention(sets: protocol.DataSets) -> Iterator[list[str]]:
             ]
 
 
-def default_and_holdout(sets: protocol.DataSets) -> Iterator[list[str]]:
+def holdout_and_other(sets: protocol.DataSets) -> Iterator[list[str]]:
     """The first half of the rows gives the weights, and the second half both certificates."""
     for name, (X, y) in sets.items():
         half = len(y) // 2
         vote = MinCqMulticlassClassifier("precomputed").fit(X[:half], y[:half])
-        default, holdout = (vote.certify(X[half:], y[half:], method=m) for m in ("auto", "holdout"))
-        figures = 1 - vote.score(X[half:], y[half:]), holdout.risk_bound, default.risk_bound
-        yield [name, *(f"{100 * value:.1f}" for value in figures), default.method]
+        methods = "holdout", "gaussian" if X.shape[1] > 20 else "cover"
+        holdout, other = (vote.certify(X[half:], y[half:], method=m) for m in methods)
+        figures = 1 - vote.score(X[half:], y[half:]), holdout.risk_bound, other.risk_bound
+        yield [name, *(f"{100 * value:.1f}" for value in figures), other.method]
 
 
 if __name__ == "__main__":
@@ -80,7 +81,7 @@ if __name__ == "__main__":
         for base in "test error", "cover", "tandem":
             rows.append([f"**÷ {base}**", *(summary(table[name] / table[base]) for name in table)])
         print_table(f"{title}: errors and bounds at δ = 0.05, %", ["set", *table], rows)
-    header = ["set", "error", "holdout", "default", "its method"]
-    print_table("Stored predictions, %", header, default_and_holdout(protocol.load_votes(folder)))
+    header = ["set", "error", "holdout", "other", "its method"]
+    print_table("Stored predictions, %", header, holdout_and_other(protocol.load_votes(folder)))
     header = ["set", "calibration", "error on all", "covered", "error where covered"]
     print_table("`max_risk=0.02`: test rows, %", header, abstention(protocol.load_votes(folder)))

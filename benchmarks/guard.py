@@ -2,72 +2,153 @@
 
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
 from unittest.mock import patch
 
+import answers
 import numpy as np
 import pandas as pd
 import protocol
 from measure import soft_votes
 from report import print_table
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.parallel import Parallel, delayed
 
-from mincq_multiclass import MinCqMulticlassClassifier, MinCqMultiLabelClassifier, voters_from
+from mincq_multiclass import (
+    CascadeClassifier,
+    CertifiedThresholdClassifier,
+    MinCqAnswerEnsemble,
+    MinCqMulticlassClassifier,
+    MinCqMultiLabelClassifier,
+    voters_from,
+)
 from mincq_multiclass._estimators import base
 
-CHEAP = "bayes", "knn", "tree", "forest"
+CHEAP = "bayes", "tree"
+MOST_ROWS = 3000
+# Whether the rows were fresh, the case, and a call that may be refused.
+Trial = tuple[str, str, Callable[[], object]]
 
 
-def alarm(vote: object, X: object, y: np.ndarray, **options: str) -> bool:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "This certificate is doubtful")
-        try:
-            return vote.certify(X, y, **options).doubt is not None
-        except ValueError as error:
-            if "These are the rows" not in str(error):
-                raise
-            return True
+def refusal(call: Callable[[], object]) -> str | None:
+    """Return the sign for which the guard refuses the call, if it does."""
+    try:
+        call()
+    except ValueError as error:
+        if not str(error).startswith(("These rows do not look fresh", "The vote cannot be")):
+            raise
+        return str(error).partition(": ")[2].partition(". ")[0]
+    return None
 
 
-def alarms(X: np.ndarray, y: np.ndarray, seed: int) -> dict[tuple[str, str], bool]:
-    old, own, fresh = np.array_split(np.random.default_rng(seed).permutation(len(y))[:6000], 3)
+def tabular_trials(X: np.ndarray, y: np.ndarray, seed: int) -> Iterator[Trial]:
+    order = np.random.default_rng(seed).permutation(len(y))
+    old, own, fresh = np.array_split(order[:MOST_ROWS], 3)
     kind = MinCqMultiLabelClassifier if y.ndim == 2 else MinCqMulticlassClassifier
+
+    def on(method: Callable, rows: np.ndarray, **options: str) -> Callable[[], object]:
+        return partial(method, X[rows], y[rows], **options)
+
     pool = (protocol.multilabel_pool if y.ndim == 2 else protocol.multiclass_pool)(seed)
-    trained = kind([voter for voter in pool if voter[0] in CHEAP], voting="soft")
-    trained.fit(X[own], y[own])
+    cheap = [voter for voter in pool if voter[0] in CHEAP]
+    trained = kind(cheap, voting="soft", cv=0.3).fit(X[own], y[own])
+    yield "fresh", "voters that fit trained", on(trained.certify, fresh)
+    yield "seen", "fit's rows, reversed", on(trained.certify, own[::-1])
+    yield "seen", "the whole set, before the split", on(trained.certify, np.r_[old, own, fresh])
+    yield "seen", "100 fresh rows, 20 times each", on(trained.certify, fresh[:100].repeat(20))
+
     forest, extra = (
-        model(size, random_state=seed).fit(X[old], y[old])
-        for model, size in [(RandomForestClassifier, 20), (ExtraTreesClassifier, 20)]
+        model(10, random_state=seed).fit(X[old], y[old])
+        for model in (RandomForestClassifier, ExtraTreesClassifier)
     )
     forests = [("forest", FrozenEstimator(forest)), ("extra", FrozenEstimator(extra))]
-    cases = {
-        ("fresh", "voters that fit trained"): (trained, fresh),
-        ("seen", "fit's rows, reversed"): (trained, own[::-1]),
-        ("seen", "the whole set, before the split"): (trained, np.r_[old, own, fresh]),
-        ("seen", "100 fresh rows, 20 times each"): (trained, fresh[:100].repeat(20)),
-    }
-    for name, voters in (
-        ("a forest's 20 trees", voters_from(forest)),
-        ("two fitted forests", forests),
-    ):
-        honest, reused = (kind(voters, voting="soft").fit(X[rows], y[rows]) for rows in (own, old))
-        cases["fresh", f"{name}, the rows of the weights"] = honest, own
-        cases["fresh", f"{name}, other rows"] = honest, fresh
-        cases["seen", f"{name}, their own rows"] = reused, old
-        cases["seen", f"{name}, their own rows reversed"] = reused, old[::-1]
-    return {case: alarm(vote, X[rows], y[rows]) for case, (vote, rows) in cases.items()}
+    for name, voters in ("a forest's trees", voters_from(forest)), ("two forests", forests):
+        vote = kind(voters, voting="soft")
+        yield "seen", f"{name}, fit on their own rows", on(kind(voters).fit, old[::-1])
+        yield "fresh", f"{name}, fit on twice as many", on(kind(voters).fit, np.r_[own, fresh])
+        yield "fresh", f"{name}, fit", on(vote.fit, own)
+        yield "fresh", f"{name}, the rows of the weights", on(vote.certify, own, method="cover")
+        yield "fresh", f"{name}, other rows", on(vote.certify, fresh)
+        yield "seen", f"{name}, their own rows", on(vote.certify, old[::-1])
+    if y.ndim == 2:
+        return
+
+    screen = CertifiedThresholdClassifier(forest, min_recall={forest.classes_[0]: 0.8})
+    yield "fresh", "thresholds on a plain forest", on(screen.fit, fresh)
+    yield "seen", "thresholds on a plain forest", on(screen.fit, old)
+    cascade = CascadeClassifier(trained, max_disagreement=0.05)
+    yield "fresh", "a cascade", partial(cascade.fit, X[fresh])
+    yield "seen", "a cascade", partial(cascade.fit, X[own[::-1]])
+    if seed == 0 and y.max() < 10:  # a booster trains slowly on many classes
+        booster = HistGradientBoostingClassifier(random_state=seed).fit(X[old], y[old])
+        vote = kind([("booster", booster)], cv="prefit")
+        yield "fresh", "a booster", on(vote.fit(X[own], y[own]).certify, fresh)
+        yield "seen", "a booster", on(vote.fit(X[old[::2]], y[old[::2]]).certify, old[1::2])
 
 
-def stored_alarms(X: pd.DataFrame | np.ndarray, y: np.ndarray) -> Iterator[bool]:
-    for k in 3, X.shape[1]:
-        votes = X[:, :k] if isinstance(X, np.ndarray) else X.iloc[:, :k]
-        for n in 200, len(y) // 2:
-            vote = MinCqMulticlassClassifier("precomputed").fit(votes[:n], y[:n])
-            yield alarm(vote, votes[:n], y[:n])
-            yield alarm(vote, votes[n:], y[n:], method="holdout")
-            yield alarm(vote, votes[-200:], y[-200:], method="holdout")
+def stored_trials(X: np.ndarray, y: np.ndarray, seed: int) -> Iterator[Trial]:
+    """Keep the table's own order for seed 0, which may be that of a text, and else shuffle it."""
+    order = np.random.default_rng(seed).permutation(len(y)) if seed else np.arange(len(y))
+    first, second = np.array_split(order[: 2 * MOST_ROWS], 2)
+    for n, calibration in (50, "classwise"), (200, None), (len(first), None):
+        own = first[:n]
+        vote = MinCqMulticlassClassifier("precomputed", calibration=calibration)
+        vote.set_params(classes=np.unique(y) if X.ndim == 2 else None).fit(X[own], y[own])
+        for rows in second, second[:200]:
+            yield "fresh", "stored votes", partial(vote.certify, X[rows], y[rows])
+    for case, rows in ("reversed", own[::-1]), ("100 fresh, 20 times", second[:100].repeat(20)):
+        yield "seen", f"stored votes, {case}", partial(vote.certify, X[rows], y[rows])
+
+
+def answer_trials(X: pd.DataFrame, y: pd.Series, seed: int) -> Iterator[Trial]:
+    order = np.random.default_rng(seed).permutation(len(y))
+    own, fresh = order[: 50 * 2**seed], order[-500:]
+    panel = MinCqAnswerEnsemble().fit(X.iloc[own], y.iloc[own])
+    for truth, rows in ("fresh", fresh), ("seen", own[::-1]):
+        yield truth, "free text", partial(panel.certify, X.iloc[rows], y.iloc[rows])
+
+
+def load_stored(folder: Path | None) -> protocol.DataSets:
+    """Read the pools of votes, and each long table as a wide one of its 500 busiest workers."""
+    sets = {}
+    for path in sorted(folder.glob("votes/*.npz")) if folder else []:
+        with np.load(path) as file:
+            sets[path.stem] = file["votes"], file["y"]
+    for path in sorted(folder.glob("long/*.npz")) if folder else []:
+        with np.load(path) as file:
+            item, voter, vote, y = (file[name] for name in ("item", "voter", "vote", "y"))
+        busiest = np.sort(np.argsort(-np.bincount(voter))[:500])
+        kept = np.isin(voter, busiest)
+        table = np.full((len(y), len(busiest)), -1, dtype=np.int8)
+        table[item[kept], np.searchsorted(busiest, voter[kept])] = vote[kept]
+        sets[path.stem] = table, y
+    return sets
+
+
+def print_alarms(groups: list[tuple[Callable, protocol.DataSets]]) -> None:
+    runs = [
+        (truth, case, name, refusal(call))
+        for trials, sets in groups
+        for name, data in sets.items()
+        for seed in protocol.SEEDS
+        for truth, case, call in trials(*data, seed)
+    ]
+    table = pd.DataFrame(runs, columns=["rows", "case", "set", "sign"])
+    rows = []
+    for (truth, case), part in table.groupby(["rows", "case"]):
+        refused = part["sign"].notna()
+        wrong = sorted(set(part["set"][refused == (truth == "fresh")]))
+        rows.append([truth, case, f"{refused.sum()} of {len(part)}", ", ".join(wrong)])
+    print_table("Refusals", ["rows", "case", "refused", "wrong on"], rows)
+    honest = table[table["rows"] == "fresh"]
+    false_alarms = honest.dropna()[["case", "set", "sign"]].to_numpy().tolist()
+    print_table(f"False alarms in {len(honest)} trials", ["case", "set", "sign"], false_alarms)
 
 
 def share_of_fit(vote: MinCqMulticlassClassifier, X: object, y: np.ndarray) -> str:
@@ -80,7 +161,7 @@ def share_of_fit(vote: MinCqMulticlassClassifier, X: object, y: np.ndarray) -> s
         return result
 
     with patch.object(base, "_history", timed):
-        for _ in range(5):
+        for _ in range(3):
             start = time.perf_counter()
             vote.fit(X, y)
             shares.append(spent[-1] / (time.perf_counter() - start - spent[-1]))
@@ -88,29 +169,25 @@ def share_of_fit(vote: MinCqMulticlassClassifier, X: object, y: np.ndarray) -> s
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", UserWarning)  # of rare classes, and of workers with no vote
     folder = protocol.parser(__doc__).parse_args().data
-    sets, answers = protocol.load(folder, "multiclass"), protocol.load_votes(folder)
+    sets = protocol.load(folder, "multiclass")
     every = sets | {f"{n} (labels)": d for n, d in protocol.load(folder, "multilabel").items()}
-    plan = [(name, seed) for name in every for seed in protocol.SEEDS]
-    runs = Parallel(n_jobs=-1)(delayed(alarms)(*every[name], seed) for name, seed in plan)
-    table, rows = pd.DataFrame(runs, index=[name for name, _ in plan]), []
-    for case, raised in table.items():
-        wrong = sorted(set(raised.index[raised == (case[0] == "fresh")]))
-        rows.append([*case, f"{raised.sum()} of {len(raised)}", ", ".join(wrong)])
-    stored = [raised for data in answers.values() for raised in stored_alarms(*data)]
-    rows.append(["fresh", "stored votes", f"{sum(stored)} of {len(stored)}", ""])
-    print_table("Alarms", ["rows", "case", "alarms", "wrong on"], sorted(rows))
+    paths = sorted(folder.glob("answers/*.norm.csv.gz")) if folder else []
+    texts = {path.name.partition(".")[0]: answers.load(path) for path in paths}
+    stored = load_stored(folder)
+    print_alarms([(stored_trials, stored), (answer_trials, texts), (tabular_trials, every)])
 
     X, y = max(sets.values(), key=lambda data: len(data[1]))
-    pool, some = protocol.multiclass_pool(0), np.random.default_rng(0).permutation(len(y))[:2000]
+    pool = protocol.multiclass_pool(0)
+    some, rest = np.split(np.random.default_rng(0).permutation(len(y)), [min(2000, len(y) // 2)])
     fitted = [(name, model.fit(X[some], y[some])) for name, model in pool]
     costs = {
-        "8 voters to train, 2,000 rows": (MinCqMulticlassClassifier(pool), X[some], y[some]),
-        "8 fitted voters": (MinCqMulticlassClassifier(fitted, cv="prefit"), X, y),
+        "8 fitted voters": (MinCqMulticlassClassifier(fitted, cv="prefit"), X[rest], y[rest]),
         "20,000 × 100 × 10 stored shares": (
             MinCqMulticlassClassifier("precomputed"),
             *soft_votes(20_000, 100),
         ),
-    } | {name: (MinCqMulticlassClassifier("precomputed"), *data) for name, data in answers.items()}
+    } | {name: (MinCqMulticlassClassifier("precomputed"), *data) for name, data in stored.items()}
     rows = [[name, share_of_fit(*arguments)] for name, arguments in costs.items()]
     print_table("What the guard adds to `fit`", ["fit", "time"], rows)
