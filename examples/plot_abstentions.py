@@ -32,7 +32,7 @@ print(table.head(), end="\n\n")
 for name, alpha in ("majority", np.inf), ("learned weights", "auto"):
     vote = MinCqMulticlassClassifier("precomputed", alpha=alpha)
     print(f"{name:<17}accuracy {cross_val_score(vote, table, truth).mean():.3f}")
-print(vote.fit(table, truth).certify(table, truth))
+print(vote.fit(table, truth).certify(table, truth, method="cover"))
 
 WeightsDisplay.from_estimator(vote).ax_.set_title("The copies share one voter's weight")
 plt.show()

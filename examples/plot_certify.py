@@ -30,9 +30,9 @@ voters = [(name, model.fit(X_old, y_old)) for name, model in models.items()]
 vote = MinCqMulticlassClassifier(voters, voting="soft", cv="prefit").fit(X, y)
 
 # The cover bound holds on the very rows that gave the weights.
-print(vote.certify(X, y))
-# If fresh rows can be spared, choose holdout beforehand, which is tighter.
-print(vote.certify(X_test, y_test, method="holdout"))
+print(vote.certify(X, y, method="cover"))
+# If fresh rows can be spared, the default holdout bound is tighter.
+print(vote.certify(X_test, y_test))
 
 figure, (left, right) = plt.subplots(
     1, 2, figsize=(9.5, 3.4), width_ratios=[2, 3], layout="constrained"

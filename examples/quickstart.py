@@ -38,4 +38,4 @@ print(f"Bounds on the risk of the test rows, which is {bounds.risk:.3f}")
 for name in "margin_bound", "strength_bound", "omega_bound":
     print(f"  {name:<26}{getattr(bounds, name):.3f}")
 
-print(vote.certify(X_test, y_test, method="holdout"))
+print(vote.certify(X_test, y_test))
