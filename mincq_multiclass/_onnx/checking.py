@@ -23,8 +23,10 @@ from .feeds import InputTypes, feed, input_types, is_text, stored_shares
 from .models import picks_columns_by_name, thawed
 from .options import for_checking
 
-# With a larger share of rows that differ, the graph is refused.
-_MOST_DIFFERENT = 0.01
+# Rounding may change this share of the rows. Any other cause may change none.
+_MOST_ROUNDED = 0.01
+# float32 cannot be trusted to order two probabilities that are this close.
+_FLOAT32_TIE = 1e-6
 # What a conversion needs of the user's arguments to treat the voters as the export did.
 _VOTER_ARGUMENTS = "target_opset", "black_op", "white_op"
 _SILENT = 4  # onnxruntime's log level; its errors are raised anyway
@@ -93,8 +95,9 @@ class Export:
 
     def _report(self, differs: Array, found: Answers, expected: Answers) -> None:
         gap = np.abs(found.probabilities - expected.probabilities).max()
-        cause = self._faults(differs) or (
-            "No voter's own graph differs there, so rounding is the cause: the graph works in"
+        faults = self._faults(differs)
+        cause = faults or (
+            "No voter's own graph is wrong there, so rounding is the cause: the graph works in"
             " float32, which can tip a near-tie or a tree's split, and a calibration can magnify"
             " it. If only probabilities differ, a larger tolerance accepts them."
         )
@@ -105,7 +108,7 @@ class Export:
             f" {len(differs)}): {_other_labels(found, expected).sum()} get another label, and the"
             f" probabilities are off by up to {gap:.2g}, with tolerance={self.tolerance:g}. {cause}"
         )
-        if differs.mean() > _MOST_DIFFERENT:
+        if faults or remedy or differs.mean() > _MOST_ROUNDED:
             raise ValueError(message)
         warn(message)
 
@@ -153,6 +156,7 @@ class Export:
             is_off = ~(np.abs(found - expected) <= self.tolerance).all(axis=1)
         except Exception:
             return "cannot be run"
+        is_off &= ~_is_tied(alone, X, found, expected)
         return f"differs on {is_off.mean():.2%} of the rows" if is_off[differs].any() else None
 
     def _steps_agree(self, steps: list[Any], types: InputTypes, X: Any, transformed: Any) -> bool:
@@ -183,6 +187,20 @@ def _run(exported: ModelProto, inputs: dict[str, Array]) -> list[Array]:
 
 def _other_labels(found: Answers, expected: Answers) -> Array:
     return (found.labels != expected.labels).reshape(len(expected.labels), -1).any(axis=1)
+
+
+def _is_tied(alone: Vote, X: Any, found: Array, expected: Array) -> Array:
+    """Mark the rows (n,) where a hard voter finds two votes, each (n, Q), equally probable.
+
+    A voter that has a `decision_function` votes by that, and not by its probabilities.
+    """
+    model = alone.voters[0].model
+    if alone.adapter.soft or hasattr(model, "decision_function"):
+        return np.zeros(len(found), dtype=bool)
+    shares = replace(alone.adapter, soft=True).vote(alone.voters[0], X)
+    if alone.adapter.multilabel:
+        return (np.abs((found - expected) * (shares - 0.5)) <= _FLOAT32_TIE).all(axis=1)
+    return np.abs(((found - expected) * shares).sum(axis=1)) <= _FLOAT32_TIE
 
 
 def _alone(vote: Vote, voter_index: int) -> Vote:

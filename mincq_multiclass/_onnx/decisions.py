@@ -19,7 +19,9 @@ def class_codes(graph: Graph, rule: DecisionRule, outputs: Outputs, rounding: fl
     if rule.costs is not None:
         gains = graph.node("MatMul", outputs.probabilities, -regrets(rule.costs.astype(float)))
         best = graph.reduce("ReduceMax", gains, 1, keepdims=True)
-        return _first_from(graph, gains, graph.node("Mul", best, 1 + TIE + rounding))
+        # onnxruntime would remove a product with 1 + TIE, which is 1 in float32.
+        slack = graph.node("Mul", best, TIE + rounding)
+        return _first_from(graph, gains, graph.node("Add", best, slack))
     evidence = outputs.probabilities if rule.overruling_setting else outputs.plain_vote
     best = graph.reduce("ReduceMax", evidence, 1, keepdims=True)
     return _first_from(graph, evidence, graph.node("Sub", best, TIE + rounding / 2))

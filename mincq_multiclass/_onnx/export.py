@@ -23,8 +23,8 @@ def export_onnx(
 
     skl2onnx converts some voters wrongly, with no error, and only running the graph shows that.
     A row differs if its label does, or if a probability is off by more than `tolerance`. If any
-    row differs there is a warning, and above 1% of the rows a `ValueError`. Both name the voters
-    whose own graphs differ, or say that rounding is the cause. It needs the `onnx` extra.
+    row differs through an input, a voter or a step of a pipeline, a `ValueError` names it. Rounding
+    alone may change up to 1% of the rows, with a warning. It needs the `onnx` extra.
 
     Parameters
     ----------

@@ -9,6 +9,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
+from sklearn import get_config
+from sklearn.pipeline import Pipeline
 
 from .._frames import to_array
 from .._names import Names, order_of
@@ -126,8 +128,11 @@ def target_array(y: Any) -> Any:
 
 def fit_model(model: Any, X: Any, y: Array, params: FitParams) -> Any:
     """Fit the model, and tell a refusal of sample weights from its other errors."""
+    addressed = dict(params)
+    if "sample_weight" in params and not get_config()["enable_metadata_routing"]:
+        addressed[_sample_weight_key(model)] = addressed.pop("sample_weight")
     try:
-        model.fit(X, y, **params)
+        model.fit(X, y, **addressed)
     except (TypeError, ValueError) as error:
         message = str(error)
         about_weights = "sample_weight" in params and re.search("sample[_ ]weight", message)
@@ -135,6 +140,16 @@ def fit_model(model: Any, X: Any, y: Array, params: FitParams) -> Any:
             raise SampleWeightError(message) from error
         raise
     return model
+
+
+def _sample_weight_key(model: Any) -> str:
+    """Name the argument of `fit` by which sample weights reach a pipeline's last step."""
+    if not isinstance(model, Pipeline):
+        return "sample_weight"
+    if any(hasattr(step, "fit_resample") for _, step in model.steps):
+        raise SampleWeightError("A sampler changes the rows, which then have no weights.")
+    name, last_step = model.steps[-1]
+    return f"{name}__{_sample_weight_key(last_step)}"
 
 
 def nested_params(model: Any, name: str) -> Iterator[tuple[str, Any]]:

@@ -90,6 +90,8 @@ class VoterPool:
         self.race = race
         self._trained: dict[str, Voter] = {}  # the voters as the model will keep them
         self._training_rows: Array | None = None  # theirs, if a share is held out for good
+        if weight is not None:
+            trainer.leave_out(weight == 0)
 
     def voting(self, voter_indices: Array) -> Array:
         return voter_indices
@@ -135,8 +137,8 @@ class VoterPool:
         if unweighted := sorted(self.trainer.unweighted):
             warn(
                 f"The voters {unweighted} do not support sample weights, and were"
-                " trained without them. The weights of the vote still use them. To send them to a"
-                " step of a pipeline, turn on metadata routing and use set_fit_request."
+                " trained without them, on the rows whose weight is above zero. The weights of the"
+                " vote still use them."
             )
         return voters
 
@@ -203,6 +205,7 @@ class VoterPool:
     def _finally_trained(self, voters: list[Voter]) -> list[Voter]:
         """The voters as the model will keep them. None is trained for that twice."""
         untrained = [v for v in voters if not v.frozen and v.name not in self._trained]
+        self._check_kernels(untrained)
         rows = self._training_rows
         fold = None if rows is None else Fold(rows, test=rows[:0])
         for outcome in self.trainer.run([(voter, fold) for voter in untrained], keep_voters=True):

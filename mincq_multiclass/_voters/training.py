@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from joblib import Memory
 from sklearn import get_config
 from sklearn.utils.validation import check_memory
@@ -72,8 +73,13 @@ class Trainer:
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.unweighted: set[str] = set()  # the voters that have refused sample weights
+        self._is_left_out = np.zeros(len(y), dtype=bool)
         self._voter_keys: dict[str, str | None] = {}
         self._progress: tqdm | None = None
+
+    def leave_out(self, is_left_out: Array) -> None:
+        """Train no voter on the rows of this mask, of shape (n,). Voters still vote on them."""
+        self._is_left_out = is_left_out
 
     def can_cache(self, voter: Voter) -> bool:
         """Whether the voter's jobs can be cached, which needs hashes of X and of the voter."""
@@ -137,6 +143,10 @@ class Trainer:
         params = self.params.get(voter.name, {})
         voter_key = self._voter_key(voter)
         is_final = keep_voter or fold is None
+        if self._is_left_out.any() and not voter.frozen:
+            rows = np.arange(len(self.y))
+            train, test = fold or Fold(rows, test=rows[:0])
+            fold = Fold(train[~self._is_left_out[train]], test)
         return _Job(
             self.adapter, self.y, params, fold, is_final, voter_key, self._X_key, get_config()
         )
@@ -172,6 +182,8 @@ def _work(job: _Job, voter: Voter, X: Any) -> Outcome:
     if voter.frozen:
         source = VoterVotes(job.adapter, [voter], X, n_jobs=1, rows=test)
         return Outcome(block=source.all_votes())
+    if len(train) == 0:
+        raise ValueError("sample_weight is zero on every training row of the fold.")
     columns = train if is_pairwise(voter) else None
     params = take_params(job.params, train, len(job.y))
     trained = _train(job, voter, take(X, train, columns), job.y[train], params)

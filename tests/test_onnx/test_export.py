@@ -28,6 +28,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 from voters import pool
 
 from mincq_multiclass import CascadeClassifier, export_onnx, register_onnx_converter
@@ -135,15 +136,39 @@ def test_stored_labels_become_one_array_of_shares(calibration):
 
 
 @pytest.mark.parametrize("wrap", [lambda vote: vote, lambda vote: make_pipeline(vote)])
-def test_rows_that_differ_warn_up_to_one_percent_and_then_raise(wrap):
+def test_a_voter_that_differs_on_one_row_is_refused(wrap):
     vote = equal_vote([*pool(), ("contrary", Contrary())]).fit(X, Y)
     named = r".*graphs: 'contrary' \(Contrary\) differs[^;]*$"
-    vote.estimators_[-1].above = np.sort(X[:, 0])[-5]
-    with pytest.warns(UserWarning, match=r"1\.00% of the rows \(4 of 400\)" + named):
-        assert export_onnx(wrap(vote), X).graph.node
-    vote.estimators_[-1].above = np.sort(X[:, 0])[-6]
-    with pytest.raises(ValueError, match=r"1\.25% of the rows \(5 of 400\)" + named):
+    vote.estimators_[-1].above = np.sort(X[:, 0])[-2]
+    with pytest.raises(ValueError, match=r"0\.25% of the rows \(1 of 400\)" + named):
         export_onnx(wrap(vote), X)
+
+
+def test_rounding_may_change_one_percent_of_the_rows():
+    """Two classes are equally probable in float32, and the second is ahead in float64."""
+    rows = np.repeat([[0.0], [1.0]], [2, 400], axis=0)
+    weight = np.r_[1, 1 + 1e-9, np.ones(400)]
+    tree = DecisionTreeClassifier().fit(rows, np.r_[0, 1, np.full(400, 2)], weight)
+    vote = Vote([("tree", tree)], cv="prefit", alpha=np.inf).fit(rows[:3], [0, 1, 2])
+    with pytest.warns(UserWarning, match=r"\(2 of 200\).*rounding is the cause"):
+        assert export_onnx(vote, rows[:200]).graph.node
+    with pytest.raises(ValueError, match=r"\(2 of 199\).*rounding is the cause"):
+        export_onnx(vote, rows[:199])
+
+
+@pytest.mark.parametrize("n_classes", [6, 8, 10])
+@pytest.mark.filterwarnings("ignore:.*no voter with weight gives a vote")
+def test_ties_of_cost_survive_the_runtimes_optimiser(n_classes):
+    rng = np.random.default_rng(0)
+    y = rng.integers(n_classes, size=1000)
+    guesses = rng.integers(n_classes, size=(1000, 4))
+    votes = np.where(rng.random((1000, 4)) < 0.8, y[:, None], guesses).astype(float)
+    votes[rng.random(votes.shape) < 0.5] = np.nan
+    costs = np.abs(np.subtract.outer(range(n_classes), range(n_classes)))
+    vote = Vote("precomputed", calibration="temperature", decision=costs).fit(votes, y)
+    shares = (votes[:, :, None] == vote.classes_).astype(np.float32)
+    shares[np.isnan(votes)] = np.nan
+    assert_agrees(export_onnx(vote, votes), vote, votes, {"X": shares})
 
 
 def test_rounding_is_named_where_a_calibration_magnifies_it():

@@ -52,6 +52,15 @@ def test_gaps_in_a_text_column(place):
 
 
 @either_place
+def test_one_gap_in_a_text_column_is_refused(place):
+    frame = pd.DataFrame({"colour": pd.Series(["red", "blue", np.nan] * 100)})
+    step = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["colour"]))
+    rows = pd.concat([frame.dropna(), frame[2:3]])
+    with pytest.raises(ValueError, match=r"\(1 of 201\).*\['colour'\] have gaps"):
+        export_onnx(fitted(step, place, frame), rows)
+
+
+@either_place
 def test_numbers_that_float32_cannot_hold(place):
     X = np.c_[NOISE, 1.7e9 + 30 * (Y + NOISE[::-1])]
     with pytest.raises(ValueError, match=r"StandardScaler.*columns \[1\].*Subtract an offset"):

@@ -201,7 +201,7 @@ def test_bagging_a_vote_whose_voters_take_no_weights(data):
         ("knn", KNeighborsClassifier()),
         ("nb", make_pipeline(StandardScaler(), GaussianNB())),
     ]
-    with pytest.warns(UserWarning, match=r"\['knn', 'nb'\] do not support sample weights"):
+    with pytest.warns(UserWarning, match=r"\['knn'\] do not support sample weights"):
         assert BaggingClassifier(Vote(voters), 2, random_state=0).fit(*data).score(*data) > 0.6
 
 

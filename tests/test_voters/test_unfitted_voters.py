@@ -218,7 +218,7 @@ def test_the_first_error_is_raised_when_codes_fail_too(data):
     "model",
     [
         KNeighborsClassifier(),
-        make_pipeline(StandardScaler(), GaussianNB()),
+        make_pipeline(StandardScaler(), KNeighborsClassifier()),
         OneVsRestClassifier(GaussianNB()),
     ],
 )
