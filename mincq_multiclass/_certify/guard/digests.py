@@ -12,6 +12,7 @@ from zlib import crc32
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
+from ..._chunks import row_chunks
 from ..._frames import column_names, select_columns
 from ..._typing import Array
 from ..._validation import is_dict
@@ -57,8 +58,10 @@ def hash_cells(X: Any, names: Array | None, decimals: int | None = None) -> Arra
 
 def hash_labels(y: Array) -> Array:
     """What each row's label adds to the hash of its cells."""
-    labels = y.reshape(len(y), -1).astype(np.uint64)
-    return labels @ ~_keys(labels.shape[1])
+    labels = y.reshape(len(y), -1)
+    keys = ~_keys(labels.shape[1])
+    parts = row_chunks(*labels.shape)
+    return np.concatenate([labels[rows].astype(np.uint64) @ keys for rows in parts])
 
 
 def shortened(hashes: Array) -> Array:
