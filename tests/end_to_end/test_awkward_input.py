@@ -89,7 +89,7 @@ def test_a_dict_of_arrays(data):
     voters = [(name, make_pipeline(Join(), m)) for name, m in pool()]
     vote, expected = Vote(voters).fit(parts, y), Vote(pool()).fit(X, y)
     assert_array_equal(vote.predict_proba(parts), expected.predict_proba(X))
-    with pytest.raises(ValueError, match="trained the voters"):
+    with pytest.raises(ValueError, match="they are the rows of fit"):
         vote.certify(parts, y)
 
 

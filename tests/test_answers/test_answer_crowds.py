@@ -60,7 +60,7 @@ def test_a_worker_with_no_labelled_answer_counts_and_may_be_absent():
 def test_the_rows_of_fit_are_known_after_a_new_worker_has_answered_them():
     X, y = crowd(100, 50)
     vote = MinCqAnswerEnsemble().fit(X.assign(late=None), y)
-    with pytest.raises(ValueError, match="rows from which fit learned"):
+    with pytest.raises(ValueError, match="they are the rows of fit"):
         vote.certify(X.assign(late=y), y)
 
 

@@ -125,22 +125,24 @@ def test_the_rows_of_fit_are_refused_in_any_container():
     X, y = questions(0, 3000)
     vote = MinCqAnswerEnsemble().fit(X, y)
     for same in X, X.iloc[:, ::-1].to_dict("records"):
-        with pytest.raises(ValueError, match="rows from which fit learned"):
+        with pytest.raises(ValueError, match="they are the rows of fit"):
             vote.certify(same, [{truth.upper()} for truth in y])
 
 
 @pytest.mark.parametrize("rows", [np.arange(200)[::-1], np.arange(50), np.arange(100, 600)])
-def test_rows_of_fit_are_doubted_when_shuffled_or_among_others(rows):
+def test_rows_of_fit_are_refused_when_shuffled_or_among_others(rows):
     X, y = questions(0, 600)
     vote = MinCqAnswerEnsemble().fit(X[:200], y[:200])
-    with pytest.warns(UserWarning, match="doubtful"):
-        assert "has seen" in vote.certify(X.iloc[rows], np.array(y)[rows]).doubt
+    seen = X.iloc[rows], np.array(y)[rows]
+    with pytest.raises(ValueError, match=r"fit has seen many.*assume_fresh"):
+        vote.certify(*seen)
+    assert vote.certify(*seen, assume_fresh=True).doubt == "fit has seen many of these rows"
 
 
-def test_copied_rows_are_doubted_but_fresh_rows_with_few_answers_are_not():
+def test_copied_rows_are_refused_but_fresh_rows_with_few_answers_are_not():
     X, y = questions(0, 900, gaps=0)
     rows = np.arange(300, 330).repeat(10)
-    with pytest.warns(UserWarning, match="not independent"):
+    with pytest.raises(ValueError, match="not independent"):
         MinCqAnswerEnsemble().fit(X[:300], y[:300]).certify(X.iloc[rows], np.array(y)[rows])
     X, y = X.map(lambda answer: answer[-1]), ["0"] * 900
     assert MinCqAnswerEnsemble().fit(X[:450], y[:450]).certify(X[450:], y[450:]).doubt is None
@@ -154,5 +156,5 @@ def test_the_hashes_that_saved_models_hold_do_not_change():
         5877831921859738397,
         9765382675839910249,
     ]
-    with pytest.warns(UserWarning, match="X is that of fit"):
+    with pytest.raises(ValueError, match="they are the rows of fit"):
         vote.certify(X, ["b", 18, True])

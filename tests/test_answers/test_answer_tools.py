@@ -66,7 +66,7 @@ def test_saved_files_hold_plain_state():
     trusted = [own, "sklearn.utils._bunch.Bunch"]
     for twin in pickle.loads(pickle.dumps(vote)), skops.io.loads(saved, trusted=trusted):
         assert_array_equal(twin.predict_confidence(NEW), vote.predict_confidence(NEW))
-        with pytest.raises(ValueError, match="fresh rows"):
+        with pytest.raises(ValueError, match="they are the rows of fit"):
             twin.certify(X, Y)
     assert b"answer " not in pickle.dumps(vote)
     with pytest.raises(ValueError, match="later release"):

@@ -70,7 +70,6 @@ def test_the_exact_cascade_equals_the_vote(seed, weights, q, soft, gaps, calibra
 
 @pytest.mark.parametrize("broken", [False, True])
 def test_the_promise_fails_no_more_often_than_delta(broken, monkeypatch):
-    warnings.filterwarnings("ignore", "This certificate is doubtful")  # the population is finite
     if broken:  # no allowance for chance
         monkeypatch.setattr(learning, "clopper_pearson", lambda wrong, n, _: wrong / n)
     votes, y = oracles.random_votes(0, 10_000, 3, 2, soft=True, skill=[0.5, 0.5, 0.5])
@@ -145,26 +144,27 @@ def test_live_voters_in_a_pipeline():
         again.predict(frame, ask=print)
 
 
-def test_the_votes_training_rows_are_never_taken_in_silence():
+def test_the_votes_training_rows_are_refused():
     cascade = Cascade(Vote(pool(), calibration="classwise").fit(X[OLD], Y[OLD]), costs=[1, 1, 1])
     cascade.set_params(max_disagreement=0.05)
     for y in None, Y[OLD]:
-        with pytest.raises(ValueError, match="These are the rows"):
+        with pytest.raises(ValueError, match="they are the rows of fit"):
             cascade.fit(X[OLD], y)
     for rows in X[999::-1], X, X[OLD].round(6):
-        with pytest.warns(UserWarning, match="fit has seen many"):
-            assert "doubtful" in str(cascade.fit(rows).certificate_)
+        with pytest.raises(ValueError, match="fit has seen many"):
+            cascade.fit(rows)
     assert cascade.fit(X[1000:]).certificate_.doubt is None
     forest = FrozenEstimator(RandomForestClassifier(20, random_state=0).fit(X[OLD], Y[OLD]))
-    with pytest.warns(UserWarning, match="leaves of voter"):
+    with pytest.raises(ValueError, match="leaves of 'f'"):
         Cascade(Vote([("f", forest)]).fit(X[1000:], Y[1000:])).fit(X[OLD])
 
 
 def test_an_older_vote_cannot_be_checked():
     warnings.filterwarnings("ignore", "Trying to unpickle")
     vote, X, *_ = pickle.loads((Path(__file__).parents[1] / "pickles/0.2.0.pickle").read_bytes())[0]
-    with pytest.warns(UserWarning, match="cannot be checked"):
+    with pytest.raises(ValueError, match=r"needs y to check.*assume_fresh"):
         Cascade(vote).fit(X)
+    assert "needs y" in Cascade(vote, assume_fresh=True).fit(X).certificate_.doubt
 
 
 def test_too_few_rows_ask_every_voter(vote):

@@ -59,7 +59,6 @@ def cover(votes, y, rho, prior, delta, loss=None, subsets=1):
     return min(bounds)
 
 
-@pytest.mark.filterwarnings("ignore:This certificate is doubtful")  # flawless voters
 @pytest.mark.parametrize("n", [1, 7, 300])
 @pytest.mark.parametrize("skill", [0.5, 1, -1])
 @pytest.mark.parametrize("delta", [0.05, 1e-6])
@@ -73,12 +72,12 @@ def test_holdout_is_the_exact_binomial_limit(n, skill, delta):
         assert errors == (0 if skill == 1 else n)
     elif n == 300:
         assert 50 < errors < 120
-    certificate = vote.certify(X[:n], y[:n], method="holdout", delta=delta)
+    certificate = vote.certify(X[:n], y[:n], delta=delta, assume_fresh=skill == 1)
     exact = binomtest(errors, n, alternative="less").proportion_ci(1 - delta, "exact").high
     assert certificate.risk_bound == pytest.approx(exact, abs=1e-9)
     assert (certificate.empirical_risk, certificate.n_samples) == (errors / n, n)
     for method in METHODS[1:]:
-        other = vote.certify(X[:n], y[:n], method=method, delta=delta)
+        other = vote.certify(X[:n], y[:n], method=method, delta=delta, assume_fresh=skill == 1)
         assert certificate.risk_bound <= other.risk_bound <= 1
 
 
@@ -114,7 +113,7 @@ def test_cover_equals_its_formula(soft, loss, case):
         assert vote.weights_[3] == 0
     elif not soft:
         assert vote.cbound_score(X, y).risk > 1 - vote.score(X, y)
-    certificate = vote.certify(X, y, delta=0.1, **({"loss": loss} if loss else {}))
+    certificate = vote.certify(X, y, method="cover", delta=0.1, **({"loss": loss} if loss else {}))
     assert certificate.method == "cover"
     assert certificate.risk_bound < 0.9
     assert certificate.risk_bound == pytest.approx(cover(votes, y, vote.weights_, prior, 0.1, loss))
@@ -125,7 +124,7 @@ def test_certificates_pay_for_the_choice_of_voters():
     vote, X = fit(votes, y, max_voters=3)
     chosen = [int(name[1:]) for name in vote.named_weights_]
     expected = cover(votes[:, chosen], y, vote.weights_, np.ones(3), 0.05, subsets=math.comb(12, 3))
-    assert vote.certify(X, y).risk_bound == pytest.approx(expected)
+    assert vote.certify(X, y, method="cover").risk_bound == pytest.approx(expected)
     t = np.mean((1 - oracles.own_share(vote.predict_proba(X), y)) ** 2)
     K = vote.weights_ @ np.log(12 * vote.weights_)
     tandem = 4 * kl_limit(t, (2 * K + np.log(2 * 1000**0.5 / 0.05)) / 1000, 1)
@@ -236,22 +235,22 @@ def test_prints_one_true_sentence(data, label_data):
             vote.certify(X[100:], Y[100:], **options)
 
 
-@pytest.mark.parametrize("method", ["auto", *METHODS])
+@pytest.mark.parametrize("method", METHODS)
 def test_the_voters_training_rows_are_refused_in_any_container(data, method):
     X, y = data
     vote = pickle.loads(pickle.dumps(Vote(pool()).fit(X, y)))
     copies = np.asfortranarray, np.ndarray.tolist, pd.DataFrame, sparse.coo_matrix, np.float32
     for copy in copies:
-        with pytest.raises(ValueError, match="rows on which fit trained the voters"):
+        with pytest.raises(ValueError, match="they are the rows of fit"):
             vote.certify(copy(X), y.tolist(), method=method)
-    with pytest.warns(UserWarning, match="y is that of fit"):
-        assert vote.certify(X + 0.1, y, method=method).n_samples == 240
+    with pytest.raises(ValueError, match="y is that of fit"):
+        vote.certify(X + 0.1, y, method=method)
 
 
 def test_training_text_is_refused():
     texts, y = [f"{word} day" for word in ("good", "bad")] * 10, [0, 1] * 10
     vote = Vote([("nb", make_pipeline(CountVectorizer(), MultinomialNB()))]).fit(texts, y)
-    with pytest.raises(ValueError, match="trained the voters"):
+    with pytest.raises(ValueError, match="they are the rows of fit"):
         vote.certify(pd.Series(texts), y)
     assert vote.certify([text + "s" for text in texts], y).empirical_risk == 0
 
@@ -262,13 +261,13 @@ def test_bad_requests(data):
     with pytest.raises(NotFittedError):
         vote.certify(X, y)
     vote.fit(X[120:], y[120:])
-    with pytest.raises(ValueError, match=r"learned the weights.*method='cover'"):
+    with pytest.raises(ValueError, match=r"rows of fit.*method='cover'"):
         vote.certify(X[120:], y[120:], method="holdout")
     for delta in 0, 1, -0.1, 95, np.nan, "0.05", None, True:
         with pytest.raises(ValueError, match="delta is the probability"):
             vote.certify(X, y, delta=delta)
     with pytest.raises(ValueError, match="method must be"):
-        vote.certify(X, y, method="best")
+        vote.certify(X, y, method="auto")
     with pytest.raises(ValueError, match="inconsistent"):
         vote.certify(X, y[1:])
 

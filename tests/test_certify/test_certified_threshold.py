@@ -105,6 +105,20 @@ def test_many_classes_against_a_loop(targets):
     assert found.score(X, Y) == np.mean(outputs[0] == Y)
 
 
+@pytest.mark.parametrize("target", ["min_recall", "min_precision"])
+@pytest.mark.parametrize("labels", [[0, 1], [-1, 1], [False, True], [1, 2], ["ill", "well"]])
+def test_one_number_needs_labels_that_say_which_class_is_positive(target, labels):
+    y = np.array(labels)[(CODES == 0).astype(int)]
+    model = GaussianNB().fit(X[OLD], y[OLD])
+    named = Certified(model, **{target: {labels[1]: 0.6}}).fit(X[FRESH], y[FRESH])
+    bare = Certified(model, **{target: 0.6})
+    if labels[1] == 1:
+        assert bare.fit(X[FRESH], y[FRESH]).certificate_ == named.certificate_
+    else:
+        with pytest.raises(ValueError, match=rf"positive class.*{target}=\{{label: 0.6"):
+            bare.fit(X[FRESH], y[FRESH])
+
+
 @pytest.mark.parametrize("ours", [False, True])
 def test_labels_by_name_or_position(ours):
     X, Y = make_multilabel_classification(1200, n_classes=3, random_state=0)
@@ -124,10 +138,10 @@ def test_the_guard_runs_and_a_later_refit_changes_nothing():
     vote = MinCqMulticlassClassifier(pool(), voting="soft")
     model = make_pipeline(StandardScaler(), vote).fit(X[OLD], Y[OLD])
     certified = Certified(FrozenEstimator(model), min_recall=0.8)
-    with pytest.raises(ValueError, match="These are the rows"):
+    with pytest.raises(ValueError, match="they are the rows of fit"):
         certified.fit(X[OLD], Y[OLD])
-    with pytest.warns(UserWarning, match="doubtful"):
-        assert "fit has seen many" in str(certified.fit(X, Y).certificate_)
+    with pytest.raises(ValueError, match="fit has seen many"):
+        certified.fit(X, Y)
     before = certified.fit(X[FRESH], Y[FRESH]).predict_proba(X)
     assert_array_equal(before, model.predict_proba(X))
     model.fit(5 * X[FRESH], Y[FRESH])
@@ -168,7 +182,8 @@ def test_conventions():
     certified = Certified(model, min_recall=0.8)
     assert is_classifier(certified)
     assert clone(certified).estimator is model
-    assert set(certified.get_params()) == {"estimator", "min_recall", "min_precision", "delta"}
+    names = {"estimator", "min_recall", "min_precision", "delta", "assume_fresh"}
+    assert set(certified.get_params()) == names
     assert "GaussianNB" in estimator_html_repr(certified)
     assert "min_recall=0.8" in repr(certified)
     assert cross_val_score(certified, X[FRESH], Y[FRESH], cv=2).min() > 0.5

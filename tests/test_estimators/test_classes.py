@@ -114,7 +114,9 @@ def test_no_method_fails_more_often_than_delta(frequencies, declared):
         vote = Vote(classes=range(len(frequencies)) if declared else None).fit(X, y)
         risk = 1 - vote.score(*population)
         for method in METHODS:
-            failures[method] += vote.certify(X, y, method=method).risk_bound < risk
+            # The best voter can be flawless on so few rows.
+            certificate = vote.certify(X, y, method=method, assume_fresh=True)
+            failures[method] += certificate.risk_bound < risk
     assert failures == dict.fromkeys(METHODS, 0)
 
 
@@ -139,8 +141,8 @@ def test_the_allowance_equals_its_formula(method):
 def test_probabilities_fix_the_classes_themselves():
     shares, y = oracles.random_votes(0, 300, soft=True)
     y = np.where(np.arange(300) == 0, 2, y % 2)
-    expected = Vote(classes=range(3)).fit(shares, y).certify(shares, y)
-    assert Vote().fit(shares, y).certify(shares, y) == expected
+    expected = Vote(classes=range(3)).fit(shares, y).certify(shares, y, method="cover")
+    assert Vote().fit(shares, y).certify(shares, y, method="cover") == expected
 
 
 def test_a_saved_model_of_stored_labels_has_its_classes_from_y():
@@ -152,4 +154,5 @@ def test_a_saved_model_of_stored_labels_has_its_classes_from_y():
         del state[added]
     old = Vote()
     old.__setstate__(state)
-    assert old.certify(X, y).risk_bound == vote.certify(X, y).risk_bound > 0.5
+    expected = vote.certify(X, y, method="cover").risk_bound
+    assert old.certify(X, y, method="cover").risk_bound == expected > 0.5

@@ -99,9 +99,9 @@ def test_a_pruned_model_answers_the_same_and_is_small(data, form, calibration):
 def test_gaussian_needs_the_whole_pool():
     votes, y = oracles.random_votes(0, 500, 30, soft=True, skill=np.linspace(0, 0.5, 30))
     vote = Vote("precomputed", alpha=0).fit(votes, y)
-    assert vote.certify(votes, y).method == "gaussian"
+    assert vote.certify(votes, y, method="gaussian").risk_bound < 1
     for smaller in vote.prune(), clone(vote).set_params(max_voters=25).fit(votes, y):
-        assert smaller.certify(votes, y).method == "cover"
+        assert smaller.certify(votes, y, method="cover").risk_bound < 1
         with pytest.raises(ValueError, match=r"whole pool.*method='cover'"):
             smaller.certify(votes, y, method="gaussian")
     assert_array_equal(vote.prune().predict(votes), vote.predict(votes))

@@ -126,10 +126,41 @@ def test_certificates_and_plots_follow_predict():
 def test_classes_that_are_too_rare(name):
     y = np.where(np.arange(600) == 0, 2, CODES % 2)
     assert np.isfinite(Vote(decision=name).fit(VOTES, y).cost_matrix_).all()
-    with pytest.warns(UserWarning, match=r"positions \[2\].*never be predicted"):
-        assert 2 not in Vote(decision=name).fit(VOTES, y, y < 2).predict(VOTES)
+    assert np.isfinite(Vote(decision=name).fit(VOTES, y, y < 2).cost_matrix_).all()
     with pytest.raises(ValueError, match="at least two classes"):
         Vote(decision=name, alpha=np.inf).fit(VOTES, y, y == 0)
+
+
+@pytest.mark.parametrize("name", ["f1_macro", "matthews_corrcoef", "quadratic_kappa"])
+def test_a_declared_class_with_no_row_is_predicted_where_all_voters_name_it(name):
+    votes, y = oracles.random_votes(0, 90, skill=[0.9, 0.7, 0.6, 0.4])
+    vote = Vote(decision=name, classes=range(3)).fit(votes[y < 2], y[y < 2])
+    unanimous = np.arange(3)[:, None].repeat(4, axis=1)
+    assert_array_equal(vote.predict(unanimous), range(3))
+
+
+@pytest.mark.parametrize("labels", [["ill", "well"], [1, 2], [0, 1]])
+def test_f1_is_that_of_the_class_that_is_named(labels):
+    X, codes = uneven("f1", 2000)
+    expected = Vote(decision="f1").fit(X, codes).predict(X) == 1
+    y = np.array(labels)[1 - codes]  # the rare class now comes first
+    rare, common = (Vote(decision={"f1": label}).fit(X[..., ::-1], y) for label in labels)
+    assert_array_equal(rare.predict(X[..., ::-1]) == labels[0], expected)
+    assert np.mean(common.predict(X[..., ::-1]) == labels[0]) < expected.mean()
+    with pytest.raises(ValueError, match="'other', which is not among"):
+        Vote(decision={"f1": "other"}).fit(X, y)
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [-1, 1], [False, True], [1, 2], ["ill", "well"]])
+def test_plain_f1_needs_labels_that_say_which_class_is_positive(labels):
+    X, codes = uneven("f1", 300)
+    y = np.array(labels)[codes]
+    if labels[1] == 1:
+        named = Vote(decision={"f1": labels[1]}).fit(X, y)
+        assert_array_equal(Vote(decision="f1").fit(X, y).cost_matrix_, named.cost_matrix_)
+    else:
+        with pytest.raises(ValueError, match=r"positive class.*\{'f1': label\}"):
+            Vote(decision="f1").fit(X, y)
 
 
 @pytest.mark.parametrize(

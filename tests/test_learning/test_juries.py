@@ -195,7 +195,7 @@ def test_outages_depend_on_no_order_and_leave_other_rows_alone(calibration):
 def test_the_decision_is_tuned_on_evidence_that_leaves_each_row_out(monkeypatch):
     seen = []
 
-    def spy(name, probabilities, y, weight):
+    def spy(name, probabilities, y, weight, positive_class):
         seen.append(np.mean(probabilities.argmax(axis=1) != y))
         return 1 - np.eye(12)
 
@@ -298,7 +298,7 @@ def test_the_rows_of_fit_are_known_after_a_late_voter_has_answered_them(place):
     before = np.where(np.arange(13) == place, np.nan, codes)
     with pytest.warns(UserWarning, match="have no vote"):
         vote = Vote(classes=range(6)).fit(before, y)
-    with pytest.warns(UserWarning, match="This certificate is doubtful"):
-        assert vote.certify(codes[::-1], y[::-1], method="holdout").doubt
-    with pytest.raises(ValueError, match="These are the rows"):
+    with pytest.raises(ValueError, match="fit has seen many"):
+        vote.certify(codes[::-1], y[::-1])
+    with pytest.raises(ValueError, match="they are the rows of fit"):
         vote.certify(codes, y, method="holdout")

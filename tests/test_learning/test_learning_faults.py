@@ -98,7 +98,6 @@ def test_f1_thresholds_of_uncalibrated_votes_are_no_worse_than_a_half(calibratio
     assert scores[1] >= scores[0] - 0.01 > 0.5
 
 
-@pytest.mark.filterwarnings("ignore:This certificate is doubtful")
 @pytest.mark.parametrize("multilabel", [False, True])
 def test_temperature_keeps_the_narrowest_leads(multilabel):
     rng = np.random.default_rng(0)
@@ -108,7 +107,7 @@ def test_temperature_keeps_the_narrowest_leads(multilabel):
     vote = kind("precomputed", calibration="temperature", alpha=np.inf).fit(X, y)
     assert_array_equal(vote.predict(X), y)
     assert_array_equal(vote.decision_function(X) > 0, y)
-    assert vote.certify(X, y).empirical_risk == 0
+    assert vote.certify(X, y, method="cover", assume_fresh=True).empirical_risk == 0
 
 
 def test_class_weight_may_name_an_absent_class_if_it_names_the_others(data):

@@ -3,6 +3,7 @@
 import runpy
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -157,8 +158,8 @@ def test_rounding_may_change_one_percent_of_the_rows():
 
 
 @pytest.mark.parametrize("n_classes", [6, 8, 10])
-@pytest.mark.filterwarnings("ignore:.*no voter with weight gives a vote")
 def test_ties_of_cost_survive_the_runtimes_optimiser(n_classes):
+    warnings.filterwarnings("ignore", ".*no voter with weight gives a vote")
     rng = np.random.default_rng(0)
     y = rng.integers(n_classes, size=1000)
     guesses = rng.integers(n_classes, size=(1000, 4))

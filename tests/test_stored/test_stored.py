@@ -194,7 +194,7 @@ def test_searches_certificates_and_displays():
     search = GridSearchCV(stored(), {"omega": [2, 9]}, scoring=cbound_scorer, error_score="raise")
     vote = search.fit(X, y).best_estimator_
     assert len(set(search.cv_results_["mean_test_score"])) == 2
-    certificate = vote.certify(X, y)
+    certificate = vote.certify(X, y, method="cover")
     assert (certificate.method, certificate.doubt) == ("cover", None)
     assert 1 - vote.score(X, y) < certificate.risk_bound < 0.3
     assert WeightsDisplay.from_estimator(search).names == NAMES

@@ -55,7 +55,7 @@ def test_gaussian_equals_its_formula(soft):
     prior = np.arange(26) / 325
     vote = Vote("precomputed", weights=prior, alpha=0).fit(votes, y)
     assert (vote.weights_[1:] == 0).any()
-    certificate = vote.certify(votes, y, delta=0.1)
+    certificate = vote.certify(votes, y, method="gaussian", delta=0.1)
     expected = gaussian(oracles.as_shares(votes, 3)[:, 1:], y, vote.weights_[1:], prior[1:], 0.1)
     assert (certificate.method, certificate.risk_bound) == ("gaussian", pytest.approx(expected))
     assert expected < 0.7 * vote.certify(votes, y, method="cover").risk_bound
@@ -92,7 +92,8 @@ def test_gaussian_holds_where_it_is_far_below_one():
 def one_voter(confidence, wrong):
     """A model of one stored voter that is this sure of class 0, its input, and y."""
     X = np.column_stack([confidence, 1 - confidence])[:, None]
-    return Vote("precomputed", alpha=np.inf).fit(X, wrong), X, wrong.astype(int)
+    vote = Vote("precomputed", alpha=np.inf).fit(np.eye(2)[:, None], [0, 1])
+    return vote, X, wrong.astype(int)
 
 
 @pytest.mark.filterwarnings("ignore:No threshold can be certified")

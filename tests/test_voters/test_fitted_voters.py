@@ -216,9 +216,10 @@ def test_voters_from_rebuilds_the_ensemble(data, ensemble):
     assert [type(voter) for _, voter in voters] == [FrozenEstimator] * 7
     vote = clone(Vote(voters, voting="soft", alpha=np.inf)).fit(X, y)
     assert_allclose(vote.predict_proba(X), ensemble.predict_proba(X), atol=1e-12)
-    assert vote.set_params(voting="hard", alpha="auto").fit(X, y).score(X, y) > 0.6
+    assert vote.set_params(voting="hard").fit(X, y).score(X, y) > 0.6
+    assert_array_equal(vote.predict(X[list("fedcba")]), vote.predict(X))
     with pytest.raises(ValueError, match="feature names"):
-        vote.predict(X[list("fedcba")])
+        vote.predict(X.rename(columns={"a": "z"}))
 
 
 def test_voters_from_refuses_other_models(data):

@@ -78,7 +78,8 @@ def test_groups_weights_memory_and_jobs(tmp_path):
     voters, X, y = task()
     groups, weight = np.arange(1500) // 7, np.arange(1500) % 3
     vote = Vote(voters, max_voters=3, race=True, memory=tmp_path).fit(X, y, weight, groups)
-    assert all(len({row in rows for row in range(70, 77)}) == 1 for _, rows in TRAINED)
+    one_group = np.flatnonzero((groups == 10) & (weight > 0))
+    assert all(len({row in rows for row in one_group}) == 1 for _, rows in TRAINED)
     TRAINED.clear()
     assert clone(vote).fit(X, y, weight, groups).named_weights_ == vote.named_weights_
     assert TRAINED == []

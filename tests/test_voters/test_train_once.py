@@ -239,13 +239,13 @@ def test_too_few_held_out_rows_keep_the_prior_and_train_on_all(y, cv, groups, me
     assert len(left_out(vote)) == 0
 
 
-@pytest.mark.parametrize("method", ["auto", "holdout", "cover", "gaussian"])
+@pytest.mark.parametrize("method", ["holdout", "cover", "gaussian"])
 def test_certify_needs_rows_that_fit_has_not_seen(method):
     vote = Vote(spies(), cv=0.2).fit(X, Y)
-    with pytest.raises(ValueError, match="rows on which fit trained the voters"):
+    with pytest.raises(ValueError, match="they are the rows of fit"):
         vote.certify(X, Y, method=method)
     for rows in left_out(vote), vote.estimators_[0].rows_:
-        with pytest.warns(UserWarning, match="fit has seen many of these rows"):
+        with pytest.raises(ValueError, match="fit has seen many of these rows"):
             vote.certify(X[rows], Y[rows], method=method)
     assert vote.certify(FRESH, ALL_Y[600:], method=method).doubt is None
 
