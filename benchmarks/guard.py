@@ -52,8 +52,8 @@ def tabular_trials(X: np.ndarray, y: np.ndarray, seed: int) -> Iterator[Trial]:
     old, own, fresh = np.array_split(order[:MOST_ROWS], 3)
     kind = MinCqMultiLabelClassifier if y.ndim == 2 else MinCqMulticlassClassifier
 
-    def on(method: Callable, rows: np.ndarray, **options: str) -> Callable[[], object]:
-        return partial(method, X[rows], y[rows], **options)
+    def on(function: Callable, rows: np.ndarray, **options: str) -> Callable[[], object]:
+        return partial(function, X[rows], y[rows], **options)
 
     pool = (protocol.multilabel_pool if y.ndim == 2 else protocol.multiclass_pool)(seed)
     cheap = [voter for voter in pool if voter[0] in CHEAP]
