@@ -57,7 +57,7 @@ def migrate(state: dict[str, Any], multilabel: bool) -> dict[str, Any]:
         added = _multilabel_additions(state) if multilabel else _multiclass_additions(state)
         state = added | state
     if saved <= 4:
-        state = _from_format_4(state)
+        state = _with_calibrations_as_terms(_from_format_4(state))
     return state
 
 
@@ -78,6 +78,7 @@ def migrate_wrapper(state: dict[str, Any]) -> dict[str, Any]:
         state.setdefault("_recall_is_tied", np.zeros(len(state["classes_"]), dtype=bool))
     if saved <= 4:
         state["assume_fresh"] = False
+        state = _with_calibrations_as_terms(state)
     return state
 
 
@@ -173,3 +174,56 @@ def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
         "correlation": np.full(len(weighed), np.nan),
     }
     return added | state
+
+
+def _with_calibrations_as_terms(state: dict[str, Any]) -> dict[str, Any]:
+    """Rewrite the calibration of a vote, or those of a cascade's stages, saved in format 4."""
+    if old := state.get("_calibration"):
+        equal_share = 0.5 if "thresholds_" in state else 1 / len(state["classes_"])
+        return state | {"_calibration": _as_terms(old, len(state["_prior"]), equal_share)}
+    plan = state.get("_plan")
+    if not (plan and plan["stages"]):
+        return state
+    stages = []
+    for stage in plan["stages"]:
+        new = _as_terms(stage["calibration"], len(stage["weights"]), 1 / len(state["classes_"]))
+        stages.append(stage | {"calibration": new})
+    return state | {"_plan": plan | {"stages": stages}}
+
+
+def _as_terms(old: dict[str, Any], n_voters: int, equal_share: float) -> dict[str, Any]:
+    """Build a calibration's list of terms from the optional fields that it had up to format 4."""
+    old = {name: value for name, value in old.items() if value is not None}
+    frequencies = old.get("frequencies", np.array([equal_share]))
+    stretch = {"presence": old.get("presence", 1.0)}
+    shared: list[tuple[str, dict[str, Any]]] = [
+        ("VoteShare", stretch),
+        ("VoteLog", {"scale": 1e3}),
+    ]
+    if "mean_votes" in old:
+        counted = {"mean_votes": old["mean_votes"]}
+        expected = frequencies if old["centres_count"] else None
+        shared.append(("PlainCount", counted | {"frequencies": expected}))
+        if "log_chances" in old:
+            confusions = {"log_chances": old["log_chances"], "totals": old["totals"]}
+            shared.append(("ConfusionEvidence", counted | confusions))
+    else:
+        shared.append(("VoteLog", {"scale": 1e12}))
+    terms = [
+        (kind, fields | {"coef": np.array([coef])})
+        for (kind, fields), coef in zip(shared, old["t"], strict=True)
+    ]
+    if "trust" in old:
+        silence = np.outer(~old["hard"], frequencies) if "hard" in old else None
+        trust = {"coef": old["trust"].transpose(2, 0, 1), "silence": silence}
+        terms += [("VoterTrust", trust), ("Intercept", {"coef": old["b"]})]
+    if "M" in old:
+        terms.append(("ClassMixing", stretch | {"coef": old["M"].T}))
+    absences = {
+        "reliable": old.get("reliable", np.zeros(n_voters, bool)),
+        "late": old.get("late", np.zeros(n_voters, bool)),
+        "silent_vote": frequencies if "presence" in old else np.array([equal_share]),
+        "fallback_vote": frequencies,
+        "gamma": old.get("gamma", 0.0),
+    }
+    return {"terms": terms, "absences": absences}

@@ -144,10 +144,12 @@ def flatten(plan: Plan) -> dict[str, Any]:
     """The plan as plain data, so that saved files hold none of these classes."""
     if isinstance(plan, ExactPlan):
         return {"order": plan.order, "stages": None}
-    stages = [
-        {"weights": s.rule.weights, "calibration": vars(s.rule.calibration), "limit": s.limit}
-        for s in plan.stages
-    ]
+    stages = []
+    for stage in plan.stages:
+        calibration = stage.rule.calibration and stage.rule.calibration.to_state()
+        stages.append(
+            {"weights": stage.rule.weights, "calibration": calibration, "limit": stage.limit}
+        )
     return {"order": plan.order, "stages": stages, "reliable": plan.reliable}
 
 
@@ -155,7 +157,7 @@ def restore(flat: dict[str, Any]) -> Plan:
     if flat["stages"] is None:
         return ExactPlan(flat["order"])
     stages = [
-        Stage(DecisionRule(s["weights"], Calibration(**s["calibration"])), s["limit"])
+        Stage(DecisionRule(s["weights"], Calibration.from_state(s["calibration"])), s["limit"])
         for s in flat["stages"]
     ]
     return StagedPlan(flat["order"], stages, flat.get("reliable"))

@@ -46,7 +46,7 @@ class FitRecord:
             "_declared": self.declared,
             "_voter_labels": self.voter_labels,
             "_layout": _fields(self.layout),
-            "_calibration": _fields(self.calibration),
+            "_calibration": self.calibration and self.calibration.to_state(),
             "_class_weights": self.class_weights,
             "_min_labels": self.min_labels,
             "_metric": self.metric,
@@ -71,7 +71,7 @@ class FitRecord:
             declared=state.pop("_declared"),
             voter_labels=state.pop("_voter_labels"),
             layout=None if layout is None else Layout(**layout),
-            calibration=None if calibration is None else Calibration(**calibration),
+            calibration=None if calibration is None else Calibration.from_state(calibration),
             class_weights=state.pop("_class_weights"),
             min_labels=state.pop("_min_labels"),
             metric=state.pop("_metric"),
@@ -87,5 +87,5 @@ class FitRecord:
         )
 
 
-def _fields(record: Layout | Calibration | SeenRows | None) -> dict[str, Any] | None:
+def _fields(record: Layout | SeenRows | None) -> dict[str, Any] | None:
     return None if record is None else dict(vars(record))

@@ -14,29 +14,28 @@ from .._theory.votes import TIE
 from .._typing import Array
 
 LOG_SCALE = 1e3
-DEEP_LOG_SCALE = 1e12
 
 
 class Link(ABC):
     @abstractmethod
     def linear(self, shares: Array) -> Array:
-        """The share as a feature. Like `log`, it rises by 1 from a share of 0 to one of 1."""
+        """Make shares a feature. Like `log`, it rises by 1 from a share of 0 to one of 1."""
 
     @abstractmethod
     def log(self, shares: Array, scale: float) -> Array:
-        """A logarithm of the share that stays finite at 0."""
+        """Take a logarithm of the shares that stays finite at 0."""
 
     @abstractmethod
     def probabilities(self, scores: Array) -> Array:
-        """The probabilities, of shape (n, Q). The scores may be overwritten."""
+        """Compute the probabilities, of shape (n, Q). The scores may be overwritten."""
 
     @abstractmethod
     def scores(self, probabilities: Array) -> Array:
-        """Scores that give these probabilities."""
+        """Compute scores that give these probabilities."""
 
     @abstractmethod
     def loss(self, scores: Array, truth: Array) -> tuple[Array, Array]:
-        """Each row's log loss, and rough probabilities (Q, n). The scores may be overwritten."""
+        """Compute each row's log loss, and rough probabilities, (Q, n). It may change `scores`."""
 
     @abstractmethod
     def keep_winners(self, probabilities: Array, vote: Array) -> None:
@@ -99,7 +98,7 @@ def link_for(problem: Problem) -> Link:
 
 
 def scaled_log(shares: Array, scale: float) -> Array:
-    """ℓ(p) = ln(1 + scale · p) / ln(1 + scale)."""
+    """Compute ℓ(p) = ln(1 + scale · p) / ln(1 + scale)."""
     values = scale * shares
     values += 1
     np.log(values, out=values)

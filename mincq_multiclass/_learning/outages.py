@@ -13,7 +13,7 @@ from .._theory.sources import LabelledVotes
 from .._typing import Array
 from .._validation import are_counts
 from .absences import OwnRows, Tally
-from .calibration import Calibration
+from .calibration import Calibration, shrink
 
 # The log loss is smooth in γ, so it is measured at these values and interpolated between them.
 _GAMMAS = np.array([0.01, 0.1, 0.25, 0.45, 0.7, 1, 1.4, 2])
@@ -25,8 +25,7 @@ _CHUNK_SCORES = 2**15
 
 
 def learn_gamma(source: LabelledVotes, weights: Array, calibration: Calibration) -> float:
-    """The γ with the least log loss where voters are silenced at a rate drawn for each row."""
-    assert calibration.reliable is not None
+    """Find the γ with the least log loss where voters go down at a rate drawn for each row."""
     # 1. Draw the rows and their outages. A few rows are drawn several times.
     rng = np.random.default_rng(0)
     width = source.n_voters * source.n_outputs
@@ -40,7 +39,7 @@ def learn_gamma(source: LabelledVotes, weights: Array, calibration: Calibration)
     y = source.y[rows]
     row_weights = source.row_weights()[rows] / copies[rows]
     goes_down = rng.random((n_rows, source.n_voters)) < rng.random((n_rows, 1))
-    silenced = goes_down[:, _ranks(votes, y)] & calibration.reliable
+    silenced = goes_down[:, _ranks(votes, y)] & calibration.absences.reliable
 
     # 2. Measure the loss, a few rows at a time.
     losses = np.zeros(len(_GAMMAS))
@@ -48,9 +47,8 @@ def learn_gamma(source: LabelledVotes, weights: Array, calibration: Calibration)
         chunk = chunk_of([votes.take(part).without(silenced[part])], source.problem)
         own_rows = OwnRows(y[part], row_weights[part])
         tally = calibration.tally(chunk, weights, own_rows)
-        if tally.down is not None:
-            say_left = calibration.say_left(tally.down, weights)
-            losses += _row_losses(calibration, tally, say_left, y[part]) @ row_weights[part]
+        if tally.has_outage:
+            losses += _row_losses(calibration, tally, y[part]) @ row_weights[part]
 
     # 3. Find the least. With a single voter, γ changes nothing.
     if np.allclose(losses, losses[0]):
@@ -59,13 +57,13 @@ def learn_gamma(source: LabelledVotes, weights: Array, calibration: Calibration)
     return float(gammas[CubicSpline(_GAMMAS, losses)(gammas).argmin()])
 
 
-def _row_losses(calibration: Calibration, tally: Tally, say_left: Array, y: Array) -> Array:
-    """For each of `_GAMMAS`, each row's log loss."""
-    without_votes = calibration.scores_without_votes(tally.link)
-    gains = calibration.sum_of_terms(tally) - without_votes
+def _row_losses(calibration: Calibration, tally: Tally, y: Array) -> Array:
+    """Compute the log loss for each of `_GAMMAS` and each row."""
+    scores = calibration.sum_of_terms(tally)
+    available = tally.available_influence()
     truth = tally.chunk.problem.indicators(y, tally.chunk.n_outputs)
-    shrunk = (without_votes + say_left**gamma * gains for gamma in _GAMMAS)
-    return np.array([tally.link.loss(scores, truth)[0] for scores in shrunk])
+    shrunk = (shrink(scores, tally, available**gamma) for gamma in _GAMMAS)
+    return np.array([tally.link.loss(own, truth)[0] for own in shrunk])
 
 
 def _ranks(votes: Votes, y: Array) -> Array:

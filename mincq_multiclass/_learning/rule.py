@@ -49,8 +49,7 @@ class DecisionRule:
         """The voters that it needs. Under classwise calibration one of weight zero has a say."""
         if self.calibration is None or not self.classwise:
             return np.flatnonzero(self.weights)
-        late = self.calibration.late
-        return np.flatnonzero(prior if late is None else (prior > 0) | late)
+        return np.flatnonzero((prior > 0) | self.calibration.absences.late)
 
     def select(self, voter_indices: Array) -> "DecisionRule":
         calibration = self.calibration and self.calibration.select(voter_indices)
@@ -70,13 +69,13 @@ class DecisionRule:
         if self.calibration is None:
             return chunk.vote(self.weights)
         tally = self.calibration.tally(chunk, self.weights, own_rows)
-        scores = self.calibration.scores(tally, self.weights)
+        scores = self.calibration.scores(tally)
         if self.class_weights is not None:
             with np.errstate(divide="ignore"):
                 scores += np.log(self.class_weights)[:, None]
         probabilities = chunk.problem.snap_ties(tally.link.probabilities(scores))
         if not self.classwise and self.class_weights is None:
-            plain_vote = tally.vote.T if tally.down is None else tally.chunk.vote(self.weights)
+            plain_vote = tally.chunk.vote(self.weights) if tally.has_outage else tally.vote.T
             tally.link.keep_winners(probabilities, plain_vote)
         return probabilities
 

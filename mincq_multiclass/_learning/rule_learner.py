@@ -17,6 +17,7 @@ from .crowds import distrust_of_weights
 from .learner import LearnedWeights, WeightLearner, check_pool_size
 from .moments import Summary, summarise
 from .rule import DecisionRule
+from .survey import Survey
 from .thresholds import f1_thresholds
 from .tuning import costs_for_metric
 
@@ -185,7 +186,9 @@ class RuleLearner:
         """Add the calibration and the decision to the plain rule."""
         classwise = self.calibration == "classwise"
         if self.calibration:
-            calibration = calibrate(source, rule.weights, coverage, classwise, self._pool_size)
+            distrust = distrust_of_weights(source, coverage)
+            survey = Survey.of(source, rule.weights, coverage, classwise, self._pool_size, distrust)
+            calibration = calibrate(survey)
             rule = replace(rule, calibration=calibration, class_weights=self._class_weights(source))
         if f1 := self.settings.f1:
             probabilities = _own_probabilities(source, rule)

@@ -1,108 +1,209 @@
-"""The terms that add up to the score of a class or label. The loss and `predict` both use them.
+"""The terms that add up to the score of a class or label. `fit` and `predict` both use them.
 
-A `CommonTerm` is one feature, with one coefficient t ≥ 0 for all the classes. A `ClassTerm` has
-coefficients for each class. A new term is a class here, listed in `calibration.py`.
+There are n rows, k voters and Q classes or labels. A new term is a subclass of `Term` or of
+`SharedTerm`, whose `choose` says where it applies. Its ONNX form is in `_onnx/rule.py`.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy.sparse import csr_array
 
-from .._chunks import CACHE_CELLS, row_chunks
-from .._theory.blocks import ClassCodes, Votes
+from .._theory.chunk import LabelledChunk
+from .._theory.sources import LabelledVotes
 from .._typing import Array
-from .absences import OwnRows, Tally
-from .designs import DenseDesign, Design, SharedDesign, SparseDesign
+from .absences import Entries, OwnRows, Tally
+from .designs import DenseDesign, Design, RowDesign, SharedDesign, SlotIntercepts, SparseDesign
 from .links import LOG_SCALE, Link
+from .survey import Survey
 
+_SHARED_RIDGE = 0.01
+_DEEP_LOG_SCALE = 1e12
+# The confusion matrices are left out if they would hold more numbers than this.
+_MAX_CONFUSION_CELLS = 4_000_000
 # A hard vote's two features are equal. Their sum over this has the penalty that the two have.
 TIED_SCALE = 2**0.5
 
 
-class CommonTerm(ABC):
-    reads_weights = True  # whether the feature is one of the weighted vote
+@dataclass(frozen=True, kw_only=True)
+class Term(ABC):
+    """A part of the scores, with its coefficients. Saved models hold its class name and fields."""
 
-    @property
-    def start(self) -> float:
-        """The coefficient from which the solver starts."""
+    coef: Array = field(default_factory=lambda: np.empty(0))  # empty until it is learned
+    ridge: float = 1.0  # the penalty is ridge · ‖coef − centre‖²
+    centre: float = 0.0
+
+    kinds: ClassVar[dict[str, type["Term"]]] = {}  # every subclass, by name
+    lower_bound: ClassVar[float] = -np.inf  # of the coefficients; only a shared term may have one
+    voter_axes: ClassVar[dict[str, int]] = {}  # the fields that go by voter, and along which axis
+    fits_in_slots: ClassVar[bool] = False  # whether `design` can take a tally of `Slots`
+    # Where a class has many coefficients, only these are decorrelated. Such terms come first.
+    worth_decorrelating: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        Term.kinds[cls.__name__] = cls
+
+    @classmethod
+    def choose(cls, survey: Survey) -> list["Term"]:
+        """Make the terms of this kind, if any, that the surveyed votes should get."""
+        return []
+
+    @abstractmethod
+    def start(self, n_voters: int, n_outputs: int) -> Array:
+        """Make the coefficients from which the solver starts."""
+
+    @abstractmethod
+    def design(self, tally: Tally, dtype: DTypeLike) -> Design:
+        """Lay out the term's features for the solver."""
+
+    def scores(self, tally: Tally) -> Array:
+        """Compute the term's part of the scores, (Q, n)."""
+        return self.design(tally, np.float64).scores(self.coef.ravel())
+
+    def penalty(self, coef: Array) -> tuple[float, Array]:
+        """Compute the penalty on coefficients in the shape of the term's, and its gradient."""
+        offset = coef - self.centre
+        return self.ridge * np.vdot(offset, offset), 2 * self.ridge * offset
+
+    def at_centre(self) -> "Term":
+        """Take the allowed coefficients with the least penalty, which are best without any row."""
+        return replace(self, coef=np.full(self.coef.shape, max(self.centre, self.lower_bound)))
+
+    def rise(self, weights: Array) -> Array | float:
+        """Compute how far a class's score rises as a voter's share for it goes from 0 to 1.
+
+        The result broadcasts to (k, Q).
+        """
         return 0.0
+
+    def with_late_voters(self, late: Array) -> "Term":
+        """Prepare for the voters of a mask, (k,), which had no vote in `fit`."""
+        return self
+
+
+@dataclass(frozen=True, kw_only=True)
+class SharedTerm(Term):
+    """One feature, with one coefficient, of shape (1,), that all the classes share."""
+
+    ridge: float = _SHARED_RIDGE
+
+    lower_bound: ClassVar[float] = 0.0
 
     @abstractmethod
     def feature(self, tally: Tally) -> Array:
-        """The feature, of shape (Q, n)."""
+        """Compute the feature, (Q, n)."""
 
-    def rise(self, weights: Array) -> Array:
-        """How far the feature rises as each voter's share for a class goes from 0 to 1.
+    def start(self, n_voters: int, n_outputs: int) -> Array:
+        return np.array([self.centre], float)
 
-        The shape is (k, 1) or (k, Q). What V adds is shared out among the voters by weight.
-        """
-        return weights[:, None]
+    def design(self, tally: Tally, dtype: DTypeLike) -> Design:
+        feature = self.feature(tally)
+        if tally.has_codes:
+            # The softmax ignores what all classes share, but the preconditioner would not.
+            feature = feature - feature.mean(axis=0)
+        return SharedDesign(feature.astype(dtype, order="C"))
+
+    def scores(self, tally: Tally) -> Array:
+        return self.coef[0] * self.feature(tally)
 
 
-@dataclass(frozen=True)
-class VoteShare(CommonTerm):
-    """The class's share of the weighted vote.
+@dataclass(frozen=True, kw_only=True)
+class StretchedTerm(Term):
+    """A term that is linear in the weighted vote V.
 
-    Silent voters hold it near the class frequencies f, so it is stretched to f + (V − f)/h.
+    Silent voters hold V near the class frequencies f, so it is stretched to f + (V − f)/h.
     """
 
-    presence: float = 1  # h: the mean weight that was present on a row of `fit`
-    frequencies: Array | None = None
-
-    start = 1.0
+    presence: float = 1.0  # h: the mean weight that was present on a row of `fit`
 
     def stretched(self, tally: Tally) -> Array:
-        if self.presence == 1 or self.frequencies is None:
+        """Compute the stretched vote, (Q, n)."""
+        if self.presence == 1:
             return tally.vote
-        usual = self.frequencies[:, None]
-        return usual + (tally.vote - usual) / self.presence
+        frequencies = tally.absences.silent_vote[:, None]
+        return frequencies + (tally.vote - frequencies) / self.presence
+
+
+@dataclass(frozen=True, kw_only=True)
+class VoteShare(SharedTerm, StretchedTerm):
+    """The class's share of the weighted vote."""
+
+    lower_bound = 1e-4  # with every coefficient at 0, the classes would all tie
+    fits_in_slots = True
+
+    @classmethod
+    def choose(cls, survey: Survey) -> list[Term]:
+        return [cls(presence=survey.presence, ridge=_weighted_vote_ridge(survey))]
+
+    def start(self, n_voters: int, n_outputs: int) -> Array:
+        return np.ones(1)
 
     def feature(self, tally: Tally) -> Array:
         return tally.link.linear(self.stretched(tally))
 
     def rise(self, weights: Array) -> Array:
-        return weights[:, None] / self.presence
+        return self.coef * weights[:, None] / self.presence
 
 
-@dataclass(frozen=True)
-class VoteLog(CommonTerm):
-    """Its logarithm. A large scale still tells the tiny shares of a very sure network apart."""
+@dataclass(frozen=True, kw_only=True)
+class VoteLog(SharedTerm):
+    """The logarithm of the class's share. A large scale still tells tiny shares apart."""
 
-    scale: float
+    scale: float = LOG_SCALE
 
-    @property
-    def start(self) -> float:
-        return float(self.scale == LOG_SCALE)
+    fits_in_slots = True
+
+    @classmethod
+    def choose(cls, survey: Survey) -> list[Term]:
+        scales = [LOG_SCALE] if survey.all_hard else [LOG_SCALE, _DEEP_LOG_SCALE]
+        return [cls(scale=scale, ridge=_weighted_vote_ridge(survey)) for scale in scales]
+
+    def start(self, n_voters: int, n_outputs: int) -> Array:
+        return np.full(1, float(self.scale == LOG_SCALE))
 
     def feature(self, tally: Tally) -> Array:
         return tally.link.log(tally.vote, self.scale)
 
+    def rise(self, weights: Array) -> Array:
+        return self.coef * weights[:, None]
 
-@dataclass(frozen=True)
-class PlainCount(CommonTerm):
+
+def _weighted_vote_ridge(survey: Survey) -> float:
+    """Raise the penalty for a sparse crowd, whose weights mostly repeat the labels of `fit`."""
+    return _SHARED_RIDGE * (1 + survey.shrinkage) if survey.all_hard else _SHARED_RIDGE
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlainCount(SharedTerm):
     """How many voters chose the class, of any weight, beyond what its frequency would give."""
 
     mean_votes: float  # on a row of `fit`
-    frequencies: Array | None  # None counts from zero
+    frequencies: Array | None  # None counts from zero, as slots need
 
-    reads_weights = False
+    fits_in_slots = True
+
+    @classmethod
+    def choose(cls, survey: Survey) -> list[Term]:
+        if not survey.all_hard:
+            return []
+        frequencies = survey.frequencies() if survey.mixes_classes else None
+        return [cls(mean_votes=survey.mean_votes, frequencies=frequencies)]
 
     def feature(self, tally: Tally) -> Array:
-        votes = tally.chunk.votes()
-        counts = votes.cast_sum(np.ones(votes.n_voters))
+        counts = tally.counts()
         if self.frequencies is not None:
             counts -= counts.sum(axis=1, keepdims=True) * self.frequencies
         return counts.T / self.mean_votes
 
     def rise(self, weights: Array) -> Array:
-        return np.full((len(weights), 1), 1 / self.mean_votes)
+        return self.coef / self.mean_votes
 
 
-@dataclass(frozen=True)
-class ConfusionEvidence(CommonTerm):
+@dataclass(frozen=True, kw_only=True)
+class ConfusionEvidence(SharedTerm):
     """The log-likelihood of the votes that were cast, if the class is the true one.
 
     It comes from each voter's confusion matrix, after Dawid and Skene (1979).
@@ -112,164 +213,183 @@ class ConfusionEvidence(CommonTerm):
     log_chances: Array  # (k, Q, Q): ln P_j(answer | class), by voter, answer and class
     totals: Array  # (k, Q): the denominators of those chances
 
-    reads_weights = False
+    voter_axes: ClassVar = {"log_chances": 0, "totals": 0}
 
     @classmethod
-    def counted(
-        cls, codes: ClassCodes, y: Array, weight: Array, mean_votes: float
-    ) -> "ConfusionEvidence":
-        k = codes.n_voters
-        q = codes.n_outputs
-        counts = np.zeros(k * q * q)
-        for part in row_chunks(len(y), k, max(CACHE_CELLS, len(counts))):
-            rows, voters, answers = codes.take(part).entries
-            cells = (voters * q + answers) * q + y[part].take(rows)
-            counts += np.bincount(cells, weight[part].take(rows), len(counts))
-        counts = counts.reshape(k, q, q) + _added_rows(q)
-        totals = counts.sum(axis=1)
-        return cls(mean_votes, np.log(counts / totals[:, None]), totals)
+    def choose(cls, survey: Survey) -> list[Term]:
+        n_cells = survey.pool_size * survey.source.n_outputs**2
+        fits = survey.mixes_classes and n_cells <= _MAX_CONFUSION_CELLS
+        if not (survey.all_hard and fits and len(survey.source.y)):
+            return []
+        return [cls.counted(survey.source, survey.mean_votes)]
 
-    @staticmethod
-    def without_rows(n_classes: int) -> Array:
-        """The `log_chances` of one voter that has not voted yet."""
-        return np.log(_added_rows(n_classes) / 2)
+    @classmethod
+    def counted(cls, source: LabelledVotes, mean_votes: float) -> "ConfusionEvidence":
+        """Count each voter's confusions on these hard votes."""
+        k = source.n_voters
+        q = source.n_outputs
+
+        def count(chunk: LabelledChunk) -> Array:
+            truth = chunk.row_weights(), (np.arange(chunk.n_rows), chunk.y)
+            return (chunk.votes().cast_matrix().T @ csr_array(truth, (chunk.n_rows, q))).toarray()
+
+        parts = source.map(count, 4 * k, min_rows=q * q, dense=False)
+        counts = sum(parts, np.zeros((k * q, q))).reshape(k, q, q) + _added_rows(q)
+        totals = counts.sum(axis=1)
+        log_chances = np.log(counts / totals[:, None])
+        return cls(mean_votes=mean_votes, log_chances=log_chances, totals=totals)
 
     def feature(self, tally: Tally) -> Array:
-        votes = tally.chunk.votes()
-        evidence = votes.cast_matrix() @ self.log_chances.reshape(-1, votes.n_outputs)
+        cast = tally.cast_matrix()
+        evidence = cast @ self.log_chances.reshape(-1, tally.chunk.n_outputs)
         if tally.own_rows is not None:
             y = tally.own_rows.y
-            evidence[np.arange(len(y)), y] += self._leaving_out(votes, tally.own_rows)
+            evidence[np.arange(len(y)), y] += self._leaving_out(cast, tally.own_rows)
         return evidence.T / self.mean_votes
 
     def rise(self, weights: Array) -> Array:
-        """From another answer, on average, to the class itself."""
         right = self.log_chances.diagonal(axis1=1, axis2=2)
-        wrong = (self.log_chances.sum(axis=1) - right) / (right.shape[1] - 1)
-        return (right - wrong) / self.mean_votes
+        mean_wrong = (self.log_chances.sum(axis=1) - right) / (right.shape[1] - 1)
+        return self.coef * (right - mean_wrong) / self.mean_votes
 
-    def _leaving_out(self, votes: Votes, own_rows: OwnRows) -> Array:
-        """How the evidence for each row's true class changes without that row."""
-        codes = votes.as_codes() or ClassCodes.with_gaps(votes.choices(), votes.n_outputs)
-        rows, voters, answers = codes.entries
-        q = votes.n_outputs
-        cells = (voters * q + answers) * q + own_rows.y.take(rows)
-        left_out = own_rows.weight
-        if left_out.min() == left_out.max() and self.log_chances.size < len(cells):
-            with np.errstate(all="ignore"):  # a cell with no row is never looked up
+    def with_late_voters(self, late: Array) -> Term:
+        uncounted = np.log(_added_rows(self.totals.shape[1]) / 2)
+        return replace(self, log_chances=np.where(late[:, None, None], uncounted, self.log_chances))
+
+    def _leaving_out(self, cast: Array | csr_array, own_rows: OwnRows) -> Array:
+        """Compute how the evidence for each row's true class changes without that row, (n,)."""
+        q = self.totals.shape[1]
+        y, left_out = own_rows
+        if left_out.min() == left_out.max() and self.log_chances.size < cast.size:
+            # One table then serves every vote. Cells that no row has are never read.
+            with np.errstate(all="ignore"):
                 table = _change(self.log_chances, self.totals[:, None], left_out[0])
-            changes = table.take(cells)
-        else:
-            totals = self.totals[voters, own_rows.y[rows]]
-            changes = _change(self.log_chances.take(cells), totals, left_out[rows])
-        return np.bincount(rows, changes, votes.n_rows)
+            table[~np.isfinite(table)] = 0
+            return (cast @ table.reshape(-1, q))[np.arange(len(y)), y]
+        rows, columns = cast.nonzero()
+        log_chances = self.log_chances.take(columns * q + y[rows])
+        changes = _change(log_chances, self.totals[columns // q, y[rows]], left_out[rows])
+        return np.bincount(rows, changes, len(y))
 
 
 def _change(log_chances: Array, totals: Array, left_out: Array) -> Array:
-    """How the logarithm of a chance changes as some weight leaves its count and its total."""
+    """Compute how a chance's logarithm changes as some weight leaves its count and its total."""
     return np.log((totals - left_out * np.exp(-log_chances)) / (totals - left_out))
 
 
 def _added_rows(n_classes: int) -> Array:
-    """Each class starts with two rows: one that is answered rightly, and one at random."""
+    """Start each class with two rows: one that is answered rightly, and one at random."""
     return np.eye(n_classes) + 1 / n_classes
 
 
-class ClassTerm(ABC):
-    @abstractmethod
-    def design(self, tally: Tally, dtype: DTypeLike) -> Design:
-        """Its features, laid out for the many passes of the solver."""
-
-    def scores(self, tally: Tally, coefficients: Array) -> Array:
-        """Its part of the scores, (Q, n), for coefficients with a row for each class."""
-        return self.design(tally, np.float64).scores(coefficients)
-
-
-@dataclass(frozen=True)
-class VoterTrust(ClassTerm):
-    """Each voter's own share for the class, and its logarithm.
+@dataclass(frozen=True, kw_only=True)
+class VoterTrust(Term):
+    """Each voter's own share for the class, and its logarithm. `coef` has shape (Q, 2, k).
 
     Single voters get no deep logarithm, as a tree's 0 and its rounded 1e-8 would then differ.
     """
 
-    tied: bool = False  # whether the two features are made one, as they can be for hard votes
+    tied: bool = False  # whether the two features are made one, (Q, 1, k), as for hard votes
     silence: Array | None = None  # (k, Q): what each voter's silence counts as; else equal shares
 
+    voter_axes: ClassVar = {"coef": 2, "silence": 0}
+    fits_in_slots = True
+    worth_decorrelating = True
+
+    @classmethod
+    def choose(cls, survey: Survey) -> list[Term]:
+        """Let a silent hard voter add nothing, and a silent soft one the class frequencies."""
+        if not survey.classwise:
+            return []
+        silence = np.outer(~survey.hard, survey.frequencies()) if survey.is_multiclass else None
+        kappa = max(1, survey.mean_votes / 8) ** 2
+        return [cls(ridge=2 * kappa, tied=survey.all_hard, silence=silence)]
+
+    def start(self, n_voters: int, n_outputs: int) -> Array:
+        return np.zeros((n_outputs, 1 if self.tied else 2, n_voters))
+
+    def penalty(self, coef: Array) -> tuple[float, Array]:
+        """Split `coef` into a ≥ 0, common to all classes, and A, with the least ‖a‖²/2 + ‖A‖²."""
+        common = np.maximum(coef.sum(axis=0) / (len(coef) + 0.5), 0)
+        value, gradient = super().penalty(coef - common)
+        return value + self.ridge * np.vdot(common, common) / 2, gradient
+
     def design(self, tally: Tally, dtype: DTypeLike) -> Design:
-        if codes := self._as_codes(tally):
-            return self._sparse_design(codes, tally, dtype)
-        by_class = np.ascontiguousarray(self._shares(tally).transpose(2, 0, 1), dtype)
+        if self._is_sparse(tally):
+            return self._sparse_design(tally, tally.entries(), dtype)
+        by_class = np.ascontiguousarray(tally.shares(self.silence).transpose(2, 0, 1), dtype)
         return DenseDesign(np.concatenate(self._features(by_class, tally.link), axis=2))
 
-    def scores(self, tally: Tally, coefficients: Array) -> Array:
-        """The same as from the design, which would take longer to lay out than to use once."""
-        codes = self._as_codes(tally)
-        trust = coefficients.T.reshape(-1, tally.chunk.votes().n_voters, len(coefficients))
-        if codes is None:
-            pairs = zip(self._features(self._shares(tally), tally.link), trust, strict=True)
-            return np.sum([np.einsum("ijc,jc->ic", x, own) for x, own in pairs], axis=0).T
-        rows, voters, classes, shares = self._entries(codes, tally, np.float64)
-        pairs = zip(self._features(shares, tally.link), trust, strict=True)
-        values = sum(feature * own[voters, classes] for feature, own in pairs)
-        scores = np.bincount(classes * codes.n_rows + rows, values, tally.vote.size)
+    def scores(self, tally: Tally) -> Array:
+        """Compute the scores, (Q, n), without a design, which is slow to lay out for one use."""
+        by_feature = self.coef.transpose(1, 2, 0)
+        if not self._is_sparse(tally):
+            features = self._features(tally.shares(self.silence), tally.link)
+            pairs = zip(features, np.ascontiguousarray(by_feature), strict=True)
+            return np.sum([np.einsum("ijc,jc->ic", x, coef) for x, coef in pairs], axis=0).T
+        rows, voters, classes, shares = tally.entries()
+        pairs = zip(self._features(shares.astype(float), tally.link), by_feature, strict=True)
+        values = sum(feature * coef[voters, classes] for feature, coef in pairs)
+        scores = np.bincount(classes * tally.chunk.n_rows + rows, values, tally.vote.size)
         return scores.reshape(tally.vote.shape)
 
-    def _as_codes(self, tally: Tally) -> ClassCodes | None:
-        """The votes as codes, unless a silent voter needs a number for every class."""
-        silence_is_nothing = self.silence is not None and not self.silence.any()
-        return (
-            tally.chunk.votes().as_codes() if tally.silent is None or silence_is_nothing else None
-        )
+    def rise(self, weights: Array) -> Array:
+        return self.coef.sum(axis=1).T * (2 / TIED_SCALE if self.tied else 1)
 
-    def _shares(self, tally: Tally) -> Array:
-        shares = tally.chunk.shares()
-        if tally.silent is not None and self.silence is not None:
-            shares = np.where(tally.silent, self.silence, shares)
-        if tally.down is not None and tally.stand_ins is not None:
-            shares = np.where(tally.down, tally.stand_ins[:, None], shares)
-        return shares
+    def _is_sparse(self, tally: Tally) -> bool:
+        """Check that the votes are codes, and that no silent voter needs a share of every class."""
+        silence_is_nothing = self.silence is not None and not self.silence.any()
+        return tally.has_codes and (silence_is_nothing or not tally.has_silence)
 
     def _features(self, shares: Array, link: Link) -> list[Array]:
         linear = link.linear(shares)
         log = link.log(shares, LOG_SCALE)
         return [(linear + log) / TIED_SCALE] if self.tied else [linear, log]
 
-    def _entries(
-        self, codes: ClassCodes, tally: Tally, dtype: DTypeLike
-    ) -> tuple[Array, Array, Array, Array]:
-        """The row, the voter, the class and the size of each share that is not 0."""
-        rows, voters, classes = codes.entries
-        shares = np.ones(len(rows), dtype)
-        if tally.down is not None and tally.stand_ins is not None:
-            down_rows, down_voters = np.nonzero(tally.down[..., 0])
-            places, down_classes = np.nonzero(tally.stand_ins[down_rows])
-            rows = np.r_[rows, down_rows[places]]
-            voters = np.r_[voters, down_voters[places]]
-            classes = np.r_[classes, down_classes]
-            shares = np.r_[shares, tally.stand_ins[down_rows[places], down_classes].astype(dtype)]
-        return rows, voters, classes, shares
-
-    def _sparse_design(self, codes: ClassCodes, tally: Tally, dtype: DTypeLike) -> Design:
-        rows, voters, classes, shares = self._entries(codes, tally, dtype)
-        features = self._features(shares, tally.link)
-        width = len(features) * codes.n_voters
-        cells = (classes * codes.n_rows + rows).astype(np.int32, copy=False)
-        columns = (classes * width + voters).astype(np.int32, copy=False)
-        all_columns = [columns + first for first in range(0, width, codes.n_voters)]
-        indices = np.tile(cells, len(features)), np.concatenate(all_columns)
-        shape = codes.n_outputs * codes.n_rows, codes.n_outputs * width
-        matrix = csr_array((np.concatenate(features), indices), shape)
-        return SparseDesign.of(matrix, codes.n_outputs)
+    def _sparse_design(self, tally: Tally, entries: Entries, dtype: DTypeLike) -> Design:
+        """Lay out votes that are codes. Those are all hard, so their features are tied."""
+        rows, voters, outputs, shares = entries
+        (feature,) = self._features(shares.astype(dtype), tally.link)
+        classes = outputs if tally.slots is None else tally.slots.classes[rows, outputs]
+        cells = (outputs * tally.chunk.n_rows + rows).astype(np.int32)
+        columns = (classes * len(tally.weights) + voters).astype(np.int32)
+        matrix = csr_array((feature, (cells, columns)), (tally.vote.size, self.coef.size))
+        return SparseDesign(matrix, tally.chunk.n_rows)
 
 
-@dataclass(frozen=True)
-class ClassMix(ClassTerm):
-    """The intercept b, and through the matrix M the other classes' shares of the vote."""
+@dataclass(frozen=True, kw_only=True)
+class Intercept(Term):
+    """A constant for each class. `coef` has shape (Q,)."""
 
-    share: VoteShare | None  # None leaves M out
+    fits_in_slots = True
+    worth_decorrelating = True
+
+    @classmethod
+    def choose(cls, survey: Survey) -> list[Term]:
+        return [cls()] if survey.classwise else []
+
+    def start(self, n_voters: int, n_outputs: int) -> Array:
+        return np.zeros(n_outputs)
 
     def design(self, tally: Tally, dtype: DTypeLike) -> Design:
-        features = [np.ones((1, tally.chunk.n_rows))]
-        if self.share is not None:
-            features.append(self.share.stretched(tally))
-        return SharedDesign(np.vstack(features).astype(dtype))
+        if tally.slots is not None:
+            return SlotIntercepts(tally.slots, len(self.coef))
+        return RowDesign(np.ones((1, tally.chunk.n_rows), dtype))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassMixing(StretchedTerm):
+    """Every class's share of the weighted vote. `coef` is (Q, Q), by score and then by share."""
+
+    @classmethod
+    def choose(cls, survey: Survey) -> list[Term]:
+        return [cls(presence=survey.presence)] if survey.mixes_classes else []
+
+    def start(self, n_voters: int, n_outputs: int) -> Array:
+        return np.zeros((n_outputs, n_outputs))
+
+    def design(self, tally: Tally, dtype: DTypeLike) -> Design:
+        return RowDesign(self.stretched(tally).astype(dtype, copy=False))
+
+    def rise(self, weights: Array) -> Array:
+        return self.coef.diagonal() * weights[:, None] / self.presence

@@ -3,17 +3,16 @@
 For one row, the time goes by the number of nodes, so constants are combined beforehand.
 """
 
-from collections.abc import Iterator
+from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
 
-from .._learning.calibration import Calibration
+from .._learning import terms
+from .._learning.absences import Absences
 from .._learning.links import LOG_SCALE
 from .._learning.rule import DecisionRule
-from .._learning.terms import ConfusionEvidence, PlainCount, VoteLog, VoteShare
 from .._typing import Array
-from .graph import Graph
 from .links import Link
 
 
@@ -24,151 +23,170 @@ class Outputs(NamedTuple):
     probabilities: str
 
 
-class Votes(NamedTuple):
-    """What the terms of a calibration read."""
-
-    shares: str  # (n, k, Q), with something in the place of each missing vote
-    cast: str  # (n, k, Q), with zeros there
-    vote: str  # (n, Q)
-    down: str | None = None  # (n, k, 1) or (n, k, Q)
-
-
-class Term(NamedTuple):
+class Part(NamedTuple):
     """A part of the logits: a tensor of shape (n, Q), if any, plus a constant."""
 
     tensor: str | None
     constant: float | Array = 0.0
 
 
+class Tally:
+    """The tensors that the terms of a calibration read.
+
+    `shares` is (n, k, Q), with equal shares in the gaps. `missing` is (n, k, 1) or (n, k, Q), or
+    None if there can be no gap. `vote` is the weighted vote, (n, Q).
+    """
+
+    def __init__(
+        self,
+        link: Link,
+        absences: Absences,
+        weights: Array,
+        shares: str,
+        missing: str | None,
+        plain_vote: str,
+    ) -> None:
+        self.link = link
+        self.graph = link.graph
+        self.absences = absences
+        self.shares = shares
+        self.missing = missing
+        self.vote = plain_vote
+        if missing is not None:
+            self.down = self.graph.node("And", missing, absences.reliable[:, None])
+            self.stand_ins = self._mean_vote(weights, missing)
+            self.vote = self.graph.node("MatMul", weights, self.filled(absences.silent_vote))
+
+    def cast(self) -> str:
+        """Give the shares, with zeros in the gaps."""
+        if self.missing is None:
+            return self.shares
+        return self.graph.node("Where", self.missing, 0.0, self.shares)
+
+    def filled(self, silence: Array | None) -> str:
+        """Give the shares, with stand-ins for voters that are down, and `silence` for others."""
+        if self.missing is None:
+            return self.shares
+        shares = self.shares
+        if silence is not None:
+            shares = self.graph.node("Where", self.missing, silence, shares)
+        return self.graph.node("Where", self.down, self.stand_ins, shares)
+
+    def _mean_vote(self, weights: Array, missing: str) -> str:
+        graph = self.graph
+        present = graph.double(graph.node("Not", missing))
+        row_weights = graph.node("Mul", present, weights[:, None])
+        has_weight = graph.node("Greater", graph.reduce("ReduceSum", row_weights, 1, True), 0.0)
+        row_weights = graph.node("Where", has_weight, row_weights, present)
+        totals = graph.reduce("ReduceSum", row_weights, 1, keepdims=True)
+        sums = graph.reduce("ReduceSum", graph.node("Mul", self.shares, row_weights), 1, True)
+        has_vote = graph.node("Greater", totals, 0.0)
+        means = graph.node("Div", sums, totals)
+        return graph.node("Where", has_vote, means, self.absences.fallback_vote)
+
+
 def apply_rule(link: Link, rule: DecisionRule, scores: str, may_have_gaps: bool) -> Outputs:
-    """`scores` has shape (n, k, Q). If it `may_have_gaps`, they are NaN."""
-    graph = link.graph
+    """Add the rule's nodes. `scores` has shape (n, k, Q). If it `may_have_gaps`, they are NaN."""
     weights = rule.weights.astype(float)
     shares, missing = (
         link.shares_with_gaps(scores) if may_have_gaps else (link.shares(scores), None)
     )
-    plain_vote = graph.node("MatMul", weights, shares)
+    plain_vote = link.graph.node("MatMul", weights, shares)
     calibration = rule.calibration
     if calibration is None:
         return Outputs(plain_vote, plain_vote)
-    votes = Votes(shares, shares, plain_vote)
-    if missing is not None and calibration.reliable is not None:
-        votes = _without_gaps(graph, calibration, weights, shares, missing)
-    terms = [term for make in _TERMS for term in make(link, calibration, votes)]
-    if votes.down is not None and calibration.gamma is not None:
-        terms = _shrunk(link, calibration, weights, votes.down, _add_up(link, terms))
+    tally = Tally(link, calibration.absences, weights, shares, missing, plain_vote)
+    used = [term for term in calibration.terms if term.coef.any()]
+    parts = [part for term in used for part in _parts(term, tally)]
+    if missing is not None and calibration.absences.gamma:
+        parts = [_shrunk(tally, weights, _add_up(link, parts))]
     if rule.class_weights is not None:
         with np.errstate(divide="ignore"):
-            terms.append(Term(None, np.log(rule.class_weights)))
-    return Outputs(plain_vote, link.probabilities(_add_up(link, terms)))
+            parts.append(Part(None, np.log(rule.class_weights)))
+    return Outputs(plain_vote, link.probabilities(_add_up(link, parts)))
 
 
-def _common_terms(link: Link, calibration: Calibration, votes: Votes) -> Iterator[Term]:
-    graph = link.graph
-    for t, term in zip(calibration.t, calibration.common_terms(), strict=True):
-        if isinstance(term, VoteShare):
-            yield _vote_share(link, term, t, calibration.M, votes)
-        elif t == 0:
-            continue
-        elif isinstance(term, VoteLog):
-            feature = link.log(votes.vote, term.scale)
-            yield Term(graph.node("Mul", feature.tensor, t * feature.factor), t * feature.shift)
-        elif isinstance(term, PlainCount):
-            yield _plain_count(graph, term, t, votes)
-        elif isinstance(term, ConfusionEvidence):
-            table = t / term.mean_votes * np.concatenate(term.log_chances)
-            yield Term(graph.node("MatMul", graph.node("Flatten", votes.cast), table))
-        else:
-            raise NotImplementedError(f"The term {type(term).__name__} has no graph.")
-
-
-def _vote_share(link: Link, term: VoteShare, t: float, M: Array | None, votes: Votes) -> Term:
-    """The stretched vote, which is V/h + f·(1 − 1/h), and its product with M."""
-    stretch = 1 / term.presence
-    usual = 0.0 if term.frequencies is None or stretch == 1 else term.frequencies * (1 - stretch)
-    constant = t * (usual + link.linear(votes.vote).shift)
-    if M is None:
-        return Term(link.graph.node("Mul", votes.vote, t * stretch), constant)
-    tensor = link.graph.node("MatMul", votes.vote, stretch * (M + t * np.eye(len(M))))
-    return Term(tensor, constant + np.broadcast_to(usual, len(M)) @ M)
-
-
-def _plain_count(graph: Graph, term: PlainCount, t: float, votes: Votes) -> Term:
-    counts = graph.reduce("ReduceSum", votes.cast, 1, keepdims=False)
-    factor = t / term.mean_votes
-    if term.frequencies is None:
-        return Term(graph.node("Mul", counts, factor))
-    centring = np.eye(len(term.frequencies)) - term.frequencies
-    return Term(graph.node("MatMul", counts, factor * centring))
-
-
-def _trust(link: Link, calibration: Calibration, votes: Votes) -> Iterator[Term]:
-    """Sums over the voters, with a weight for each voter and class."""
-    if calibration.trust is None:
-        return
-    features = link.linear(votes.shares), link.log(votes.shares, LOG_SCALE)
-    for feature, trust in zip(features, calibration.trust.astype(float), strict=True):
-        weighted = link.graph.node("Mul", feature.tensor, trust * feature.factor)
-        tensor = link.graph.reduce("ReduceSum", weighted, 1, keepdims=False)
-        yield Term(tensor, trust.sum(axis=0) * feature.shift)
-
-
-def _intercept(link: Link, calibration: Calibration, votes: Votes) -> Iterator[Term]:
-    if calibration.b is not None:
-        yield Term(None, calibration.b)
-
-
-_TERMS = _common_terms, _trust, _intercept
-
-
-def _add_up(link: Link, terms: list[Term]) -> str:
-    tensors = [term.tensor for term in terms if term.tensor is not None]
-    constant = np.asarray(sum(term.constant for term in terms), dtype=float)
-    if constant.ndim or not link.ignores_common_shift:
+def _add_up(link: Link, parts: list[Part]) -> str:
+    tensors = [part.tensor for part in parts if part.tensor is not None]
+    constant = np.asarray(sum(part.constant for part in parts), dtype=float)
+    if constant.size > 1 or not link.ignores_common_shift:
         tensors.append(link.graph.constant(constant))
     return link.graph.node("Sum", *tensors)
 
 
-def _shrunk(
-    link: Link, calibration: Calibration, weights: Array, down: str, logits: str
-) -> list[Term]:
-    graph = link.graph
-    is_up = graph.double(graph.node("Not", down))
-    say_left = graph.node("MatMul", calibration.say(weights), is_up)
-    kept = graph.node("Pow", say_left, calibration.gamma or 0.0)
-    without_votes = calibration.scores_without_votes(link.original)[:, 0]
+def _shrunk(tally: Tally, weights: Array, logits: str) -> Part:
+    graph = tally.graph
+    absences = tally.absences
+    is_up = graph.double(graph.node("Not", tally.down))
+    available_influence = graph.node("MatMul", absences.influence(weights), is_up)
+    kept = graph.node("Pow", available_influence, absences.gamma)
+    without_votes = tally.link.original.scores(absences.fallback_vote)
     gains = graph.node("Sub", logits, without_votes)
-    return [Term(graph.node("Mul", gains, kept), without_votes)]
+    return Part(graph.node("Mul", gains, kept), without_votes)
 
 
-def _without_gaps(
-    graph: Graph, calibration: Calibration, weights: Array, shares: str, missing: str
-) -> Votes:
-    assert calibration.reliable is not None
-    down = graph.node("And", missing, calibration.reliable[:, None])
-    stand_ins = _stand_ins(graph, calibration, weights, shares, missing)
-
-    def filled(silence: Array | None) -> str:
-        own = shares if silence is None else graph.node("Where", missing, silence, shares)
-        return graph.node("Where", down, stand_ins, own)
-
-    if calibration.presence is None:
-        own_shares = filled(None)
-        return Votes(own_shares, shares, graph.node("MatMul", weights, own_shares), down)
-    vote = graph.node("MatMul", weights, filled(calibration.frequencies))
-    cast = shares if calibration.mean_votes is None else graph.node("Where", missing, 0.0, shares)
-    return Votes(filled(calibration.voter_trust().silence), cast, vote, down)
+@singledispatch
+def _parts(term: terms.Term, tally: Tally) -> list[Part]:
+    """Add the nodes of one term. Each kind of term registers its own form below."""
+    raise NotImplementedError(f"The term {type(term).__name__} has no graph.")
 
 
-def _stand_ins(
-    graph: Graph, calibration: Calibration, weights: Array, shares: str, missing: str
-) -> str:
-    present = graph.double(graph.node("Not", missing))
-    row_weights = graph.node("Mul", present, weights[:, None])
-    has_weight = graph.node("Greater", graph.reduce("ReduceSum", row_weights, 1, True), 0.0)
-    row_weights = graph.node("Where", has_weight, row_weights, present)
-    totals = graph.reduce("ReduceSum", row_weights, 1, keepdims=True)
-    sums = graph.reduce("ReduceSum", graph.node("Mul", shares, row_weights), 1, keepdims=True)
-    fallback = shares if calibration.frequencies is None else calibration.frequencies
-    has_vote = graph.node("Greater", totals, 0.0)
-    return graph.node("Where", has_vote, graph.node("Div", sums, totals), fallback)
+@_parts.register
+def _vote_share(term: terms.VoteShare, tally: Tally) -> list[Part]:
+    coef = term.coef[0]
+    shift = _stretch_shift(term, tally) + tally.link.linear(tally.vote).shift
+    return [Part(tally.graph.node("Mul", tally.vote, coef / term.presence), coef * shift)]
+
+
+@_parts.register
+def _class_mixing(term: terms.ClassMixing, tally: Tally) -> list[Part]:
+    tensor = tally.graph.node("MatMul", tally.vote, term.coef.T / term.presence)
+    return [Part(tensor, (term.coef * _stretch_shift(term, tally)).sum(axis=1))]
+
+
+def _stretch_shift(term: terms.StretchedTerm, tally: Tally) -> Array | float:
+    """Compute the constant f·(1 − 1/h), by which the stretched vote differs from V/h."""
+    return 0.0 if term.presence == 1 else tally.absences.silent_vote * (1 - 1 / term.presence)
+
+
+@_parts.register
+def _vote_log(term: terms.VoteLog, tally: Tally) -> list[Part]:
+    coef = term.coef[0]
+    log = tally.link.log(tally.vote, term.scale)
+    return [Part(tally.graph.node("Mul", log.tensor, coef * log.factor), coef * log.shift)]
+
+
+@_parts.register
+def _plain_count(term: terms.PlainCount, tally: Tally) -> list[Part]:
+    counts = tally.graph.reduce("ReduceSum", tally.cast(), 1, keepdims=False)
+    factor = term.coef[0] / term.mean_votes
+    if term.frequencies is None:
+        return [Part(tally.graph.node("Mul", counts, factor))]
+    centring = np.eye(len(term.frequencies)) - term.frequencies
+    return [Part(tally.graph.node("MatMul", counts, factor * centring))]
+
+
+@_parts.register
+def _confusion_evidence(term: terms.ConfusionEvidence, tally: Tally) -> list[Part]:
+    table = term.coef[0] / term.mean_votes * np.concatenate(term.log_chances)
+    return [Part(tally.graph.node("MatMul", tally.graph.node("Flatten", tally.cast()), table))]
+
+
+@_parts.register
+def _voter_trust(term: terms.VoterTrust, tally: Tally) -> list[Part]:
+    shares = tally.filled(term.silence)
+    features = tally.link.linear(shares), tally.link.log(shares, LOG_SCALE)
+    by_feature = term.coef.transpose(1, 2, 0).astype(float)
+    if term.tied:
+        by_feature = by_feature.repeat(2, axis=0) / terms.TIED_SCALE
+    parts = []
+    for feature, coef in zip(features, by_feature, strict=True):
+        weighted = tally.graph.node("Mul", feature.tensor, coef * feature.factor)
+        tensor = tally.graph.reduce("ReduceSum", weighted, 1, keepdims=False)
+        parts.append(Part(tensor, coef.sum(axis=0) * feature.shift))
+    return parts
+
+
+@_parts.register
+def _intercept(term: terms.Intercept, tally: Tally) -> list[Part]:
+    return [Part(None, term.coef)]

@@ -22,7 +22,7 @@ from mincq_multiclass import (
     learn_weights,
 )
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
-from mincq_multiclass._learning import calibration_program, calibration_solver
+from mincq_multiclass._learning import calibration_program, calibration_solver, preconditioner
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 calibrations = pytest.mark.parametrize("calibration", ["temperature", "classwise"])
@@ -58,7 +58,7 @@ def test_large_programs_in_float32_reach_the_same_solution(multilabel, soft, hes
     vote, votes, _, y = case(multilabel, soft, 12_000, 8)
     vote.set_params(calibration="classwise")
     if hessians == "diagonal":
-        monkeypatch.setattr(calibration_solver, "_MAX_HESSIAN_CELLS", 0)
+        monkeypatch.setattr(preconditioner, "_MAX_HESSIAN_CELLS", 0)
     rough = vote.fit(votes, y).predict_proba(votes)
     monkeypatch.undo()
     monkeypatch.setattr(calibration_program, "_MANY_CELLS", np.inf)

@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
 from mincq_multiclass import MinCqMultiLabelClassifier as Tagger
-from mincq_multiclass._learning import calibration_program
+from mincq_multiclass._learning import calibration_program, survey
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 calibrations = pytest.mark.parametrize("calibration", ["temperature", "classwise"])
@@ -45,7 +45,9 @@ def test_a_voter_that_is_down_takes_the_vote_of_the_others(calibration, multilab
     if calibration == "temperature":
         usual = np.full(3, 1 / 2 if multilabel else 1 / 3)
     to_scores, link = (logit, expit) if multilabel else (np.log, partial(softmax, axis=1))
-    kept = (1 - (weights[0] + 1 / 4) / 2) ** vote.__getstate__()["_calibration"]["gamma"]
+    kept = (1 - (weights[0] + 1 / 4) / 2) ** vote.__getstate__()["_calibration"]["absences"][
+        "gamma"
+    ]
     shrunk = kept * to_scores(vote.predict_proba(filled)) + (1 - kept) * to_scores(usual)
     assert 0.5 < kept < 1
     assert_allclose(vote.predict_proba(gappy), link(shrunk))
@@ -89,7 +91,7 @@ def test_hard_votes_give_the_temperature_of_their_shares(gaps):
 
 
 def test_the_sparse_loss_of_hard_votes_equals_the_dense_one(monkeypatch):
-    monkeypatch.setattr(calibration_program, "_MAX_CLASSES_WITH_M", 0)
+    monkeypatch.setattr(survey, "_MAX_CLASSES_TO_MIX", 0)
     codes, y = oracles.random_votes(0, 400, 3, 8)
     vote, weight = Vote("precomputed", calibration="classwise"), np.arange(400) % 3
     in_slots = vote.fit(codes, y, weight).predict_proba(codes)
