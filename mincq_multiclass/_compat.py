@@ -114,27 +114,27 @@ def _from_format_3(state: dict[str, Any]) -> dict[str, Any]:
     # These arrays were for the voters that `predict` called, and are now for all of them.
     calibration = state["_calibration"]
     classwise = calibration is not None and calibration.get("trust") is not None
-    has_say = state["_prior"] if classwise else list(state["named_weights_"].values())
+    is_called = state["_prior"] if classwise else list(state["named_weights_"].values())
     if calibration:
-        by_voter = _for_all_voters(calibration, has_say, "reliable", False)
-        state["_calibration"] = _for_all_voters(by_voter, has_say, "trust", 0, axis=1)
+        by_voter = _for_all_voters(calibration, is_called, "reliable", False)
+        state["_calibration"] = _for_all_voters(by_voter, is_called, "trust", 0, axis=1)
     if state["_seen"]:
-        by_voter = _for_all_voters(state["_seen"], has_say, "came_fitted", False)
-        state["_seen"] = _for_all_voters(by_voter, has_say, "errors", np.nan)
+        by_voter = _for_all_voters(state["_seen"], is_called, "came_fitted", False)
+        state["_seen"] = _for_all_voters(by_voter, is_called, "errors", np.nan)
     return state
 
 
 def _for_all_voters(
-    fields: dict[str, Any], has_say: Any, name: str, fill: float, axis: int = 0
+    fields: dict[str, Any], is_called: Any, name: str, fill: float, axis: int = 0
 ) -> dict[str, Any]:
     values = fields.get(name)
     if values is None:
         return fields
-    places = np.flatnonzero(has_say)
+    places = np.flatnonzero(is_called)
     if len(places) != values.shape[axis]:  # it was pruned after a change to `weights_`
         places = places[:0]
         values = values.take(places, axis)
-    return fields | {name: spread(values, places, len(has_say), fill, axis)}
+    return fields | {name: spread(values, places, len(is_called), fill, axis)}
 
 
 def _may_be_of_stored_labels(state: dict[str, Any]) -> bool:

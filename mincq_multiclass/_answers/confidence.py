@@ -8,7 +8,7 @@ and the outcome "none is right", whose score is 0. The parameters (b, t, a) mini
 
     Σ over rows of −ln Pr(a right outcome)  +  0.01 (b² + ‖t‖²)  +  max(1, m/8)² ‖a‖²
 
-In a sparse crowd, the distrust d of the weights is added to the 0.01 of the two t that read V.
+In a sparse crowd, the shrinkage d of the weights is added to the 0.01 of the two t that read V.
 """
 
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ def probabilities(candidates: Candidates, scores: Array) -> Array:
 
 
 def learn_confidence(
-    candidates: Candidates, right: Array, weights: Array, distrust: float
+    candidates: Candidates, right: Array, weights: Array, shrinkage: float
 ) -> Confidence:
     """`right` says whether each candidate is."""
     n_voters = len(weights)
@@ -63,7 +63,7 @@ def learn_confidence(
     features = _Features.of(teams, weights, mean_answers)
     outcomes, right_outcomes = _outcomes(candidates, team_of, right)
     own_penalty = max(1, mean_answers / 8) ** 2
-    shared_penalty = _SHARED_PENALTY + distrust * _READS_WEIGHTS
+    shared_penalty = _SHARED_PENALTY + shrinkage * _READS_WEIGHTS
     penalty = np.r_[shared_penalty, np.full(n_voters, own_penalty)]
 
     def objective(parameters: Array) -> tuple[float, Array]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._learning.crowds import crowd_distrust
+from .._learning.crowds import crowd_shrinkage
 from .._learning.learner import check_pool_size
 from .._learning.moments import Moments
 from .._learning.omega import solve_linear
@@ -23,7 +23,7 @@ class Weighing(NamedTuple):
     weights: Array
     omega: float
     moments: Moments
-    distrust: float  # of the weights; 0 unless the voters are a sparse crowd
+    shrinkage: float  # of the weights; 0 unless the voters are a sparse crowd
 
 
 def weigh(table: GradedTable, omega: float | None, max_voters: int | None) -> Weighing:
@@ -40,13 +40,13 @@ def weigh(table: GradedTable, omega: float | None, max_voters: int | None) -> We
     weights[called] = _solve(moments.select(called), omega)
 
     coverage = table.answered.mean(axis=0)
-    distrust = crowd_distrust(coverage[called], len(table.answered))
+    shrinkage = crowd_shrinkage(coverage[called], len(table.answered))
     keeps_all = max_voters is None or max_voters >= len(table.names)
-    counts_silent = distrust > 0 and keeps_all
+    counts_silent = shrinkage > 0 and keeps_all
     if counts_silent:  # a worker with no labelled answer is then about as good as any other
         called = np.arange(len(table.names))
     _warn_of_silent_voters(table, counts_silent)
-    return Weighing(called, weights, omega, moments, distrust)
+    return Weighing(called, weights, omega, moments, shrinkage)
 
 
 def _answering_voters(table: GradedTable) -> Array:

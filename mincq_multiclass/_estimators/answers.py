@@ -122,7 +122,7 @@ class MinCqAnswerEnsemble(BaseEstimator):
         candidates = Candidates.of(called.groups)
         right = candidates.are_right(called.right)
         weights = weighing.weights[weighing.called]
-        confidence = learn_confidence(candidates, right, weights, weighing.distrust)
+        confidence = learn_confidence(candidates, right, weights, weighing.shrinkage)
         sparse = is_sparse(table.answered.mean(axis=0))
         layout = replace(layout, silent=called.silent_voters(), sparse=sparse)
         seen = hash_answers(called.without(layout.silent), hashed_rows(len(table.answers)))

@@ -120,7 +120,7 @@ class BaseMinCq(FittedVote):
         feature_names = state.get("feature_names_in_")
         n_voted = held_out.n_distinct_rows if isinstance(held_out, HeldOut) else len(pool.y)
         history = _history(pool, learned, len(listed), learner.max_voters, n_voted, feature_names)
-        prior = weight_learner.prior[learned.kept] * learned.has_say
+        prior = weight_learner.prior[learned.kept] * learned.is_entrant
         state["_record"] = _fit_record(pool, voters, learned, learner.settings, prior, history)
         for stale in "n_features_in_", "feature_names_in_", "label_names_in_":
             self.__dict__.pop(stale, None)

@@ -55,7 +55,7 @@ class OwnRows(NamedTuple):
 
 
 class Entries(NamedTuple):
-    """The shares that are not zero. All four arrays have one item for each."""
+    """Shares that are not zero. All four arrays have one item for each."""
 
     rows: Array
     voters: Array
@@ -64,7 +64,7 @@ class Entries(NamedTuple):
 
 
 class Tally:
-    """The votes of k voters on n rows, as the terms read them. No term reads a block itself.
+    """Votes of k voters on n rows, as the terms read them, with their gaps filled.
 
     `vote` is the weighted vote, of shape (Q, n). If `slots` is given, the chunk has slots in the
     place of the Q classes.

@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 
 class _SharedLimit:
-    """The first thread to enter sets the limit, and the last to leave lifts it.
+    """A limit that the first thread to enter sets, and the last to leave lifts.
 
     With a limit of its own, a thread that entered second would restore the first one's limit.
     """

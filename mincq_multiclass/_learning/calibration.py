@@ -17,7 +17,7 @@ CALIBRATIONS = (None, "temperature", "classwise")
 
 @dataclass(frozen=True)
 class Calibration:
-    """The fitted terms of k voters and Q classes or labels, and how missing votes are treated."""
+    """Fitted terms for k voters and Q classes or labels, and a treatment of missing votes."""
 
     terms: list[Term]
     absences: Absences

@@ -1,4 +1,4 @@
-"""The parameter `class_weight`: the cost of missing each class."""
+"""Checking the parameter `class_weight`: the cost of missing each class."""
 
 from collections.abc import Hashable
 from typing import Literal

@@ -1,4 +1,4 @@
-"""The parameter `decision`: the name of a metric, or a cost matrix."""
+"""Checking the parameter `decision`: the name of a metric, or a cost matrix."""
 
 from collections.abc import Hashable
 from typing import Any

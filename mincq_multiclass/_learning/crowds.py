@@ -1,4 +1,4 @@
-"""How far to distrust the weights of a sparse crowd, whose workers have few labelled votes each.
+"""Shrinking the weights of a sparse crowd, whose workers have few labelled votes each.
 
 Such weights mostly repeat the labels of those very rows, and leave out every worker that has none.
 A calibration on the same rows would rely on them, and then do worse than the commonest answer.
@@ -16,31 +16,35 @@ from .omega import LARGEST_AUTO_ALPHA
 _SPARSE_SHARE = 0.5
 # With this many other votes, a voter's record and the prior count about alike.
 _VOTES_TO_TRUST = 15
-# This keeps the distrust finite where every voter has a single vote.
+# This keeps the shrinkage finite where every voter has a single vote.
 _FEWEST_OTHER_VOTES = 0.01
 
 
 def is_sparse(coverage: Array) -> bool:
-    """`coverage` is the share of the rows on which each voter votes."""
+    """Check for a sparse crowd, given the share of the rows on which each voter votes, (k,)."""
     return bool(0 < coverage.mean() < _SPARSE_SHARE)
 
 
-def distrust_of_weights(source: TrainingRows, coverage: Array) -> float:
-    """The d of docs/theory.md, for classwise calibration. It is 0 where weights can be trusted."""
+def weight_shrinkage(source: TrainingRows, coverage: Array) -> float:
+    """Compute `crowd_shrinkage` for these rows. Multi-label weights are never shrunk."""
     if not isinstance(source.problem, Multiclass):
         return 0.0
-    return crowd_distrust(coverage, _n_rows(source))
+    return crowd_shrinkage(coverage, _n_rows(source))
 
 
-def crowd_distrust(coverage: Array, n_rows: float) -> float:
-    """The same, from each voter's coverage."""
+def crowd_shrinkage(coverage: Array, n_rows: float) -> float:
+    """Compute how far to shrink the weights toward the prior: the d of docs/theory.md.
+
+    `coverage`, (k,), is the share of the rows on which each voter votes. The result is 0 where the
+    weights can be trusted.
+    """
     if not is_sparse(coverage):
         return 0.0
     # Each worker counts once, since a few busy ones make the others no better known.
     mean_votes = coverage[coverage > 0].mean() * n_rows
     other_votes = max(mean_votes - 1, _FEWEST_OTHER_VOTES)
-    distrust = float(_VOTES_TO_TRUST / other_votes) ** 2
-    return distrust if distrust / len(coverage) > LARGEST_AUTO_ALPHA else 0.0
+    shrinkage = float(_VOTES_TO_TRUST / other_votes) ** 2
+    return shrinkage if shrinkage / len(coverage) > LARGEST_AUTO_ALPHA else 0.0
 
 
 def _n_rows(source: TrainingRows) -> float:

@@ -119,7 +119,7 @@ def _repeated(value: float, count: int, dtype: np.dtype[np.floating]) -> Array:
 
 
 class SlotIntercepts:
-    """The intercepts of many classes, in `Slots`. A pass costs n·k + Q, and not n·Q.
+    """Intercepts of many classes, in `Slots`. A pass costs n·k + Q, and not n·Q.
 
     A class that got no vote has only its intercept b_c as its score. The last slot, which stands
     for all of those, therefore gets the logarithm of their mean exp(b_c).

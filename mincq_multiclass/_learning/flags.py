@@ -24,7 +24,7 @@ class FlagRule(ABC):
 
     @property
     def named(self) -> Array:
-        """Whether each class or label has a target."""
+        """Mask of the classes or labels that have a target, (Q,)."""
         return ~(np.isnan(self.recall_thresholds) & np.isnan(self.precision_thresholds))
 
     def flags(self, probabilities: Array) -> Array:
@@ -35,29 +35,29 @@ class FlagRule(ABC):
         return for_recall | (probabilities > self.precision_thresholds)
 
     def unsure_flags(self, probabilities: Array) -> Array:
-        """The flags that are short of their precision threshold."""
+        """Mark the flags that are short of their precision threshold, (n, Q)."""
         return self.flags(probabilities) & (probabilities <= self.precision_thresholds)
 
     @abstractmethod
     def decisions(self, probabilities: Array, own: OwnDecisions) -> Array:
-        """Class codes, or whether each label is present."""
+        """Return class codes, (n,), or a mask of the labels that are present, (n, Q)."""
 
     @abstractmethod
     def predictions(self, decisions: Array, classes: Array) -> Array:
-        """The decisions, as `predict` gives them."""
+        """Convert decisions to what `predict` returns."""
 
     @abstractmethod
     def sets(self, probabilities: Array, own: OwnDecisions) -> Array:
-        """The flags, and the decisions for the classes or labels that have no target."""
+        """Return the flags, and the decisions where there is no target, (n, Q)."""
 
     @abstractmethod
     def to_review(self, probabilities: Array) -> Array:
-        """Which of the decisions a person should look at."""
+        """Mark the decisions that a person should look at."""
 
 
 class ClassFlags(FlagRule):
     def decisions(self, probabilities: Array, own: OwnDecisions) -> Array:
-        """The most probable flagged class; with no flag, the most probable one with no target."""
+        """Choose the most probable flagged class; with no flag, the likeliest with no target."""
         flags = self.flags(probabilities)
         without_flag = self.named if self.named.all() else ~self.named
         allowed = np.where(flags.any(axis=1, keepdims=True), flags, without_flag)

@@ -30,7 +30,7 @@ Step = tuple[str, float]  # a linear margin, and its ω
 
 @dataclass(frozen=True, eq=False)
 class LearnedWeights:
-    """The weights, and the program that gave them.
+    """Weights of a vote, and the program that gave them.
 
     Attributes
     ----------
@@ -66,7 +66,7 @@ def check_pool_size(n_voters: int) -> None:
 
 @dataclass(frozen=True)
 class WeightLearner:
-    """Checked settings. None stands for "auto"."""
+    """Checked settings for learning the weights. None stands for "auto"."""
 
     margin: str
     omega: float | None
@@ -108,7 +108,7 @@ class WeightLearner:
 
     @property
     def voter_indices(self) -> Array:
-        """The voters in the program: those with a positive prior."""
+        """Indices of the voters in the program: those with a positive prior."""
         return np.flatnonzero(self.prior)
 
     @property
@@ -117,15 +117,15 @@ class WeightLearner:
 
     @property
     def needs_votes(self) -> bool:
-        """Whether the moments are not enough."""
+        """True if the program needs whole votes, and not only their moments."""
         return self.margin == "strength" and not self.keeps_prior
 
     def among(self, voter_indices: Array) -> "WeightLearner":
-        """The learner for a pool of only these voters."""
+        """Make the learner for a pool of only these voters."""
         return replace(self, prior=self.prior[voter_indices] / self.prior[voter_indices].sum())
 
     def only(self, voter_indices: Array) -> "WeightLearner":
-        """The learner for the same pool, in which the other voters have a prior of 0."""
+        """Make the learner for the same pool, in which the other voters have a prior of 0."""
         if len(voter_indices) == len(self.voter_indices):
             return self
         self.check_cap(len(voter_indices))
@@ -165,7 +165,7 @@ class WeightLearner:
         return self._result(solution, margin, omega)
 
     def _steps(self, n_outputs: int) -> list[Step]:
-        """The linear margin asked for, followed by those to step down to."""
+        """List the linear margin asked for, followed by those to step down to."""
         if self.margin == "strength":
             # The mean strength is positive exactly when the mean ω-margin at ω = Q is.
             return [("omega", n_outputs)]

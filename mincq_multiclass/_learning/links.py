@@ -1,4 +1,4 @@
-"""The link from scores to probabilities, with its loss: a softmax, or a logistic function.
+"""Links from scores to probabilities, with their losses: a softmax, and a logistic function.
 
 NumPy is slow along a short last axis, so scores have the classes or labels first: (Q, n).
 """

@@ -1,4 +1,4 @@
-"""The first two moments of the voters' margins, which are all that the linear programs need."""
+"""Means and covariances of the voters' margins, which are all that the linear programs need."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -20,7 +20,7 @@ _SPARSE_SHARE = 0.05
 
 @dataclass(frozen=True)
 class Moments:
-    """The weighted mean and covariance of the voters' agreement with the truth.
+    """Weighted mean, (k,), and covariance, (k, k), of the voters' agreement with the truth.
 
     They serve every ω, which only shifts the mean. They are centred so that margins near zero
     keep their precision.
@@ -35,7 +35,7 @@ class Moments:
         )
 
     def closest(self, among: Array) -> tuple[Array, Array]:
-        """For each voter, the other one in `among` that correlates most, and how much.
+        """Find each voter's most correlated other voter in `among`, and that correlation, (k,).
 
         They are −1 and NaN where there is no other, or where margins never vary.
         """
@@ -54,7 +54,7 @@ class Moments:
 
 
 class Summary(NamedTuple):
-    """What one pass over the votes tells."""
+    """Moments, errors and coverage of k voters, from one pass over their votes."""
 
     moments: dict[str, Moments]  # by margin: "omega"; or "labelwise", and "joint" if asked for
     risks: Array  # each voter's own error; multi-label, its Hamming loss
@@ -63,7 +63,7 @@ class Summary(NamedTuple):
     coverage: Array  # the weighted share of rows on which it gave a vote
 
     def moments_for(self, margin: str) -> Moments:
-        """The moments of that margin, or of the default one if it has none of its own."""
+        """Return the moments of a margin, or of the default one if it has none of its own."""
         default = "labelwise" if "labelwise" in self.moments else "omega"
         return self.moments.get(margin, self.moments[default])
 
@@ -125,7 +125,7 @@ class _Products(NamedTuple):
 
 
 class _RunningMoments:
-    """Adds the chunks' matrices in place, and moves them to one centre at the end."""
+    """A sum of the chunks' matrices, made in place, and moved to one centre at the end."""
 
     def __init__(self) -> None:
         self.matrix = np.empty(0)

@@ -21,7 +21,7 @@ class Batch(NamedTuple):
 
 
 class Objective:
-    """The penalised log loss, as a function of all the terms' coefficients in one flat array."""
+    """Penalised log loss, as a function of all the terms' coefficients in one flat array."""
 
     def __init__(self, terms: list[Term], batches: list[Batch], link: Link) -> None:
         self.terms = terms

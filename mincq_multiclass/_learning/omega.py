@@ -1,4 +1,4 @@
-"""The program for a linear margin Z = z·ρ:
+"""Solving the program for a linear margin Z = z·ρ:
 
     minimise over w ≥ 0:   wᵀ(G + α s R) w − 2 mᵀw + 1        then ρ = w / Σw
     m = E[z]    G = E[z zᵀ]    R = diag(1/π) − 11ᵀ    s = Σ π_j G_jj

@@ -27,26 +27,26 @@ class Rivals(NamedTuple):
         return cls(votes.shares(), y, counts * chunk.row_weights()[:, None])
 
     def leads(self, w: Array) -> Array:
-        """S_c·w for every pair, of shape (n, columns). For m rows of w, (n, m, columns)."""
+        """Compute S_c·w for every pair, (n, columns); for m rows of w, (n, m, columns)."""
         votes = w @ self.shares
         return true_share(votes, self.truth)[..., None] - votes
 
     def strengths(self, row: Array, rival: Array) -> Array:
-        """S_c for some pairs, of shape (pairs, k)."""
+        """Compute the strengths S_c for some pairs, (pairs, k)."""
         pairs = self.shares[row, :, self.truth[row]]
         pairs[self.truth[row] < 0] = 0
         pairs -= self.shares[row, :, rival]
         return pairs
 
     def weighted_strengths(self, weights: Array) -> Array:
-        """Σ weights · S_c over all pairs."""
+        """Compute Σ weights · S_c over all pairs, (k,)."""
         is_true = np.arange(weights.shape[1]) == self.truth[:, None]
         signed = is_true * weights.sum(axis=1, keepdims=True) - weights
         return (self.shares @ signed[..., None]).sum(axis=0)[:, 0]
 
 
 def squared_strengths(chunk: LabelledChunk) -> Array:
-    """Each voter's Σ weight · S_c² over all pairs, followed by Σ weight over them.
+    """Compute each voter's Σ weight · S_c² over all pairs, and then Σ weight, (k + 1,).
 
     As a vote's shares sum to 1, Σ_c (v_y − v_c)² = Σ_c (v_c − 1/Q)² + Q (v_y − 1/Q)².
     """

@@ -15,7 +15,7 @@ from .thresholds import label_scores
 
 @dataclass(frozen=True)
 class DecisionRule:
-    """The rule of some voters. It reads the votes of them all, in their order."""
+    """A rule from the votes of k voters, in their order, to probabilities and decisions."""
 
     weights: Array
     calibration: Calibration | None = None
@@ -34,7 +34,7 @@ class DecisionRule:
 
     @property
     def overruling_setting(self) -> str | None:
-        """The setting, if any, by which the decisions are not those of the plain weighted vote."""
+        """Name of the setting, if any, that makes decisions differ from the plain vote's."""
         if self.costs is not None:
             return "decision"
         if self.classwise:
@@ -46,7 +46,7 @@ class DecisionRule:
         return None
 
     def called(self, prior: Array) -> Array:
-        """The voters that it needs. Under classwise calibration one of weight zero has a say."""
+        """List the voters that the rule reads. Classwise, that includes some of weight zero."""
         if self.calibration is None or not self.classwise:
             return np.flatnonzero(self.weights)
         return np.flatnonzero((prior > 0) | self.calibration.absences.late)
@@ -56,13 +56,13 @@ class DecisionRule:
         return replace(self, weights=self.weights[voter_indices], calibration=calibration)
 
     def spread(self, places: Array, n_voters: int) -> "DecisionRule":
-        """The rule of a larger pool, in which the other voters have no say."""
+        """Put the voters at these places in a larger pool, whose others have no influence."""
         calibration = self.calibration and self.calibration.spread(places, n_voters)
         weights = spread(self.weights, places, n_voters)
         return replace(self, weights=weights, calibration=calibration)
 
     def width(self, n_outputs: int) -> int:
-        """How many numbers a row needs on its way to probabilities."""
+        """Count the numbers that a row needs on its way to probabilities."""
         return n_outputs * (4 * len(self.weights) if self.classwise else 1)
 
     def probabilities(self, chunk: Chunk, own_rows: OwnRows | None = None) -> Array:
@@ -80,7 +80,7 @@ class DecisionRule:
         return probabilities
 
     def scores(self, probabilities: Array) -> Array:
-        """What the decision is made on: the best class has the highest, and a label one above 0."""
+        """Compute scores, (n, Q): highest for the best class, and above 0 for a present label."""
         if self.thresholds is not None:
             return label_scores(probabilities, self.thresholds, self.min_labels)
         if self.costs is None:
@@ -90,7 +90,7 @@ class DecisionRule:
         return np.where(is_best, scores.max(axis=1, keepdims=True), scores)
 
     def decide(self, probabilities: Array) -> Array:
-        """Class codes, the first class winning a tie; or whether each label is present."""
+        """Choose class codes, (n,), the first class winning a tie; or mark labels, (n, Q)."""
         if self.thresholds is not None:
             return self.scores(probabilities) > 0
         if self.costs is not None:

@@ -13,7 +13,7 @@ from .._validation import are_counts
 from .._warnings import warn
 from .absences import OwnRows
 from .calibration_program import calibrate
-from .crowds import distrust_of_weights
+from .crowds import weight_shrinkage
 from .learner import LearnedWeights, WeightLearner, check_pool_size
 from .moments import Summary, summarise
 from .rule import DecisionRule
@@ -24,7 +24,7 @@ from .tuning import costs_for_metric
 
 @dataclass(frozen=True)
 class DecisionSettings:
-    """The checked parameters that only one of the two classifiers has."""
+    """Checked parameters that only one of the two classifiers has."""
 
     class_weights: Array | Literal["balanced"] | None = None
     thresholds: Array | None = None  # multi-label: those given, or else 0.5
@@ -43,17 +43,17 @@ class Learned:
     summary: Summary | None  # of the entrants, if their votes were read
 
     @property
-    def has_say(self) -> Array:
-        """For each kept voter, whether it is an entrant."""
+    def is_entrant(self) -> Array:
+        """Mask of the kept voters that could get weight."""
         return np.isin(self.kept, self.entrants)
 
     @property
     def called(self) -> Array:
-        """The places, among the kept voters, of those that `predict` calls."""
-        return self.rule.called(self.has_say)
+        """Places, among the kept voters, of those that `predict` calls."""
+        return self.rule.called(self.is_entrant)
 
     def with_late_voters(self, late_indices: Array) -> "Learned":
-        """These voters of the pool had no vote. They count later, unless they were not kept."""
+        """Let these voters of the pool, which had no vote, count later if they were kept."""
         if self.rule.calibration is None:
             return self
         calibration = self.rule.calibration.with_late_voters(np.isin(self.kept, late_indices))
@@ -62,7 +62,7 @@ class Learned:
 
 @dataclass(frozen=True)
 class RuleLearner:
-    """Checked settings."""
+    """Checked settings for learning the weights, the calibration and the decision, in turn."""
 
     weight_learner: WeightLearner
     max_voters: int | None  # None unless some voter must go
@@ -77,17 +77,17 @@ class RuleLearner:
 
     @property
     def voter_indices(self) -> Array:
-        """The voters whose votes it learns from."""
+        """Indices of the voters whose votes it learns from."""
         return self.weight_learner.voter_indices
 
     @property
     def needs_votes(self) -> bool:
-        """Whether whole votes are needed, and not only their moments."""
+        """True if whole votes are needed, and not only their moments."""
         return self.weight_learner.needs_votes or bool(self.calibration or self.settings.f1)
 
     @property
     def needs_rows(self) -> bool:
-        """Whether anything at all is learned from the rows."""
+        """True if anything at all is learned from the rows."""
         selects = self.max_voters is not None
         return self.needs_votes or selects or not self.weight_learner.keeps_prior
 
@@ -96,7 +96,7 @@ class RuleLearner:
         return self.max_voters or len(self.weight_learner.prior)
 
     def only(self, voter_indices: Array) -> "RuleLearner":
-        """The learner that gives the other voters no weight."""
+        """Make the learner that gives the other voters no weight."""
         return replace(self, weight_learner=self.weight_learner.only(voter_indices))
 
     def summarise(self, source: TrainingRows) -> Summary:
@@ -129,7 +129,7 @@ class RuleLearner:
         return Learned(self.voter_indices, kept, program, rule, summary)
 
     def without_votes(self, reason: str | None) -> Learned:
-        """Keep the prior. `reason` says why there are no votes, if any were wanted."""
+        """Keep the prior. `reason` tells why there are no votes, if any were wanted."""
         learner = self.weight_learner
         kept = np.arange(len(learner.prior))
         outcome = "Keeping the prior weights"
@@ -186,8 +186,10 @@ class RuleLearner:
         """Add the calibration and the decision to the plain rule."""
         classwise = self.calibration == "classwise"
         if self.calibration:
-            distrust = distrust_of_weights(source, coverage)
-            survey = Survey.of(source, rule.weights, coverage, classwise, self._pool_size, distrust)
+            shrinkage = weight_shrinkage(source, coverage)
+            survey = Survey.of(
+                source, rule.weights, coverage, classwise, self._pool_size, shrinkage
+            )
             calibration = calibrate(survey)
             rule = replace(rule, calibration=calibration, class_weights=self._class_weights(source))
         if f1 := self.settings.f1:
@@ -208,13 +210,13 @@ class RuleLearner:
 
 
 def _alpha_for_crowd(source: TrainingRows, coverage: Array) -> float | None:
-    """None leaves α to be chosen as usual."""
-    distrust = distrust_of_weights(source, coverage)
-    return distrust / len(coverage) if distrust else None
+    """Choose α for a sparse crowd. Return None elsewhere, so that it is chosen as usual."""
+    shrinkage = weight_shrinkage(source, coverage)
+    return shrinkage / len(coverage) if shrinkage else None
 
 
 def _own_probabilities(source: LabelledVotes, rule: DecisionRule) -> Array:
-    """The probabilities on the rows of `fit`, each of which is left out of its own counts."""
+    """Compute probabilities on the rows of `fit`, (n, Q), leaving each out of its own counts."""
     are_repeats = are_counts(source.row_weights())
 
     def probabilities(chunk: LabelledChunk) -> Array:

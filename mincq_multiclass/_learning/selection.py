@@ -70,7 +70,7 @@ def _log_gain(before: float, after: Array) -> Array:
 
 
 def _best_cases(m: Array, covariance: Array, chosen: list[int]) -> tuple[float, Array]:
-    """The C-bound of the chosen voters, and the least to which each other one could lower it.
+    """Compute the chosen voters' C-bound, and the least to which each other could lower it, (k,).
 
     Let w solve the program for the chosen. One more can lower the bound by at most its gradient
     squared, over the part of its G_jj that the chosen do not explain.
@@ -88,7 +88,7 @@ def _best_cases(m: Array, covariance: Array, chosen: list[int]) -> tuple[float, 
 def _best_addition(
     m: Array, covariance: Array, chosen: list[int], beat: float
 ) -> tuple[int, float]:
-    """The voter whose addition gives the least C-bound, and that bound; −1 if none is below `beat`.
+    """Find the voter to add for the least C-bound, and that bound; −1 if none is below `beat`.
 
     Voters are tried in the order of their best cases, so few need to be.
     """

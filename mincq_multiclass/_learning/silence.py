@@ -14,7 +14,7 @@ _TOLERATED_SHARE = 0.01
 def warn_of_rows_without_vote(
     source: LabelledVotes, rule: DecisionRule, coverage: Array, classes: Array
 ) -> None:
-    """The votes, the rule and the coverage are those of the voters that `predict` calls."""
+    """Warn if many rows have no vote. The arguments cover the voters that `predict` calls."""
     if rule.classwise or coverage.max() >= 1 - _TOLERATED_SHARE:
         return
     has_no_vote = np.concatenate(list(source.map(_has_no_vote, source.n_voters, dense=False)))

@@ -48,7 +48,7 @@ def check_solver(solver: object) -> str:
 
 
 def best_allowed(gains: Array, cap: float) -> Array:
-    """The weights on the simplex, none above `cap`, with the largest gains·ρ."""
+    """Find the weights ρ on the simplex, none above `cap`, with the largest gains·ρ."""
     weights = np.empty(len(gains))
     weights[np.argsort(-gains, kind="stable")] = np.clip(1 - cap * np.arange(len(gains)), 0, cap)
     return weights
@@ -56,7 +56,7 @@ def best_allowed(gains: Array, cap: float) -> Array:
 
 @dataclass(frozen=True)
 class Quadratic:
-    """The program. H is positive semi-definite, often singular, and b lies in its range."""
+    """A quadratic program. H is positive semi-definite, often singular, and b is in its range."""
 
     H: Array
     b: Array
@@ -66,7 +66,7 @@ class Quadratic:
         return float(w @ self.H @ w - 2 * self.b @ w)
 
     def kkt_residual(self, w: Array) -> float:
-        """The steepest slope still open to w, by rescaling or by adding allowed weights."""
+        """Compute the steepest slope still open to w, by rescaling or adding allowed weights."""
         descent = self.b - self.H @ w  # minus half the gradient
         units = self._units()
         direction = best_allowed(descent if self.cap < 1 else descent / units, self.cap)
@@ -88,7 +88,7 @@ class Quadratic:
         return min(map(self._best_multiple, candidates), key=self.value)
 
     def _units(self) -> Array:
-        """Scales that give H a unit diagonal, so that faint voters count like the others."""
+        """Compute scales that give H a unit diagonal, so that faint voters count like others."""
         diagonal = self.H.diagonal()
         return np.sqrt(np.where(diagonal > TIE**2, diagonal, 1.0))
 
@@ -157,7 +157,7 @@ def _nnls(H: Array, b: Array, scale: Array) -> Array:
 
 
 def _ridged_nnls(H: Array, b: Array, scale: Array) -> Array:
-    """The same, with a slightly larger diagonal.
+    """Solve as non-negative least squares, with a slightly larger diagonal of H.
 
     Margins can cancel exactly, as those of two workers who answered just one row, one rightly and
     one wrongly. Their weights can then grow together at no cost, and rounding drives them up.

@@ -1,4 +1,4 @@
-"""The program for the strengths S_c = V_y − V_c:
+"""Solving the program for the strengths S_c = V_y − V_c:
 
     minimise over w ≥ 0:   E[ Σ_{c≠y} (1 − S_c·w)₊² ] + α s wᵀRw
 
@@ -106,7 +106,7 @@ def _map(source: LabelledVotes, function: Callable[[Rivals], T]) -> Iterator[T]:
 
 
 class _LocalLoss(NamedTuple):
-    """The loss near some w, as wᵀHw − 2 bᵀw + c; or how H and b differ from an earlier one's."""
+    """A loss near some w, as wᵀHw − 2 bᵀw + c; or how H and b differ from an earlier one's."""
 
     H: Array
     b: Array
@@ -133,18 +133,18 @@ def _least_lead(w: Array, rivals: Rivals) -> float:
 
 
 def _best_multiple(leads: Array, mass: Array) -> float:
-    """Roughly the multiple of w with the least loss on these pairs, which saves several rounds."""
+    """Find roughly the multiple of w with the least loss on these pairs, which saves rounds."""
     multiples = 1.1 ** np.arange(-15, 16)
     return min(multiples, key=lambda t: (mass * np.maximum(1 - t * leads, 0) ** 2).sum())
 
 
 def _descent(w: Array, rivals: Rivals) -> Array:
-    """Minus half the gradient of the loss."""
+    """Compute minus half the gradient of the loss, (k,)."""
     return rivals.weighted_strengths(rivals.mass * np.maximum(1 - rivals.leads(w), 0))
 
 
 def _local_loss(before: Array | None, w: Array, rivals: Rivals) -> _LocalLoss:
-    """The loss of one chunk near w, with H and b as changes from `before` if that is given."""
+    """Compute one chunk's loss near w, with H and b as changes from `before` if that is given."""
     leads = rivals.leads(np.array([w] if before is None else [w, before]))
     lead = leads[:, 0]
     short = (leads < 1) * rivals.mass[:, None]

@@ -18,7 +18,7 @@ _LEAST_PRESENCE = 1e-6
 
 @dataclass(frozen=True)
 class Survey:
-    """The labelled votes of k voters, and the facts about them that the terms need."""
+    """Labelled votes of k voters, and the facts about them that the terms need."""
 
     source: LabelledVotes  # it may have no row
     weights: Array  # (k,)

@@ -1,4 +1,4 @@
-"""The terms that add up to the score of a class or label. `fit` and `predict` both use them.
+"""Terms that add up to the score of a class or label. `fit` and `predict` both use them.
 
 There are n rows, k voters and Q classes or labels. A new term is a subclass of `Term` or of
 `SharedTerm`, whose `choose` says where it applies. Its ONNX form is in `_onnx/rule.py`.
@@ -129,7 +129,7 @@ class StretchedTerm(Term):
 
 @dataclass(frozen=True, kw_only=True)
 class VoteShare(SharedTerm, StretchedTerm):
-    """The class's share of the weighted vote."""
+    """A class's share of the weighted vote."""
 
     lower_bound = 1e-4  # with every coefficient at 0, the classes would all tie
     fits_in_slots = True
@@ -150,7 +150,7 @@ class VoteShare(SharedTerm, StretchedTerm):
 
 @dataclass(frozen=True, kw_only=True)
 class VoteLog(SharedTerm):
-    """The logarithm of the class's share. A large scale still tells tiny shares apart."""
+    """Logarithm of a class's share. A large scale still tells tiny shares apart."""
 
     scale: float = LOG_SCALE
 
@@ -178,7 +178,7 @@ def _weighted_vote_ridge(survey: Survey) -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class PlainCount(SharedTerm):
-    """How many voters chose the class, of any weight, beyond what its frequency would give."""
+    """Number of voters that chose the class, of any weight, beyond what its frequency gives."""
 
     mean_votes: float  # on a row of `fit`
     frequencies: Array | None  # None counts from zero, as slots need
@@ -204,7 +204,7 @@ class PlainCount(SharedTerm):
 
 @dataclass(frozen=True, kw_only=True)
 class ConfusionEvidence(SharedTerm):
-    """The log-likelihood of the votes that were cast, if the class is the true one.
+    """Log-likelihood of the votes that were cast, if the class is the true one.
 
     It comes from each voter's confusion matrix, after Dawid and Skene (1979).
     """

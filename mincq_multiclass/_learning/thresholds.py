@@ -34,7 +34,7 @@ def check_threshold(threshold: object, n_labels: int) -> tuple[Array, str | None
 def f1_thresholds(
     probabilities: Array, y: Array, weight: Array | None, rule: str, calibrated: bool
 ) -> Array:
-    """The thresholds with the best F1. A label with no positive row keeps 0.5.
+    """Find the thresholds with the best F1, (L,). A label with no positive row keeps 0.5.
 
     For probabilities that are calibrated label by label, that is half the best F1 (Lipton, Elkan
     and Naryanaswamy 2014), which varies less than the best cut does.
@@ -69,7 +69,7 @@ def _best_cut(probabilities: Array, truth: Array, weight: Array) -> _Cut:
 
 
 def label_scores(probabilities: Array, thresholds: Array, min_labels: int) -> Array:
-    """Scores that are positive for the labels that are predicted."""
+    """Compute scores, (n, L), that are positive for the labels that are predicted."""
     scores = snap_to_zero(probabilities - thresholds)
     if min_labels:
         lacking = min_labels - (scores > 0).sum(axis=1)

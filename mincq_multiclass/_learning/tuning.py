@@ -1,4 +1,4 @@
-"""The cost matrix whose decisions suit a metric."""
+"""Finding the cost matrix whose decisions suit a metric."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -18,7 +18,7 @@ _RESCALING_STEPS = 30
 def costs_for_metric(
     name: str, probabilities: Array, y: Array, weight: Array | None, positive_class: int = 1
 ) -> Array:
-    """The cost matrix whose decisions on these rows have about the best metric.
+    """Find the costs, (Q, Q), whose decisions on these rows have about the best metric.
 
     A class with no row cannot be tuned, and gets neutral costs.
     """
@@ -51,7 +51,7 @@ class _Tuner:
         self.plain_costs = 1 - np.eye(len(self.frequencies))
 
     def best_costs(self) -> Array:
-        """The last rule on the way to the optimum whose metric is at least the plain rule's.
+        """Find the last costs on the way to the optimum that do no worse than the plain ones.
 
         To take the best of them all would overfit where a class is rare.
         """
@@ -72,7 +72,7 @@ class _Tuner:
         return cells.reshape(costs.shape)
 
     def _class_factors(self) -> Array:
-        """Factors after which each class's mean probability is about its frequency.
+        """Find factors, (Q,), after which each class's mean probability is about its frequency.
 
         A temperature cannot undo the bias of voters that were trained with class weights.
         """
@@ -85,7 +85,7 @@ class _Tuner:
         return factors
 
     def _frank_wolfe(self, factors: Array) -> Iterator[Array]:
-        """The best rule's costs are minus the metric's gradient at the best confusion matrix.
+        """Yield ever better costs. The best are minus the metric's gradient at the best confusion.
 
         That holds for calibrated probabilities, which these are taken to be after the `factors`.
         See Narasimhan, Ramaswamy, Saha and Agarwal (2015).

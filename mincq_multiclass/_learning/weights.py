@@ -1,4 +1,4 @@
-"""The weights of a vote, from an array of its voters' predictions."""
+"""Learning the weights of a vote from an array of its voters' predictions."""
 
 from numpy.typing import ArrayLike
 
