@@ -17,7 +17,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 
 from mincq_multiclass import MinCqMulticlassClassifier, learn_weights
-from mincq_multiclass._learning import solvers
+from mincq_multiclass._weights import solvers
 
 
 def against_autogluon() -> Iterator[Row]:

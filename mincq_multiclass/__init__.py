@@ -7,7 +7,6 @@ from ._estimators.certified_threshold import CertifiedThresholdClassifier
 from ._estimators.multiclass import MinCqMulticlassClassifier
 from ._estimators.multilabel import MinCqMultiLabelClassifier
 from ._estimators.scorer import cbound_scorer
-from ._learning.weights import LearnedWeights, learn_weights
 from ._onnx.export import export_onnx
 from ._onnx.registration import register_onnx_converter
 from ._plot.coverage import CoverageDisplay
@@ -17,6 +16,7 @@ from ._theory.bounds import MulticlassBounds, MultiLabelBounds, cbounds
 from ._theory.certificates import Certificate
 from ._voters.ensembles import voters_from
 from ._warnings import VacuousBoundWarning
+from ._weights.weights import LearnedWeights, learn_weights
 
 __version__ = "0.4.0"
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._decision.rule import DecisionRule
 from ._frames import warn_if_misaligned
-from ._learning.rule import DecisionRule
 from ._theory.bounds import Bounds, source_bounds
 from ._theory.chunk import LabelledChunk
 from ._theory.sources import LabelledVotes, VoteSource

@@ -19,7 +19,7 @@ from scipy.optimize import Bounds, minimize
 from scipy.sparse import csr_array
 from sklearn.exceptions import ConvergenceWarning
 
-from .._learning.blas import one_blas_thread
+from .._calibration.blas import one_blas_thread
 from .._typing import Array
 from .._warnings import warn
 from .candidates import Candidates

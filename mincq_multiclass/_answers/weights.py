@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._learning.crowds import crowd_shrinkage
-from .._learning.learner import check_pool_size
-from .._learning.moments import Moments
-from .._learning.omega import solve_linear
-from .._learning.selection import choose_voters
 from .._messages import listed
 from .._theory.votes import TIE
 from .._typing import Array
 from .._warnings import VacuousBoundWarning, warn
+from .._weights.crowds import crowd_shrinkage
+from .._weights.learner import check_pool_size
+from .._weights.moments import Moments
+from .._weights.omega import solve_linear
+from .._weights.selection import choose_voters
 from .table import GradedTable
 
 

@@ -11,11 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._learning.absences import can_be_down
-from .._learning.learner import WeightLearner
-from .._learning.moments import summarise
-from .._learning.rule_learner import DecisionSettings, RuleLearner
-from .._learning.selection import order_by_value
+from .._calibration.absences import can_be_down
+from .._decision.rule_learner import DecisionSettings, RuleLearner
 from .._theory.blocks import Votes, side_by_side
 from .._theory.limits import clopper_pearson, flawless_rows_needed
 from .._theory.problems import MULTICLASS
@@ -23,6 +20,9 @@ from .._theory.sources import HeldVotes, LabelledVotes
 from .._typing import Array
 from .._vote import Vote
 from .._warnings import VacuousBoundWarning, warn
+from .._weights.learner import WeightLearner
+from .._weights.moments import summarise
+from .._weights.selection import order_by_value
 from .asking import Asker, batches
 from .plans import ExactPlan, Plan, Stage, StagedPlan, full_decisions
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._calibration.calibration import Calibration
 from .._chunks import row_chunks
-from .._learning.calibration import Calibration
-from .._learning.rule import DecisionRule
+from .._decision.rule import DecisionRule
 from .._theory.blocks import Votes
 from .._theory.chunk import Chunk, chunk_of
 from .._theory.problems import MULTICLASS

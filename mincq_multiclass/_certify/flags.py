@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from .._decision.flags import FlagRule
 from .._frames import is_pandas_series
-from .._learning.flags import FlagRule
 from .._messages import listed
 from .._theory.cuts import MAX_CANDIDATES
 from .._theory.flags import (

@@ -15,17 +15,17 @@ from .._answers.panel import Panel
 from .._answers.seen import hash_answers
 from .._answers.table import GradedTable, open_table, read_graded_table
 from .._answers.weights import Weighing, weigh
+from .._calibration.absences import can_be_down
 from .._certify.guard.record import RowHashes, hashed_rows
 from .._compat import FORMAT, migrate_answers
 from .._docstrings import documented
-from .._learning.absences import can_be_down
-from .._learning.crowds import is_sparse
 from .._stored.layout import Layout
 from .._theory.bounds import Bounds
 from .._theory.certificates import Certificate
 from .._typing import Array
 from .._validation import check_omega, check_weights, is_integer, is_keyword
 from .._voters.voter import final_step
+from .._weights.crowds import is_sparse
 
 
 class MinCqAnswerEnsemble(BaseEstimator):

@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Bunch
 
+from .._calibration.calibration import CALIBRATIONS
 from .._certify.guard.record import record_rows, refuse_training_rows, warn_of_flawless_voters
 from .._chunks import spread
+from .._decision.rule_learner import DecisionSettings, Learned, RuleLearner
 from .._docstrings import documented
 from .._frames import in_order_of, warn_if_misaligned
-from .._learning.calibration import CALIBRATIONS
-from .._learning.learner import WeightLearner
-from .._learning.rule_learner import DecisionSettings, Learned, RuleLearner
 from .._stored.containers import Predictions
 from .._stored.pool import StoredPool
 from .._typing import Array
@@ -39,6 +38,7 @@ from .._voters.voter import (
     list_voters,
     named_pairs,
 )
+from .._weights.learner import WeightLearner
 from .composition import RESERVED_NAMES, Routed
 from .fitted import FittedVote
 from .record import FitRecord

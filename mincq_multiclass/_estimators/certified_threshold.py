@@ -12,10 +12,10 @@ from .._certify.flags import certified_flags, check_targets, warn_of_unknown_lab
 from .._certify.guard.checks import guarded_map
 from .._certify.guard.doubts import Doubt, refuse_unless_vouched
 from .._certify.guard.leaves import sign_from_leaves
+from .._decision.flags import ClassFlags, FlagRule, LabelFlags
+from .._decision.rule import DecisionRule
 from .._docstrings import documented
 from .._frames import column_names, warn_if_misaligned
-from .._learning.flags import ClassFlags, FlagRule, LabelFlags
-from .._learning.rule import DecisionRule
 from .._names import pair_alike
 from .._theory.certificates import FlagCertificate
 from .._theory.chunk import Chunk

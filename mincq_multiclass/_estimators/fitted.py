@@ -11,9 +11,9 @@ from sklearn.utils import Bunch, Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._compat import FORMAT, migrate
+from .._decision.rule import DecisionRule
 from .._docstrings import documented
 from .._frames import in_order_of
-from .._learning.rule import DecisionRule
 from .._stored.reader import StoredReader
 from .._theory.bounds import Bounds
 from .._theory.chunk import Chunk

@@ -7,13 +7,12 @@ from sklearn.preprocessing import LabelEncoder
 
 from .._certify.certifying import certify
 from .._certify.methods import METHODS, Request
+from .._decision.class_weights import check_class_weight
+from .._decision.costs import check_decision
+from .._decision.rule_learner import DecisionSettings, Learned
+from .._decision.silence import warn_of_rows_without_vote
 from .._docstrings import documented
 from .._frames import column_names
-from .._learning.class_weights import check_class_weight
-from .._learning.costs import check_decision
-from .._learning.learner import MULTICLASS_MARGINS
-from .._learning.rule_learner import DecisionSettings, Learned
-from .._learning.silence import warn_of_rows_without_vote
 from .._theory.certificates import Certificate
 from .._theory.sources import LabelledVotes
 from .._theory.votes import true_share
@@ -24,6 +23,7 @@ from .._voters.declared import warn_if_categories_unsorted, warn_if_unsorted
 from .._voters.multiclass import MulticlassAdapter
 from .._voters.pool import Pool
 from .._voters.voter import Voter
+from .._weights.learner import MULTICLASS_MARGINS
 from .base import BaseMinCq
 
 

@@ -7,17 +7,17 @@ from numpy.typing import ArrayLike
 
 from .._certify.certifying import certify
 from .._certify.methods import Request
+from .._decision.rule_learner import DecisionSettings, Learned
+from .._decision.thresholds import check_threshold
 from .._docstrings import documented
 from .._frames import is_pandas_series, row_index
-from .._learning.learner import MULTILABEL_MARGINS
-from .._learning.rule_learner import DecisionSettings, Learned
-from .._learning.thresholds import check_threshold
 from .._theory.certificates import Certificate
 from .._typing import Array
 from .._validation import check_choice, is_integer
 from .._voters.multilabel import MultiLabelAdapter
 from .._voters.pool import Pool
 from .._voters.voter import Voter
+from .._weights.learner import MULTILABEL_MARGINS
 from .base import BaseMinCq
 
 

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .._learning.calibration import Calibration
+from .._calibration.calibration import Calibration
 from .._stored.layout import Layout
 from .._typing import Array
 from .._vote import History, SeenRows

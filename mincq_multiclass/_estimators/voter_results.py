@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._learning.rule_learner import Learned
+from .._decision.rule_learner import Learned
 from .._typing import Array
 from .._voters.pool import HeldOut, NoVotes, Pool
 from .._voters.race import Heat

@@ -10,8 +10,8 @@ from scipy.sparse import issparse
 from skl2onnx import to_onnx
 from sklearn.pipeline import Pipeline
 
+from .._decision.rule import DecisionRule
 from .._frames import to_array
-from .._learning.rule import DecisionRule
 from .._typing import Array
 from .._vote import Vote
 from .._voters.reader import LiveReader

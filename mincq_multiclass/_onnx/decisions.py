@@ -7,8 +7,8 @@ ties are common with forests and neighbours, and must not be decided by that.
 import numpy as np
 from onnx import TensorProto
 
-from .._learning.choices import regrets
-from .._learning.rule import DecisionRule
+from .._decision.choices import regrets
+from .._decision.rule import DecisionRule
 from .._theory.votes import TIE
 from .graph import Graph
 from .rule import Outputs

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from .._learning import links
+from .._calibration import links
 from .graph import Graph
 
 # Scores are raised to this floor, because float32 can round a probability below 0. It is not 0, so

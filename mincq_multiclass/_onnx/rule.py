@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._learning import terms
-from .._learning.absences import Absences
-from .._learning.links import LOG_SCALE
-from .._learning.rule import DecisionRule
+from .._calibration import terms
+from .._calibration.absences import Absences
+from .._calibration.links import LOG_SCALE
+from .._decision.rule import DecisionRule
 from .._typing import Array
 from .links import Link
 

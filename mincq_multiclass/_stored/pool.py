@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._learning.rule_learner import RuleLearner
+from .._decision.rule_learner import RuleLearner
 from .._messages import listed
 from .._names import as_number
 from .._theory.sources import LabelledVotes, VoteSource

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from .._learning.crowds import is_sparse
 from .._names import pair_names
 from .._theory.blocks import ClassCodes, ClassShares, LabelVotes, Votes
 from .._theory.sources import VoteSource
@@ -19,6 +18,7 @@ from .._voters.adapter import VoterAdapter
 from .._voters.declared import warn_if_unsorted
 from .._voters.voter import blame
 from .._warnings import warn
+from .._weights.crowds import is_sparse
 from .cells import LEAST_PROBABILITY, MOST_PROBABILITY, check_range
 from .containers import Output, Predictions
 from .hints import free_text_hint

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._chunks import take_optional
-from .._learning.rule_learner import RuleLearner
+from .._decision.rule_learner import RuleLearner
 from .._messages import listed
 from .._theory.graded import TrainingRows
 from .._typing import Array

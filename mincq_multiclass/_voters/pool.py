@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
-from .._learning.rule_learner import RuleLearner
+from .._decision.rule_learner import RuleLearner
 from .._theory.graded import TrainingRows
 from .._theory.sources import VoteSource
 from .._typing import Array

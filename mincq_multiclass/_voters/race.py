@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
-from .._learning.moments import Summary
-from .._learning.rule_learner import RuleLearner
+from .._decision.rule_learner import RuleLearner
 from .._typing import Array
 from .._warnings import warn
+from .._weights.moments import Summary
 from .folds import Fold, are_enough
 from .out_of_fold import FoldVotes, join_folds, vote_on_folds
 from .training import Trainer

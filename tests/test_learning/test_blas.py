@@ -3,7 +3,7 @@
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS)
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from mincq_multiclass._learning.blas import one_blas_thread
+from mincq_multiclass._calibration.blas import one_blas_thread
 
 
 def blas_threads():

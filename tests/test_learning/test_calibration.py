@@ -22,7 +22,7 @@ from mincq_multiclass import (
     learn_weights,
 )
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
-from mincq_multiclass._learning import calibration_program, calibration_solver, preconditioner
+from mincq_multiclass._calibration import preconditioner, program, solver
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 calibrations = pytest.mark.parametrize("calibration", ["temperature", "classwise"])
@@ -61,13 +61,13 @@ def test_large_programs_in_float32_reach_the_same_solution(multilabel, soft, hes
         monkeypatch.setattr(preconditioner, "_MAX_HESSIAN_CELLS", 0)
     rough = vote.fit(votes, y).predict_proba(votes)
     monkeypatch.undo()
-    monkeypatch.setattr(calibration_program, "_MANY_CELLS", np.inf)
+    monkeypatch.setattr(program, "_MANY_CELLS", np.inf)
     assert 0 < np.abs(rough - vote.fit(votes, y).predict_proba(votes)).mean() < 1e-3
 
 
 def test_a_warning_if_it_does_not_converge(monkeypatch):
     vote, votes, _, y = case(False, True)
-    monkeypatch.setattr(calibration_solver, "_MAX_STEPS", 1)
+    monkeypatch.setattr(solver, "_MAX_STEPS", 1)
     with pytest.warns(ConvergenceWarning, match="calibration did not converge"):
         vote.set_params(calibration="classwise").fit(votes, y)
 

@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
 from mincq_multiclass import MinCqMultiLabelClassifier as Tagger
-from mincq_multiclass._learning import calibration_program, survey
+from mincq_multiclass._calibration import program, survey
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 calibrations = pytest.mark.parametrize("calibration", ["temperature", "classwise"])
@@ -95,7 +95,7 @@ def test_the_sparse_loss_of_hard_votes_equals_the_dense_one(monkeypatch):
     codes, y = oracles.random_votes(0, 400, 3, 8)
     vote, weight = Vote("precomputed", calibration="classwise"), np.arange(400) % 3
     in_slots = vote.fit(codes, y, weight).predict_proba(codes)
-    monkeypatch.setattr(calibration_program, "saves_room", lambda *_: False)
+    monkeypatch.setattr(program, "saves_room", lambda *_: False)
     expected = vote.fit(codes, y, weight).predict_proba(codes)
     assert 0 < np.abs(in_slots - expected).max() < 1e-5
 

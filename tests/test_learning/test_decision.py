@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from voters import Logged, callers, pool
 
 from mincq_multiclass import CoverageDisplay, MinCqMulticlassClassifier
-from mincq_multiclass._learning.metrics import METRICS
+from mincq_multiclass._decision.metrics import METRICS
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 Vote = partial(MinCqMulticlassClassifier, "precomputed", calibration="classwise")

@@ -23,7 +23,9 @@ from mincq_multiclass import (
     WeightsDisplay,
     export_onnx,
 )
-from mincq_multiclass._learning import calibration_program, moments, rule_learner
+from mincq_multiclass._calibration import program
+from mincq_multiclass._decision import rule_learner
+from mincq_multiclass._weights import moments
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 Vote = partial(MinCqMulticlassClassifier, "precomputed", calibration="classwise")
@@ -269,7 +271,7 @@ def test_the_shortcuts_for_a_large_crowd_change_nothing(weighted, monkeypatch):
     X, weight = with_gaps(X, 0.98), 1 + np.arange(3000) % 2 if weighted else None
     quick = Vote().fit(X, y, weight)
     monkeypatch.setattr(moments, "_MANY_VOTERS", np.inf)
-    monkeypatch.setattr(calibration_program, "_SPARSE_SHARE", 0)
+    monkeypatch.setattr(program, "_SPARSE_SHARE", 0)
     plain = Vote().fit(X, y, weight)
     assert_allclose(quick.weights_, plain.weights_, atol=1e-9)
     assert np.abs(quick.predict_proba(X) - plain.predict_proba(X)).mean() < 1e-3

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import lsq_linear, nnls
 
 from mincq_multiclass import VacuousBoundWarning, cbounds, learn_weights
-from mincq_multiclass._learning import solvers
+from mincq_multiclass._weights import solvers
 
 pytestmark = pytest.mark.filterwarnings("error")
 SOLVERS = ["auto", "CLARABEL", "OSQP", "SCS"]

@@ -13,9 +13,9 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
-from mincq_multiclass._learning.calibration_program import calibrate
-from mincq_multiclass._learning.survey import Survey
-from mincq_multiclass._learning.terms import SharedTerm, Term
+from mincq_multiclass._calibration.program import calibrate
+from mincq_multiclass._calibration.survey import Survey
+from mincq_multiclass._calibration.terms import SharedTerm, Term
 from mincq_multiclass._theory.blocks import ClassCodes
 from mincq_multiclass._theory.chunk import chunk_of
 from mincq_multiclass._theory.problems import MULTICLASS

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._chunks import row_chunks
-from ..._learning.moments import Summary
 from ..._messages import listed
 from ..._theory.sources import VoteSource
 from ..._typing import Array
 from ..._vote import SeenRows
 from ..._voters.voter import Voter
 from ..._warnings import warn
+from ..._weights.moments import Summary
 from .digests import hash_cells, hash_labels, shortened
 from .leaves import sign_from_leaves
 from .signs import SUSPICIOUS_ROWS

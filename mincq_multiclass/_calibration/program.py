@@ -14,10 +14,10 @@ from .._validation import are_counts
 from .absences import OwnRows, Tally
 from .blas import one_blas_thread
 from .calibration import Calibration
-from .calibration_solver import solve
 from .links import link_for
 from .objective import Batch, Objective
 from .outages import learn_gamma
+from .solver import solve
 from .survey import Survey
 from .terms import Term
 

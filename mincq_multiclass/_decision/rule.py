@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._calibration.absences import OwnRows
+from .._calibration.calibration import Calibration
 from .._chunks import spread
 from .._theory.chunk import Chunk
 from .._typing import Array
-from .absences import OwnRows
-from .calibration import Calibration
 from .choices import cheapest, first_best, most_probable
 from .thresholds import label_scores
 

@@ -5,19 +5,19 @@ from typing import Literal
 
 import numpy as np
 
+from .._calibration.absences import OwnRows
+from .._calibration.program import calibrate
+from .._calibration.survey import Survey
 from .._theory.chunk import LabelledChunk
 from .._theory.graded import TrainingRows
 from .._theory.sources import LabelledVotes
 from .._typing import Array
 from .._validation import are_counts
 from .._warnings import warn
-from .absences import OwnRows
-from .calibration_program import calibrate
-from .crowds import weight_shrinkage
-from .learner import LearnedWeights, WeightLearner, check_pool_size
-from .moments import Summary, summarise
+from .._weights.crowds import weight_shrinkage
+from .._weights.learner import LearnedWeights, WeightLearner, check_pool_size
+from .._weights.moments import Summary, summarise
 from .rule import DecisionRule
-from .survey import Survey
 from .thresholds import f1_thresholds
 from .tuning import costs_for_metric
 

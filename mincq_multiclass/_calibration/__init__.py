@@ -1,0 +1,1 @@
+"""From votes and their weights to probabilities."""

@@ -1,0 +1,1 @@
+"""From votes to weights: moments, the programs, and the selection of voters."""
