@@ -85,3 +85,16 @@ def test_thresholds_in_a_series_are_matched_by_name():
 def test_bad_settings(label_data, options, message):
     with pytest.raises(ValueError, match=message):
         Vote(pool(), **options).fit(*label_data)
+
+
+@pytest.mark.parametrize("calibration", [None, "temperature"])
+def test_f1_thresholds_of_uncalibrated_votes_are_no_worse_than_a_half(calibration):
+    rng = np.random.default_rng(0)
+    Y = rng.random((4000, 4)) < 0.05
+    votes = 1 / (1 + np.exp(1 - 1.5 * Y[:, None] - rng.normal(0, 0.8, (4000, 3, 4))))
+    scores = []
+    for threshold in 0.5, "f1_micro":
+        vote = Vote("precomputed", calibration=calibration, threshold=threshold)
+        predicted = vote.fit(votes[:2000], Y[:2000]).predict(votes[2000:])
+        scores.append(f1_score(Y[2000:], predicted, average="micro"))
+    assert scores[1] >= scores[0] - 0.01 > 0.5

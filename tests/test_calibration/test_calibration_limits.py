@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import oracles
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, logit, softmax
 from sklearn.metrics import log_loss
 
@@ -129,3 +129,15 @@ def test_stored_predictions_of_ids_are_refused(calibration):
     with pytest.raises(ValueError, match="ID column"):
         Vote("precomputed", calibration=calibration).fit(np.c_[ids, ids], ids)
     assert_allclose(Vote("precomputed").fit(np.c_[ids, ids], ids).weights_, [0.5, 0.5])
+
+
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_temperature_keeps_the_narrowest_leads(multilabel):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=400)
+    p = 0.5 + 1e-9 * (2 * y[:, None] - 1) * rng.uniform(0.5, 1, (400, 3))
+    kind, X, y = (Tagger, p[..., None], y[:, None]) if multilabel else (Vote, p, y)
+    vote = kind("precomputed", calibration="temperature", alpha=np.inf).fit(X, y)
+    assert_array_equal(vote.predict(X), y)
+    assert_array_equal(vote.decision_function(X) > 0, y)
+    assert vote.certify(X, y, method="cover", assume_fresh=True).empirical_risk == 0
