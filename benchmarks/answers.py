@@ -12,10 +12,10 @@ import measure
 import numpy as np
 import pandas as pd
 import report
+from mincq_multiclass._answers.keys import default_key
 from sklearn.linear_model import LogisticRegression
 
 from mincq_multiclass import MinCqAnswerEnsemble
-from mincq_multiclass._answers.keys import default_key
 
 OURS = "MinCqAnswerEnsemble"
 SIZES = {"50 labels": 50, "200 labels": 200, "half of the rows": None}

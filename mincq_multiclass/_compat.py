@@ -69,6 +69,7 @@ def migrate_answers(state: dict[str, Any]) -> dict[str, Any]:
     state = dict(state)
     if _pop_format(state) <= 4 and "weights_" in state:
         state["_normalize"] = state["normalize"]
+        state["_layout"] = _layout_of_format_4(state["_layout"]) | {"tuple_answers": True}
         state["_seen"] = {name: state["_seen"][name] for name in ("labelled", "unlabelled")}
     return state
 
@@ -82,7 +83,16 @@ def migrate_wrapper(state: dict[str, Any]) -> dict[str, Any]:
     if saved <= 4:
         state["assume_fresh"] = False
         state = _with_calibrations_as_terms(state)
+    if saved <= 4 and "_label_names" in state:
+        names = state.pop("_label_names") or _label_names_of(state["_model"])
+        state["_coding"] = {"names": names} if state["certificate_"].multilabel else {}
     return state
+
+
+def _label_names_of(model: Any) -> list[Any] | None:
+    last = model.steps[-1][1] if hasattr(model, "steps") else model
+    names = getattr(last, "label_names_in_", None)
+    return None if names is None else names.tolist()
 
 
 def _from_format_4(state: dict[str, Any]) -> dict[str, Any]:
@@ -92,7 +102,19 @@ def _from_format_4(state: dict[str, Any]) -> dict[str, Any]:
     state["_metric"] = decision if isinstance(decision, str) else None
     if state["_seen"]:
         state["_seen"] = state["_seen"] | {"all_votes": False}
+
+    names = state.pop("_label_names")
+    is_declared = state.pop("_declared") is not None
+    if state["_layout"]:
+        names = names or state["_layout"]["labels"]
+        state["_layout"] = _layout_of_format_4(state["_layout"])
+    is_multilabel = "thresholds_" in state
+    state["_coding"] = {"names": names} if is_multilabel else {"is_declared": is_declared}
     return state
+
+
+def _layout_of_format_4(layout: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in layout.items() if name != "labels"}
 
 
 def _multiclass_additions(state: dict[str, Any]) -> dict[str, Any]:

@@ -12,15 +12,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._decision.rule import DecisionRule
-from ._frames import warn_if_misaligned
+from ._io.rows import as_rows, check_same_rows
+from ._table.targets import Targets
 from ._theory.bounds import Bounds, source_bounds
 from ._theory.chunk import LabelledChunk
 from ._theory.sources import LabelledVotes, VoteSource
 from ._typing import Array
-from ._validation import check_sample_weight
 from ._voters.adapter import VoterAdapter
 from ._voters.reader import Reader
-from ._voters.rows import as_rows
 from ._voters.voter import Voter
 
 
@@ -115,7 +114,10 @@ class Vote:
 
     def read(self, X: Any, voter_indices: Array | None = None) -> VoteSource:
         """The votes on X of these voters, by default of those that are called."""
-        return self._source(X, voter_indices, None)
+        return self._table(as_rows(X), voter_indices, for_predicting=True)
+
+    def targets(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Targets:
+        return self.reader.targets(self.adapter.coding, X, y, sample_weight)
 
     def read_labelled(
         self,
@@ -124,10 +126,11 @@ class Vote:
         sample_weight: ArrayLike | None = None,
         voter_indices: Array | None = None,
     ) -> LabelledVotes:
-        warn_if_misaligned(X, y=y, sample_weight=sample_weight)
-        truth = self.adapter.encode(y)
-        weight = check_sample_weight(sample_weight, len(truth))
-        return LabelledVotes(self._source(X, voter_indices, truth), truth, weight)
+        X = as_rows(X)
+        targets = self.targets(X, y, sample_weight)
+        table = self._table(X, voter_indices, for_predicting=False)
+        check_same_rows(range(table.n_rows), targets.y)
+        return LabelledVotes.of(table, targets)
 
     def probabilities(self, X: Any) -> Array:
         return np.ascontiguousarray(self.read(X).gather(self.rule.probabilities, self.width))
@@ -152,11 +155,11 @@ class Vote:
             return bounds
         return replace(bounds, _note="these are for the threshold 1/2, and not for predict")
 
-    def _source(self, X: Any, voter_indices: Array | None, truth: Array | None) -> VoteSource:
+    def _table(self, X: Any, voter_indices: Array | None, for_predicting: bool) -> VoteSource:
         if voter_indices is None:
             voter_indices = self.called
         voters = [self.voters[j] for j in voter_indices.tolist()]
-        return self.reader.read(self.adapter, voters, as_rows(X), truth)
+        return self.reader.votes(self.adapter, voters, X, for_predicting)
 
 
 def _all_right(rule: DecisionRule, chunk: LabelledChunk) -> Array:

@@ -14,7 +14,7 @@ import pytest
 
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
 from mincq_multiclass import _frames as frames
-from mincq_multiclass._voters.labels import is_missing
+from mincq_multiclass._io.keys import is_missing
 
 COLUMNS = {"text": ["007", None, "b"], "count": [1, 2, 3], "flag": [True, None, False]}
 

@@ -7,8 +7,11 @@ import numpy as np
 
 from .._certify.guard.doubts import find_doubt, refuse_unless_vouched
 from .._certify.guard.record import RowHashes
+from .._io.answers import Normalize, never_right, read_answers, read_graded_answers
+from .._io.layout import Layout
+from .._io.outputs import WideTable
 from .._messages import listed
-from .._stored.layout import Layout
+from .._table.answers import AnswerTable, GradedAnswers
 from .._theory import holdout
 from .._theory.certificates import Certificate
 from .._theory.predicted import PredictedShares
@@ -18,9 +21,7 @@ from .._validation import check_promise
 from .._warnings import warn
 from .candidates import Candidates, first_best
 from .confidence import Confidence, probabilities
-from .keys import Normalize, key_function
 from .seen import hash_answers
-from .table import GradedTable, Table, open_table, read_graded_table, read_table
 
 # If no voter is right on this many rows, the answers are probably written in another way.
 _TOO_MANY_MISSES = 30
@@ -46,19 +47,17 @@ class Panel:
     layout: Layout
     seen: RowHashes  # of a sample of the rows of `fit`
 
-    def read(self, X: Any) -> Table:
-        predictions = open_table(X, None, self.names)
-        return read_table(predictions, self.layout, self.names, key_function(self.normalize))
+    def read(self, X: Any) -> AnswerTable:
+        return read_answers(WideTable(X, as_written=True), self.layout, self.names, self.normalize)
 
-    def read_graded(self, X: Any, y: Any) -> GradedTable:
-        key_of = key_function(self.normalize)
-        predictions = open_table(X, y, self.names)
-        table = read_graded_table(predictions, y, self.layout, self.names, key_of)
+    def read_graded(self, X: Any, y: Any) -> GradedAnswers:
+        wide = WideTable(X, as_written=True)
+        table = read_graded_answers(wide, y, self.layout, self.names, self.normalize)
         if not table.right.any() and table.answered.any(axis=1).sum() >= _TOO_MANY_MISSES:
-            warn(table.mismatch())
+            raise never_right(table)
         return table
 
-    def choose(self, table: Table) -> Choices:
+    def choose(self, table: AnswerTable) -> Choices:
         self._warn_of_outage(table)
         candidates = Candidates.of(table.groups)
         scores = self.confidence.scores(candidates, self.weights)
@@ -70,18 +69,18 @@ class Panel:
         confidence = np.append(probabilities(candidates, scores), 0.0)[best]
         return Choices((rows, heaviest), confidence)
 
-    def predict(self, table: Table) -> Array:
+    def predict(self, table: AnswerTable) -> Array:
         cells = self.choose(table).cells
         answers = table.answers[cells]
         answers[~table.answered[cells]] = None
         return answers
 
-    def errors_and_confidence(self, table: GradedTable) -> tuple[Array, Array]:
+    def errors_and_confidence(self, table: GradedAnswers) -> tuple[Array, Array]:
         """A row on which no voter answered is an error."""
         choices = self.choose(table)
         return ~table.right[choices.cells], choices.confidence
 
-    def ranked_shares(self, table: GradedTable) -> PredictedShares:
+    def ranked_shares(self, table: GradedAnswers) -> PredictedShares:
         """Each row's probabilities in falling order, and the rank of its likeliest right one.
 
         The rank is −1 where none is right.
@@ -100,7 +99,7 @@ class Panel:
         return PredictedShares(ranked, truth, Multiclass())
 
     def certify(
-        self, table: GradedTable, delta: float, max_risk: float | None, assume_fresh: bool
+        self, table: GradedAnswers, delta: float, max_risk: float | None, assume_fresh: bool
     ) -> Certificate:
         delta, max_risk = check_promise(delta, max_risk)
         given = hash_answers(table.without(self.layout.silent), np.arange(len(table.answers)))
@@ -112,7 +111,7 @@ class Panel:
             certificate = holdout.with_abstention(errors, confidence, max_risk, delta)
         return replace(certificate, doubt=doubt)
 
-    def _warn_of_outage(self, table: Table) -> None:
+    def _warn_of_outage(self, table: AnswerTable) -> None:
         """The scores were learned with these voters present, and say little without them."""
         is_down = ~table.answered & self.reliable
         in_outage = (is_down @ self.weights > 0.5) & table.answered.any(axis=1)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._certify.guard.record import RowHashes
+from .._io.keys import label_key
+from .._table.answers import GradedAnswers
 from .._typing import Array
-from .keys import default_key
-from .table import GradedTable
 
 
-def hash_answers(table: GradedTable, rows: Array) -> RowHashes:
+def hash_answers(table: GradedAnswers, rows: Array) -> RowHashes:
     """Hash these rows. Saved models hold such hashes, so the recipe must not change."""
     unlabelled = np.empty(len(rows), dtype=np.uint64)
     labelled = np.empty(len(rows), dtype=np.uint64)
@@ -26,7 +26,7 @@ def hash_answers(table: GradedTable, rows: Array) -> RowHashes:
 def _text(answer: Any) -> str:
     """The same in any container. What `normalize` returns may have no text that lasts."""
     try:
-        key = default_key(answer)
+        key = label_key(answer)
     except ValueError:  # only `normalize` can read it
         key = repr(answer)
     return "" if key is None else str(key)

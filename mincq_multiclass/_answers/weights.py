@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._io.answers import never_right
 from .._messages import listed
+from .._table.answers import GradedAnswers
 from .._theory.votes import TIE
 from .._typing import Array
 from .._warnings import VacuousBoundWarning, warn
@@ -13,7 +15,6 @@ from .._weights.learner import check_pool_size
 from .._weights.moments import Moments
 from .._weights.omega import solve_linear
 from .._weights.selection import choose_voters
-from .table import GradedTable
 
 
 class Weighing(NamedTuple):
@@ -26,12 +27,12 @@ class Weighing(NamedTuple):
     shrinkage: float  # of the weights; 0 unless the voters are a sparse crowd
 
 
-def weigh(table: GradedTable, omega: float | None, max_voters: int | None) -> Weighing:
+def weigh(table: GradedAnswers, omega: float | None, max_voters: int | None) -> Weighing:
     """`omega=None` stands for "auto"."""
     check_pool_size(len(table.names))
     called = _answering_voters(table)
     if not table.right.any():
-        raise ValueError(table.mismatch())
+        raise never_right(table)
     omega = omega or _automatic_omega(table.groups)
     moments = _moments(table, omega)
     if max_voters is not None and max_voters < len(called):
@@ -49,7 +50,7 @@ def weigh(table: GradedTable, omega: float | None, max_voters: int | None) -> We
     return Weighing(called, weights, omega, moments, shrinkage)
 
 
-def _answering_voters(table: GradedTable) -> Array:
+def _answering_voters(table: GradedAnswers) -> Array:
     answers = table.answered.any(axis=0)
     if not answers.any():
         raise ValueError(
@@ -58,7 +59,7 @@ def _answering_voters(table: GradedTable) -> Array:
     return np.flatnonzero(answers)
 
 
-def _warn_of_silent_voters(table: GradedTable, are_counted: bool) -> None:
+def _warn_of_silent_voters(table: GradedAnswers, are_counted: bool) -> None:
     silent = table.silent_voters()
     if not silent:
         return
@@ -75,7 +76,7 @@ def _automatic_omega(groups: Array) -> float:
     return max(float(counts[counts > 0].mean()), 2.0)
 
 
-def _moments(table: GradedTable, omega: float) -> Moments:
+def _moments(table: GradedAnswers, omega: float) -> Moments:
     """On the rows where a voter is right. No answer agrees by 1/ω, so that its margin is 0."""
     rows = table.right.any(axis=1)
     agreement = np.where(table.answered[rows], table.right[rows], 1 / omega)

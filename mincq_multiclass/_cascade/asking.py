@@ -1,23 +1,20 @@
 """Getting one voter's votes on some of the rows: live, stored, or from the user's function."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 
 from .._chunks import row_chunks
-from .._frames import all_column_names, column_at, has_default_index, row_index, to_array
-from .._stored.containers import Predictions, as_output
-from .._stored.layout import Layout
-from .._stored.reader import StoredReader
-from .._stored.votes import StoredVotes
+from .._io.asked import in_row_order
+from .._io.layout import Layout
+from .._io.rows import as_rows, count_rows, in_fit_order, sliceable, take
+from .._io.stored import read_stored
+from .._messages import blame
 from .._theory.blocks import ClassCodes, Votes
 from .._typing import Array
-from .._validation import is_dict
 from .._vote import Vote
-from .._voters.rows import as_rows, count_rows, in_fit_order, sliceable, take
-from .._voters.voter import blame
-from .._warnings import warn
+from .._voters.reader import StoredReader
 
 Ask = Callable[[str, Any], Any]
 
@@ -120,52 +117,6 @@ class _FunctionAsker(_RowsOfX):
         if raw is None:
             return Outage.with_gaps(np.full((len(rows), 1), -1), len(self.vote.classes))
         with blame(name):
-            if is_dict(raw) and all(
-                np.ndim(value) == 0 and not is_dict(value) for value in raw.values()
-            ):
-                raise ValueError(
-                    "ask gave a dict of single answers. Return them as a list, in the order of the"
-                    " rows: [answers.get(row) for row in rows]."
-                )
-            output = as_output(raw)
-            if len(output.values) != len(rows):
-                raise ValueError(f"ask gave {len(output.values)} votes for {len(rows)} rows.")
-        _warn_if_reordered(name, raw, inputs, rows)
-        predictions = Predictions({name: raw})
-        source = StoredVotes(predictions, self.vote.adapter, self.layout, [name], [output])
-        source.warn_of_strays()
-        return source.block(slice(None), np.array([0]))
-
-
-def _warn_if_reordered(name: str, answers: Any, inputs: Any, rows: Array) -> None:
-    """Warn if the index of the answers holds the rows' ids in another order, as a query may."""
-    index = row_index(answers)
-    if index is None or has_default_index(answers):
-        return
-    given = list(index)
-    candidates = [list(ids) for ids in _possible_ids(inputs)]
-    matching = [ids for ids in candidates if _are_same_ids(given, ids)]
-    if not matching:  # the index may number the rows, among those asked about or among all
-        numberings = list(range(len(rows))), rows.tolist()
-        matching = [ids for ids in numberings if _are_same_ids(given, ids)]
-    if matching and given not in matching:
-        warn(
-            f"The index of what ask gave for {name!r} holds the same ids as the rows, in another"
-            " order. Rows are matched by position; to match them by id, reindex it like the rows."
-        )
-
-
-def _possible_ids(inputs: Any) -> Iterator[Any]:
-    """The index of the rows, their columns, or the rows themselves."""
-    if (index := row_index(inputs)) is not None:
-        yield index
-    if names := all_column_names(inputs):
-        yield from (to_array(column_at(inputs, j)).tolist() for j in range(len(names)))
-    elif isinstance(inputs, list | tuple | range):
-        yield inputs
-    elif np.ndim(inputs) == 1:
-        yield to_array(inputs).tolist()
-
-
-def _are_same_ids(given: list[Any], ids: list[Any]) -> bool:
-    return all(isinstance(item, Hashable) for item in ids) and set(given) == set(ids)
+            output = in_row_order(raw, inputs, rows)
+        table = read_stored({name: output}, self.vote.adapter.coding, self.layout, [name])
+        return table.block(slice(None), np.array([0]))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._io.classes import ClassCoding
 from .._messages import listed
 from .._theory.certificates import Certificate
 from .._theory.chunk import LabelledChunk
@@ -14,7 +15,6 @@ from .._theory.votes import true_share
 from .._typing import Array
 from .._validation import check_promise
 from .._vote import Vote
-from .._voters.multiclass import check_labels
 from .._warnings import warn
 from .guard.checks import guarded_map
 from .methods import METHODS, Evidence, Method, Request
@@ -30,8 +30,8 @@ def certify(vote: Vote, X: Any, y: ArrayLike, method_name: str, request: Request
     method = _choose_method(vote, method_name, request)
     source = vote.read_labelled(X, y, voter_indices=method.voter_indices)
     unknown_labels = []
-    if (source.y < 0).any():
-        unknown_labels = np.unique(check_labels(y)[source.y < 0]).tolist()
+    if isinstance(vote.adapter.coding, ClassCoding) and (source.y < 0).any():
+        unknown_labels = vote.adapter.coding.unknown_labels(y)
     if unknown_labels and request.loss == "cost":
         raise ValueError(
             f"y has the labels {listed(unknown_labels)}, which are not in classes_, so cost_matrix_"

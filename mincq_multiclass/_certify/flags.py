@@ -1,13 +1,13 @@
 """Certified thresholds for every class or label that has a target of recall or precision."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from .._decision.flags import FlagRule
-from .._frames import is_pandas_series
+from .._io.parameters import as_mapping, position_of
 from .._messages import listed
 from .._theory.cuts import MAX_CANDIDATES
 from .._theory.flags import (
@@ -18,7 +18,7 @@ from .._theory.flags import (
 )
 from .._theory.limits import flawless_rows_needed
 from .._typing import Array
-from .._validation import check_probability, has_positive_class, is_integer
+from .._validation import check_probability, has_positive_class
 from .._warnings import warn
 
 # A recall or a precision, by the position of its class or label.
@@ -29,7 +29,8 @@ def check_targets(given: Any, name: str, labels: list[Hashable], multilabel: boo
     if given is None:
         return {}
     meaning = f"{name} is one share of rows, or a dict of them by label"
-    if not (isinstance(given, Mapping) or is_pandas_series(given)):
+    by_label = as_mapping(given)
+    if by_label is None:
         target = check_probability(given, meaning)
         if multilabel or len(labels) != 2:
             return dict.fromkeys(range(len(labels)), target)
@@ -40,31 +41,16 @@ def check_targets(given: Any, name: str, labels: list[Hashable], multilabel: boo
             )
         return {1: target}
     targets = {}
-    for label, target in given.items():
-        if label in labels:
-            position = labels.index(label)
-        elif multilabel and is_integer(label) and 0 <= label < len(labels):
-            position = label
-        else:
+    for label, target in by_label.items():
+        position = position_of(label, labels)
+        if position is None and multilabel:
+            position = position_of(label, range(len(labels)))
+        if position is None:
             raise ValueError(f"{name} names {label!r}, which is not among {listed(labels)}.")
         if position in targets:
             raise ValueError(f"{name} names {labels[position]!r} twice.")
         targets[position] = check_probability(target, meaning)
     return dict(sorted(targets.items()))
-
-
-def warn_of_unknown_labels(y: Array, codes: Array, classes: list[Hashable]) -> None:
-    """`codes` are those of y, with −1 for a label that is no class of the model."""
-    unknown = np.unique(y[codes < 0]).tolist()
-    if not unknown:
-        return
-    message = f"y has the labels {listed(unknown)}, which the model lacks. They count as no class."
-    if absent := [classes[c] for c in np.setdiff1d(range(len(classes)), codes)]:
-        message += (
-            f" The model's classes {listed(absent)} are not in y either, so the coding of y"
-            " may differ from the model's. The certificate is then about the wrong rows."
-        )
-    warn(message)
 
 
 def certified_flags(

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from .._io.parameters import position_of
 from .._messages import listed
 from .._typing import Array
 from .._validation import is_keyword, is_number
@@ -21,12 +22,13 @@ def check_class_weight(
         raise ValueError(
             f"class_weight must be None, 'balanced' or a dict by label; got {given!r}."
         )
-    unknown = [label for label in given if label not in labels]
-    if unknown and any(labels[code] not in given for code in np.unique(y).tolist()):
+    by_code = {position_of(label, labels): cost for label, cost in given.items()}
+    unknown = [label for label in given if position_of(label, labels) is None]
+    if unknown and not by_code.keys() >= set(np.unique(y).tolist()):
         raise ValueError(
             f"class_weight names {unknown}, which are not among the classes {listed(labels)}."
             " For a class that may be absent, name every other class too."
         )
     if not all(is_number(cost) and 0 <= cost < np.inf for cost in given.values()):
         raise ValueError(f"class_weight must hold finite numbers, none negative; got {given!r}.")
-    return np.array([given.get(label, 1) for label in labels], dtype=float)
+    return np.array([by_code.get(code, 1) for code in range(len(labels))], dtype=float)

@@ -43,10 +43,6 @@ class FlagRule(ABC):
         """Return class codes, (n,), or a mask of the labels that are present, (n, Q)."""
 
     @abstractmethod
-    def predictions(self, decisions: Array, classes: Array) -> Array:
-        """Convert decisions to what `predict` returns."""
-
-    @abstractmethod
     def sets(self, probabilities: Array, own: OwnDecisions) -> Array:
         """Return the flags, and the decisions where there is no target, (n, Q)."""
 
@@ -63,9 +59,6 @@ class ClassFlags(FlagRule):
         allowed = np.where(flags.any(axis=1, keepdims=True), flags, without_flag)
         return first_best(most_probable(np.where(allowed, probabilities, -1)))
 
-    def predictions(self, decisions: Array, classes: Array) -> Array:
-        return classes[decisions]
-
     def sets(self, probabilities: Array, own: OwnDecisions) -> Array:
         is_predicted = self.decisions(probabilities, own)[:, None] == np.arange(len(self.named))
         return np.where(self.named, self.flags(probabilities), is_predicted)
@@ -80,9 +73,6 @@ class LabelFlags(FlagRule):
     def decisions(self, probabilities: Array, own: OwnDecisions) -> Array:
         flags = self.flags(probabilities)
         return flags if self.named.all() else np.where(self.named, flags, own())
-
-    def predictions(self, decisions: Array, classes: Array) -> Array:
-        return decisions.astype(int)
 
     def sets(self, probabilities: Array, own: OwnDecisions) -> Array:
         return self.decisions(probabilities, own)

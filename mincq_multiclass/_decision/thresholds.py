@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._io.numbers import as_numbers
 from .._theory.votes import TIE, snap_to_zero
 from .._typing import Array
-from .._validation import as_numbers
 
 _RULES = ("f1_macro", "f1_micro")
 

@@ -10,22 +10,24 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._answers.candidates import Candidates
 from .._answers.confidence import Confidence, learn_confidence
-from .._answers.keys import Normalize, key_function
 from .._answers.panel import Panel
 from .._answers.seen import hash_answers
-from .._answers.table import GradedTable, open_table, read_graded_table
 from .._answers.weights import Weighing, weigh
 from .._calibration.absences import can_be_down
 from .._certify.guard.record import RowHashes, hashed_rows
 from .._compat import FORMAT, migrate_answers
 from .._docstrings import documented
-from .._stored.layout import Layout
+from .._io.answers import Normalize, gives_tuples, read_graded_answers
+from .._io.layout import Layout
+from .._io.numbers import check_weights
+from .._io.outputs import WideTable
+from .._io.stored_fit import with_coverage
+from .._table.answers import GradedAnswers
 from .._theory.bounds import Bounds
 from .._theory.certificates import Certificate
 from .._typing import Array
-from .._validation import check_omega, check_weights, is_integer, is_keyword
+from .._validation import check_omega, is_integer, is_keyword
 from .._voters.voter import final_step
-from .._weights.crowds import is_sparse
 
 
 class MinCqAnswerEnsemble(BaseEstimator):
@@ -112,10 +114,10 @@ class MinCqAnswerEnsemble(BaseEstimator):
         """
         self._check_params()
         omega = None if is_keyword(self.omega, "auto") else check_omega(self.omega)
-        predictions = open_table(X, y)
-        names = predictions.names
-        layout = Layout(names, predictions.named)
-        table = read_graded_table(predictions, y, layout, names, key_function(self.normalize))
+        wide = WideTable(X, as_written=True)
+        names = wide.names
+        layout = Layout(names, named=wide.given_names is not None)
+        table = read_graded_answers(wide, y, layout, names, self.normalize)
 
         weighing = weigh(table, omega, self.max_voters)
         called = table.select(weighing.called)
@@ -123,8 +125,8 @@ class MinCqAnswerEnsemble(BaseEstimator):
         right = candidates.are_right(called.right)
         weights = weighing.weights[weighing.called]
         confidence = learn_confidence(candidates, right, weights, weighing.shrinkage)
-        sparse = is_sparse(table.answered.mean(axis=0))
-        layout = replace(layout, silent=called.silent_voters(), sparse=sparse)
+        layout = with_coverage(layout, table.answered.mean(axis=0))
+        layout = replace(layout, tuple_answers=gives_tuples(table.answers))
         seen = hash_answers(called.without(layout.silent), hashed_rows(len(table.answers)))
 
         drops_voters = self.max_voters is not None and self.max_voters < len(names)
@@ -135,7 +137,7 @@ class MinCqAnswerEnsemble(BaseEstimator):
         self.omega_ = weighing.omega
         self.n_features_in_ = len(names)
         self.__dict__.pop("feature_names_in_", None)
-        if predictions.named_by_text:
+        if wide.given_names == names:
             self.feature_names_in_ = np.array(names, dtype=object)
         # Plain data, so that saved files hold none of these classes.
         self._is_called = np.isin(kept, weighing.called)
@@ -299,7 +301,7 @@ def panel_of(estimator: object) -> Panel | None:
     return last._panel() if isinstance(last, MinCqAnswerEnsemble) else None
 
 
-def _voter_results(table: GradedTable, weighing: Weighing) -> dict[str, Array]:
+def _voter_results(table: GradedAnswers, weighing: Weighing) -> dict[str, Array]:
     names = np.array(table.names, dtype=object)
     closest, correlations = weighing.moments.closest(np.flatnonzero(weighing.weights))
     closest_names = names[closest]

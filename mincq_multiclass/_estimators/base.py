@@ -1,5 +1,6 @@
 """`fit`, which the two classifiers share."""
 
+from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar, TypeVar
 
@@ -12,23 +13,22 @@ from .._certify.guard.record import record_rows, refuse_training_rows, warn_of_f
 from .._chunks import spread
 from .._decision.rule_learner import DecisionSettings, Learned, RuleLearner
 from .._docstrings import documented
-from .._frames import in_order_of, warn_if_misaligned
-from .._stored.containers import Predictions
-from .._stored.pool import StoredPool
+from .._io.classes import ClassCoding, check_learnable
+from .._io.labels import Coding
+from .._io.numbers import check_distribution, check_weights
+from .._io.outputs import WideTable
+from .._io.parameters import in_voter_order
+from .._io.rows import as_rows, check_same_ids, describe_columns, ids_of
+from .._io.stored_fit import read_stored_in_fit
+from .._io.targets import targets_by_id, targets_by_position
 from .._typing import Array
-from .._validation import (
-    check_choice,
-    check_distribution,
-    check_sample_weight,
-    check_weights,
-    is_integer,
-)
+from .._validation import check_choice, is_integer
 from .._vote import History
-from .._voters.adapter import VoterAdapter
+from .._voters.adapter import MinusOneIsNoClass
 from .._voters.folds import Splitting, check_cv, is_share
 from .._voters.left_out_classes import sparing_left_out_classes
 from .._voters.pool import HeldOut, NoVotes, Pool, VoterPool
-from .._voters.rows import as_rows, check_same_rows, describe_columns
+from .._voters.stored_pool import StoredPool
 from .._voters.training import Trainer
 from .._voters.voter import (
     Voter,
@@ -81,12 +81,24 @@ class BaseMinCq(FittedVote):
         self : object
             The fitted classifier.
         """
-        # 1. Check.
-        warn_if_misaligned(X, y=y, sample_weight=sample_weight, groups=groups)
-        X = Predictions(as_rows(X)) if is_precomputed(self.estimators) else as_rows(X)
         self._check_params()
-        weight_learner = self._weight_learner(X)
-        pool = self._pool(X, y, self._route(sample_weight, groups, fit_params))
+        X = as_rows(X)
+        routed = self._route(sample_weight, groups, fit_params)
+        if is_precomputed(self.estimators):
+            check_same_ids(ids_of(X), groups=groups)
+            return self._fit(X, self._stored_pool(X, y, routed))
+
+        voters = self._live_voters()
+        coding = self._coding(y, voters)
+        try:
+            return self._fit(X, self._live_pool(voters, coding, X, y, routed))
+        except MinusOneIsNoClass:  # only a semi-supervised voter, once trained, can show this
+            assert isinstance(coding, ClassCoding)
+        return self._fit(X, self._live_pool(voters, coding.without_minus_one(), X, y, routed))
+
+    def _fit(self: Self, X: Any, pool: Pool) -> Self:
+        # 1. Check.
+        weight_learner = self._weight_learner(pool)
         listed = weight_learner.voter_indices
         learner = self._rule_learner(weight_learner, pool).only(pool.voting(listed))
 
@@ -112,7 +124,7 @@ class BaseMinCq(FittedVote):
         voters = pool.refit(learned.kept)
 
         # 5. Store.
-        state = describe_columns(X.X if isinstance(X, Predictions) else X)
+        state = describe_columns(X)
         state |= self._public_state(pool, voters, learned)
         state["voter_results_"] = voter_results(pool, listed, held_out, learned)
         coverage = spread(state["voter_results_"]["coverage"], listed, len(pool.voters))
@@ -148,9 +160,9 @@ class BaseMinCq(FittedVote):
         if self.race and budget is None:
             raise ValueError("race=True needs max_voters, the number of voters to race down to.")
 
-    def _weight_learner(self, X: Any) -> WeightLearner:
-        if isinstance(X, Predictions):
-            names = X.names
+    def _weight_learner(self, pool: Pool) -> WeightLearner:
+        if isinstance(pool, StoredPool):
+            names = pool.layout.names
             is_kept = [True] * len(names)
             unit = "voter"
         else:
@@ -159,7 +171,7 @@ class BaseMinCq(FittedVote):
             unit = "item of estimators"
         prior = None
         if self.weights is not None:
-            given = in_order_of(self.weights, names, "weights")
+            given = in_voter_order(self.weights, names, "weights")
             prior = check_weights(given, len(names), "weights", unit)[is_kept]
         return WeightLearner.checked(
             margin=self.margin,
@@ -178,27 +190,46 @@ class BaseMinCq(FittedVote):
             budget = None
         return RuleLearner(weight_learner, budget, self.calibration, self._decision_settings(pool))
 
-    def _pool(self, X: Any, y: ArrayLike, routed: Routed) -> Pool:
+    def _stored_pool(self, X: Any, y: ArrayLike, routed: Routed) -> Pool:
+        read_targets = partial(targets_by_id, X=X, y=y, sample_weight=routed.sample_weight)
+        table, targets = read_stored_in_fit(WideTable(X), self._coding(y, []), read_targets)
+        if self.calibration:
+            check_learnable(targets)
+        adapter = self._adapter_type(table.coding, soft=self.voting == "soft" or table.is_soft)
+        return StoredPool(table, targets, adapter)
+
+    def _live_voters(self) -> list[Voter]:
+        check_names(self.estimators, RESERVED_NAMES)
         voters = list_voters(self.estimators, self.cv)
         for voter in voters:
             check_model(voter)
-        adapter, target = self._adapter_for(y)
+        return voters
+
+    def _live_pool(
+        self, voters: list[Voter], coding: Coding, X: Any, y: ArrayLike, routed: Routed
+    ) -> Pool:
+        targets = targets_by_position(coding, X, y, routed.sample_weight)
         if self.calibration or not all(voter.frozen for voter in voters):
-            adapter.check_learnable(target)
-        if isinstance(X, Predictions):
-            weight = check_sample_weight(routed.sample_weight, len(target))
-            return StoredPool(X, adapter, target, weight)
-        check_same_rows(X, target)
-        weight = check_sample_weight(routed.sample_weight, len(target))
-        adapter, voters = adapter.with_voters(voters, X, target)
-        codes = adapter.encode(target)
-        trainer = Trainer(adapter, X, codes, routed.voters, self.memory, self.n_jobs, self.verbose)
-        splitting = Splitting(self.cv, target, routed.splitter)
+            check_learnable(targets)
+        adapter = self._adapter_type(coding, soft=self.voting == "soft")
+        adapter, voters = adapter.with_voters(voters, X, targets)
+        if len(adapter.classes) > len(coding.classes):
+            targets = targets_by_position(adapter.coding, X, y, routed.sample_weight)
+
+        trainer = Trainer(
+            adapter, X, targets, routed.voters, self.memory, self.n_jobs, self.verbose
+        )
+        splitting = Splitting(self.cv, adapter.training_labels(trainer.training_y), routed.splitter)
+        weight = targets.weight
+        if (
+            targets.is_labelled is not None
+        ):  # such rows train the voters, and teach the vote nothing
+            weight = targets.row_weights() * targets.is_labelled
         return VoterPool(voters, trainer, weight, splitting, self.race)
 
-    def _adapter_for(self, y: ArrayLike) -> tuple[VoterAdapter, Array]:
-        """Check y, and return its adapter and y as an array."""
-        return self._adapter_type.for_target(y, self.voting == "soft")
+    def _coding(self, y: ArrayLike, voters: list[Voter]) -> Coding:
+        """Find the classes or labels of y, for these live voters."""
+        raise NotImplementedError
 
     def _decision_settings(self, pool: Pool) -> DecisionSettings:
         """Check the parameters that only this classifier has."""
@@ -262,8 +293,7 @@ def _fit_record(
 ) -> FitRecord:
     return FitRecord(
         soft=pool.adapter.soft,
-        label_names=pool.adapter.label_names,
-        declared=pool.adapter.declared,
+        coding=pool.adapter.coding,
         voter_labels=[voter.labels for voter in voters],
         layout=pool.layout if isinstance(pool, StoredPool) else None,
         calibration=learned.rule.calibration,

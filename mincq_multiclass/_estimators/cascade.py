@@ -13,13 +13,14 @@ from .._cascade.learning import learn_cascade
 from .._cascade.plans import flatten, restore
 from .._certify.guard.checks import check_rows, guarded_map
 from .._docstrings import documented
-from .._frames import is_pandas_series, warn_if_misaligned
+from .._io.numbers import check_weights
+from .._io.parameters import as_mapping
+from .._io.rows import as_rows
 from .._messages import listed
 from .._theory.certificates import Certificate
 from .._typing import Array
-from .._validation import check_probability, check_weights, is_number
+from .._validation import check_probability, is_number
 from .._vote import Vote
-from .._voters.rows import as_rows
 from .._voters.voter import final_input, final_step
 from .._warnings import warn
 from .fitted import vote_of
@@ -182,9 +183,9 @@ class CascadeClassifier(FittedWrapper):
             The accuracy.
         """
         self._check_fitted()
-        warn_if_misaligned(X, y=y, sample_weight=sample_weight)
-        truth = _vote_in(self._model).adapter.encode(y)
-        return accuracy(self._decisions(X, ask), truth, sample_weight)
+        X = as_rows(X)
+        targets = _vote_in(self._model).targets(X, y, sample_weight)
+        return accuracy(self._decisions(X, ask), targets)
 
     def _decisions(self, X: Any, ask: Ask | None) -> Array:
         self._check_fitted()
@@ -213,8 +214,8 @@ class CascadeClassifier(FittedWrapper):
         if self.costs is None:
             return None
         whole = final_step(self.estimator)
-        if isinstance(self.costs, Mapping) or is_pandas_series(self.costs):
-            by_name = {str(name): cost for name, cost in dict(self.costs).items()}  # type: ignore[arg-type]
+        if (mapping := as_mapping(self.costs)) is not None:
+            by_name = {str(name): cost for name, cost in mapping.items()}
             pool = [*vote.reader.pool_names, *whole.voter_results_["name"].tolist()]
             unknown = [name for name in by_name if name not in [*pool, *whole.named_estimators_]]
             by_name = _with_late_voters(by_name, vote)
@@ -226,7 +227,9 @@ class CascadeClassifier(FittedWrapper):
                 )
         else:
             names = list(whole.named_weights_)
-            given = check_weights(self.costs, len(names), "costs", "item of estimators_")
+            given = check_weights(
+                np.asarray(self.costs), len(names), "costs", "item of estimators_"
+            )
             by_name = dict(zip(names, given, strict=True))
         return check_weights(
             [by_name[name] for name in vote.names], len(vote.names), "costs", "voter"

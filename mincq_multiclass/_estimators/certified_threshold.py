@@ -8,27 +8,30 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._certify.flags import certified_flags, check_targets, warn_of_unknown_labels
+from .._certify.flags import certified_flags, check_targets
 from .._certify.guard.checks import guarded_map
 from .._certify.guard.doubts import Doubt, refuse_unless_vouched
 from .._certify.guard.leaves import sign_from_leaves
 from .._decision.flags import ClassFlags, FlagRule, LabelFlags
 from .._decision.rule import DecisionRule
 from .._docstrings import documented
-from .._frames import column_names, warn_if_misaligned
-from .._names import pair_alike
+from .._io.labels import LabelCoding
+from .._io.pairing_check import check_pairing, rows_to_check
+from .._io.rows import as_rows, in_fit_order, take
+from .._io.targets import targets_by_position
+from .._messages import blame
+from .._table.targets import Targets
 from .._theory.certificates import FlagCertificate
 from .._theory.chunk import Chunk
 from .._typing import Array
 from .._validation import check_probability
 from .._voters.adapter import VoterAdapter
-from .._voters.multiclass import MulticlassAdapter, check_labels
+from .._voters.multiclass import MulticlassAdapter
 from .._voters.multilabel import MultiLabelAdapter
-from .._voters.rows import as_rows, check_same_rows, in_fit_order, take
-from .._voters.swapped_labels import warn_if_labels_seem_swapped
 from .._voters.voter import Voter, final_input, final_step
 from .fitted import vote_of
 from .foreign import adapter_for, check_has_probabilities, foreign_vote
+from .record import coding_fields, saved_coding
 from .wrapper import FittedWrapper, accuracy, snapshot
 
 Target = float | Mapping[Hashable, float] | None
@@ -99,7 +102,7 @@ class CertifiedThresholdClassifier(FittedWrapper):
     With 95% confidence, predict finds at least 90% of the rows of 0 (from 284 rows).
     """
 
-    _label_names: list[Hashable] | None  # those of y, where the model has none of its own
+    _coding: dict[str, Any]  # with the label names of y, where the model has none of its own
     _recall_is_tied: Array
     certificate_: FlagCertificate
 
@@ -142,9 +145,9 @@ class CertifiedThresholdClassifier(FittedWrapper):
         vote = vote_of(model)
         adapter = adapter_for(model, y) if vote is None else vote.adapter
         multilabel = adapter.multilabel
-        if multilabel and not (adapter.label_names or adapter.vote_label_names):
-            adapter = replace(adapter, label_names=_names_for_positions(y, adapter))
-        labels = adapter.label_names or adapter.vote_label_names or adapter.classes.tolist()
+        if vote is not None and isinstance(adapter.coding, LabelCoding):
+            adapter = replace(adapter, coding=adapter.coding.named_like(y))
+        labels = adapter.coding.labels
         targets = partial(check_targets, labels=labels, multilabel=multilabel)
         recalls = targets(self.min_recall, "min_recall")
         precisions = targets(self.min_precision, "min_precision")
@@ -152,9 +155,7 @@ class CertifiedThresholdClassifier(FittedWrapper):
             raise ValueError("There is nothing to certify. Set min_recall or min_precision.")
 
         if vote is None:
-            warn_if_misaligned(X, y=y)
-            truth = adapter.encode(y)
-            check_same_rows(X, truth)
+            truth = targets_by_position(adapter.coding, X, y).y
             probabilities = foreign_vote(model, adapter, X)
             voter = Voter(type(final_step(model)).__name__, model)
             sign = sign_from_leaves([voter], partial(take, X), np.arange(len(truth)))
@@ -166,10 +167,12 @@ class CertifiedThresholdClassifier(FittedWrapper):
             truth = source.y
             probabilities = np.concatenate(parts)
         if not multilabel:
-            warn_of_unknown_labels(check_labels(y), truth, labels)
             truth = truth[:, None] == np.arange(len(labels))
-        elif vote is None:
-            warn_if_labels_seem_swapped(type(model).__name__, probabilities > 0.5, truth, labels)
+        elif vote is None or adapter.coding.names != vote.adapter.coding.names:
+            rows = rows_to_check(Targets(truth))
+            remedy = "Give the columns of y the order in which the model was trained on them."
+            with blame(type(model).__name__):
+                check_pairing(probabilities[rows], truth[rows], labels, remedy)
 
         rule_type = _Kind.of(multilabel).rule_type
         rule = certified_flags(rule_type, probabilities, truth, labels, recalls, precisions, delta)
@@ -189,7 +192,7 @@ class CertifiedThresholdClassifier(FittedWrapper):
             "classes_": adapter.classes,
             "_model": model,
             "_recall_is_tied": rule.recall_is_tied,
-            "_label_names": adapter.label_names,
+            "_coding": coding_fields(adapter.coding),
         }
         self._store(X, state)
         return self
@@ -226,10 +229,10 @@ class CertifiedThresholdClassifier(FittedWrapper):
         Returns
         -------
         y : ndarray of shape (n_rows,) or (n_rows, n_labels)
-            Labels from `classes_`, or a matrix of 0 and 1.
+            Labels from `classes_`, or a matrix that is coded as the model's is.
         """
         decisions = self._decisions(X)
-        return self._rule().predictions(decisions, self.classes_)
+        return self._adapter().coding.decode(decisions)
 
     @documented
     def predict_set(self, X: Any) -> Array:
@@ -282,8 +285,11 @@ class CertifiedThresholdClassifier(FittedWrapper):
         score : float
             The accuracy.
         """
-        warn_if_misaligned(X, y=y, sample_weight=sample_weight)
-        return accuracy(self._decisions(X), self._adapter().encode(y), sample_weight)
+        X = as_rows(X)
+        coding = self._adapter().coding
+        vote = vote_of(self._model)
+        read_targets = targets_by_position if vote is None else vote.reader.targets
+        return accuracy(self._decisions(X), read_targets(coding, X, y, sample_weight))
 
     def _foreign_vote(self, adapter: VoterAdapter, X: Any) -> Array:
         X = in_fit_order(X, getattr(self, "feature_names_in_", None))
@@ -298,9 +304,8 @@ class CertifiedThresholdClassifier(FittedWrapper):
 
     def _adapter(self) -> VoterAdapter:
         self._check_fitted()
-        if vote := vote_of(self._model):
-            return replace(vote.adapter, label_names=self._label_names)
-        return self._kind().adapter_type(self.classes_, soft=True, label_names=self._label_names)
+        coding = saved_coding(self.classes_, self._coding, self.certificate_.multilabel)
+        return self._kind().adapter_type(coding, soft=True)
 
     def _decisions(self, X: Any) -> Array:
         X = as_rows(X)
@@ -311,15 +316,6 @@ class CertifiedThresholdClassifier(FittedWrapper):
         if vote := vote_of(self._model):
             return vote.rule.decide(probabilities)
         return self._foreign_vote(replace(self._adapter(), soft=False), X)
-
-
-def _names_for_positions(y: ArrayLike, adapter: VoterAdapter) -> list[Hashable] | None:
-    """The names of y, for a model that has none. Names that number its labels are put in order."""
-    names = column_names(y)
-    if names is None or len(names) != len(adapter.classes):
-        return names
-    pairing = pair_alike(names, adapter.classes.tolist())
-    return [names[i] for i in np.argsort(pairing.positions)] if pairing.is_complete else names
 
 
 def _probabilities(rule: DecisionRule, _: Chunk, called: Chunk) -> Array:

@@ -1,6 +1,7 @@
 """A fitted vote: its state, and all that it answers from that state."""
 
 from copy import copy, deepcopy
+from dataclasses import replace
 from itertools import compress
 from typing import Any, ClassVar, TypeVar
 
@@ -13,16 +14,15 @@ from sklearn.utils.validation import check_is_fitted
 from .._compat import FORMAT, migrate
 from .._decision.rule import DecisionRule
 from .._docstrings import documented
-from .._frames import in_order_of
-from .._stored.reader import StoredReader
+from .._io.numbers import check_distribution
+from .._io.parameters import in_voter_order
 from .._theory.bounds import Bounds
 from .._theory.chunk import Chunk
 from .._theory.votes import TIE
 from .._typing import Array
-from .._validation import check_distribution
 from .._vote import Vote
 from .._voters.adapter import VoterAdapter
-from .._voters.reader import LiveReader, Reader
+from .._voters.reader import LiveReader, Reader, StoredReader
 from .._voters.voter import Voter, final_step, is_dropped, is_prefit, named_pairs
 from .composition import PoolEstimator
 from .record import FitRecord
@@ -45,7 +45,7 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = migrate(state, self._adapter_type.multilabel)
         if "weights_" in state:
-            state["_record"] = FitRecord.pop_from(state)
+            state["_record"] = FitRecord.pop_from(state, self._adapter_type.multilabel)
         super().__setstate__(state)
 
     def _vote(self) -> Vote:
@@ -61,23 +61,19 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         ]
         costs = getattr(self, "cost_matrix_", None)
         rule = DecisionRule(
-            weights=_as_distribution(in_order_of(self.weights_, names, "weights_")),
+            weights=_as_distribution(in_voter_order(self.weights_, names, "weights_")),
             calibration=record.calibration,
             class_weights=record.class_weights,
             thresholds=getattr(self, "thresholds_", None),
             min_labels=record.min_labels,
             costs=None if costs is None else np.asarray(costs),
         )
-        reader = self._reader()
-        adapter = self._adapter_type(
-            self.classes_, record.soft, record.label_names, reader.label_names, record.declared
-        )
         return Vote(
             voters=voters,
             prior=record.prior,
             pool_rule=rule,
-            adapter=adapter,
-            reader=reader,
+            adapter=self._adapter_type(replace(record.coding, classes=self.classes_), record.soft),
+            reader=self._reader(),
             feature_names=getattr(self, "feature_names_in_", None),
             history=record.history,
         )
@@ -269,7 +265,7 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
                 for name, model in compress(pairs, is_kept)
             ]
         if self.weights is not None and len(self.weights) == len(names):  # else pruned already
-            prior = np.asarray(in_order_of(self.weights, names, "weights"))
+            prior = np.asarray(in_voter_order(self.weights, names, "weights"))
             self.weights = prior[is_kept].tolist()
 
     def __sklearn_tags__(self) -> Tags:

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.exceptions import NotFittedError
 
-from .._frames import column_names
+from .._io.classes import ClassCoding, target_cells
+from .._io.labels import LabelCoding
 from .._typing import Array
-from .._voters.adapter import VoterAdapter, target_array
+from .._voters.adapter import VoterAdapter
 from .._voters.multiclass import MulticlassAdapter
 from .._voters.multilabel import MultiLabelAdapter
 from .._voters.voter import Voter, final_step
@@ -21,11 +23,11 @@ def foreign_vote(model: Any, adapter: VoterAdapter, X: Any) -> Array:
 
 def adapter_for(model: Any, y: ArrayLike) -> VoterAdapter:
     """How to read the probabilities of a fitted classifier that is none of ours."""
-    shape = target_array(y).shape
+    shape = y.shape if issparse(y) else target_cells(y).shape  # type: ignore[union-attr]
     classes = model.classes_
     if len(shape) == 2 and (shape[1] > 1 or len(classes) == 1):
-        return MultiLabelAdapter(np.arange(shape[1]), soft=True, label_names=column_names(y))
-    return MulticlassAdapter(np.sort(classes), soft=True)
+        return MultiLabelAdapter(LabelCoding.of(y), soft=True)
+    return MulticlassAdapter(ClassCoding(np.sort(classes)), soft=True)
 
 
 def check_has_probabilities(estimator: Any, purpose: str) -> None:

@@ -12,15 +12,13 @@ from .._decision.costs import check_decision
 from .._decision.rule_learner import DecisionSettings, Learned
 from .._decision.silence import warn_of_rows_without_vote
 from .._docstrings import documented
-from .._frames import column_names
+from .._io.classes import ClassCoding, distinct_labels
 from .._theory.certificates import Certificate
 from .._theory.sources import LabelledVotes
 from .._theory.votes import true_share
 from .._typing import Array
-from .._validation import check_choice, is_dict
-from .._voters.adapter import VoterAdapter
-from .._voters.declared import warn_if_categories_unsorted, warn_if_unsorted
-from .._voters.multiclass import MulticlassAdapter
+from .._validation import check_choice
+from .._voters.multiclass import MulticlassAdapter, own_classes
 from .._voters.pool import Pool
 from .._voters.voter import Voter
 from .._weights.learner import MULTICLASS_MARGINS
@@ -259,21 +257,16 @@ class MinCqMulticlassClassifier(BaseMinCq):
             )
         return certify(vote, X, y, method, Request(delta, loss, max_risk, assume_fresh))
 
-    def _adapter_for(self, y: ArrayLike) -> tuple[VoterAdapter, Array]:
-        if self.classes is not None:
-            return MulticlassAdapter.for_classes(self.classes, y, self.voting == "soft")
-        adapter, target = super()._adapter_for(y)
-        if self._has_costs_by_position():
-            warn_if_categories_unsorted(y, adapter.classes, "the matrix decision")
-        return adapter, target
-
-    def _has_costs_by_position(self) -> bool:
-        """Tell whether `decision` is a matrix that depends on the order of the classes."""
-        is_matrix = not (isinstance(self.decision, str | None) or is_dict(self.decision))
-        return is_matrix and not column_names(self.decision)
+    def _coding(self, y: ArrayLike, voters: list[Voter]) -> ClassCoding:
+        if all(voter.frozen for voter in voters):
+            apart = [label for voter in voters for label in own_classes(voter).tolist()]
+        else:  # as in scikit-learn, each spelling is a class
+            apart = distinct_labels(y).tolist()
+        return ClassCoding.of(y, self.classes, apart)
 
     def _decision_settings(self, pool: Pool) -> DecisionSettings:
-        classes = pool.adapter.classes
+        coding = pool.adapter.coding
+        assert isinstance(coding, ClassCoding)
         if self.decision is not None and self.calibration is None:
             raise ValueError(
                 "decision needs calibrated probabilities. Set calibration='classwise', or"
@@ -284,11 +277,9 @@ class MinCqMulticlassClassifier(BaseMinCq):
                 "decision and class_weight cannot be combined, as both say what an error costs."
                 " Leave class_weight out, or multiply each row of the cost matrix by its weight."
             )
-        decision, positive_class = check_decision(self.decision, classes)
-        if self._has_costs_by_position():
-            warn_if_unsorted(pool.adapter.declared, classes, "the matrix decision")
+        decision, positive_class = check_decision(self.decision, coding)
         return DecisionSettings(
-            class_weights=check_class_weight(self.class_weight, classes.tolist(), pool.y),
+            class_weights=check_class_weight(self.class_weight, coding.labels, pool.y),
             decision=decision,
             positive_class=positive_class,
         )

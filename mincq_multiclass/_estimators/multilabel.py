@@ -10,7 +10,8 @@ from .._certify.methods import Request
 from .._decision.rule_learner import DecisionSettings, Learned
 from .._decision.thresholds import check_threshold
 from .._docstrings import documented
-from .._frames import is_pandas_series, row_index
+from .._io.labels import LabelCoding
+from .._io.parameters import in_label_order_by_index
 from .._theory.certificates import Certificate
 from .._typing import Array
 from .._validation import check_choice, is_integer
@@ -148,9 +149,11 @@ class MinCqMultiLabelClassifier(BaseMinCq):
         Returns
         -------
         Y : ndarray of shape (n_rows, n_labels)
-            A dense matrix of 0 and 1, with the labels in the order that `fit` saw.
+            A dense matrix, with the labels in the order that `fit` saw. It holds 0 and 1, or -1
+            and 1 if the `y` of `fit` did.
         """
-        return self._vote().decisions(X).astype(int)
+        vote = self._vote()
+        return vote.adapter.coding.decode(vote.decisions(X))
 
     @documented
     def decision_function(self, X: Any) -> Array:
@@ -214,6 +217,9 @@ class MinCqMultiLabelClassifier(BaseMinCq):
             )
         return certify(self._vote(), X, y, method, Request(delta, loss, None, assume_fresh))
 
+    def _coding(self, y: ArrayLike, voters: list[Voter]) -> LabelCoding:
+        return LabelCoding.of(y)
+
     def _decision_settings(self, pool: Pool) -> DecisionSettings:
         n_labels = len(pool.adapter.classes)
         if not (is_integer(self.min_labels) and 0 <= self.min_labels <= n_labels):
@@ -221,15 +227,14 @@ class MinCqMultiLabelClassifier(BaseMinCq):
                 f"min_labels must be an integer from 0 to the {n_labels} labels;"
                 f" got {self.min_labels!r}."
             )
-        thresholds, f1 = check_threshold(self.threshold, n_labels)
-        if is_pandas_series(self.threshold):
-            names = list(row_index(self.threshold))
-            thresholds = thresholds[pool.adapter.label_order(names, "threshold")]
+        assert isinstance(pool.adapter.coding, LabelCoding)
+        threshold = in_label_order_by_index(self.threshold, pool.adapter.coding, "threshold")
+        thresholds, f1 = check_threshold(threshold, n_labels)
         return DecisionSettings(thresholds=thresholds, f1=f1, min_labels=int(self.min_labels))
 
     def _public_state(self, pool: Pool, voters: list[Voter], learned: Learned) -> dict[str, object]:
         state = super()._public_state(pool, voters, learned)
         state["thresholds_"] = learned.rule.thresholds
-        if names := pool.adapter.label_names or pool.adapter.vote_label_names:
+        if names := pool.adapter.coding.names:
             state["label_names_in_"] = np.fromiter(names, object)
         return state

@@ -1,11 +1,12 @@
 """The private part of a fitted classifier's state, and its form in pickles."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from .._calibration.calibration import Calibration
-from .._stored.layout import Layout
+from .._io.classes import ClassCoding
+from .._io.labels import Coding, LabelCoding
+from .._io.layout import Layout
 from .._typing import Array
 from .._vote import History, SeenRows
 
@@ -18,8 +19,7 @@ class FitRecord:
     """
 
     soft: bool
-    label_names: list[Hashable] | None
-    declared: list[Hashable] | None  # the parameter `classes`, in the user's order
+    coding: Coding
     voter_labels: list[Array | None]  # what each voter's codes stand for, if it knows codes
     layout: Layout | None
     calibration: Calibration | None
@@ -42,8 +42,7 @@ class FitRecord:
         """The record as plain data, so that saved files hold none of these classes."""
         return {
             "_soft": self.soft,
-            "_label_names": self.label_names,
-            "_declared": self.declared,
+            "_coding": coding_fields(self.coding),
             "_voter_labels": self.voter_labels,
             "_layout": _fields(self.layout),
             "_calibration": self.calibration and self.calibration.to_state(),
@@ -60,15 +59,14 @@ class FitRecord:
         }
 
     @classmethod
-    def pop_from(cls, state: dict[str, Any]) -> "FitRecord":
+    def pop_from(cls, state: dict[str, Any], multilabel: bool) -> "FitRecord":
         """Take what `flattened` gave out of a saved state."""
         layout = state.pop("_layout")
         calibration = state.pop("_calibration")
         seen = state.pop("_seen")
         return cls(
             soft=state.pop("_soft"),
-            label_names=state.pop("_label_names"),
-            declared=state.pop("_declared"),
+            coding=saved_coding(state["classes_"], state.pop("_coding"), multilabel),
             voter_labels=state.pop("_voter_labels"),
             layout=None if layout is None else Layout(**layout),
             calibration=None if calibration is None else Calibration.from_state(calibration),
@@ -85,6 +83,15 @@ class FitRecord:
                 seen=None if seen is None else SeenRows(**seen),
             ),
         )
+
+
+def coding_fields(coding: Coding) -> dict[str, Any]:
+    """Return what `classes_` does not say of a coding, as plain data."""
+    return {name: value for name, value in vars(coding).items() if name != "classes"}
+
+
+def saved_coding(classes: Array, fields: dict[str, Any], multilabel: bool) -> Coding:
+    return (LabelCoding if multilabel else ClassCoding)(classes, **fields)
 
 
 def _fields(record: Layout | SeenRows | None) -> dict[str, Any] | None:

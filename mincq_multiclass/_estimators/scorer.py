@@ -6,9 +6,11 @@ from numpy.typing import ArrayLike
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._docstrings import documented
+from .._io.numbers import check_sample_weight
+from .._io.rows import as_rows, check_same_rows
+from .._io.targets import targets_by_position
 from .._theory.bounds import Bounds, MultiLabelBounds
 from .._theory.predicted import PredictedShares
-from .._voters.rows import as_rows, check_same_rows
 from .._voters.voter import final_input
 from .answers import panel_of
 from .fitted import vote_of
@@ -50,7 +52,7 @@ def cbound_scorer(
     >>> bool(search.fit(*load_iris(return_X_y=True)).best_score_ > -0.2)
     True
     """
-    bounds = bounds_of(estimator, predicted_shares(estimator, X, y), sample_weight)
+    bounds = bounds_of(estimator, predicted_shares(estimator, X, y, sample_weight))
     return -(bounds.hamming_bound if isinstance(bounds, MultiLabelBounds) else bounds.best)
 
 
@@ -65,26 +67,29 @@ vars(cbound_scorer)["get_metadata_routing"] = _scorer_request
 vars(cbound_scorer)["_accept_sample_weight"] = lambda: True
 
 
-def predicted_shares(estimator: Any, X: Any, y: ArrayLike) -> PredictedShares:
+def predicted_shares(
+    estimator: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+) -> PredictedShares:
     X = as_rows(X)
     if panel := panel_of(estimator):
-        return panel.ranked_shares(panel.read_graded(final_input(estimator, X), y))
+        predicted = panel.ranked_shares(panel.read_graded(final_input(estimator, X), y))
+        return predicted._replace(weight=check_sample_weight(sample_weight, len(predicted.truth)))
     check_has_probabilities(estimator, "C-bounds")
     if vote := vote_of(estimator):
         adapter = vote.adapter
-        truth = adapter.encode(y)
+        targets = vote.targets(X, y, sample_weight)
         shares = estimator.predict_proba(X)
     else:
         adapter = adapter_for(estimator, y)
-        truth = adapter.encode(y)
+        targets = targets_by_position(adapter.coding, X, y, sample_weight)
         shares = adapter.problem.snap_ties(foreign_vote(estimator, adapter, X).copy())
-    check_same_rows(shares, truth)
-    return PredictedShares(shares, truth, adapter.problem)
+    check_same_rows(shares, targets.y)
+    rows = slice(None) if targets.is_labelled is None else targets.complete_rows()
+    labelled = targets.take(rows)
+    return PredictedShares(shares[rows], labelled.y, adapter.problem, labelled.weight)
 
 
-def bounds_of(
-    estimator: Any, predicted: PredictedShares, sample_weight: ArrayLike | None
-) -> Bounds:
-    bounds = predicted.bounds(sample_weight)
+def bounds_of(estimator: Any, predicted: PredictedShares) -> Bounds:
+    bounds = predicted.bounds()
     vote = vote_of(estimator)
     return bounds if vote is None else vote.with_caveat(bounds)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
@@ -13,9 +12,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._compat import FORMAT, migrate_wrapper
+from .._io.rows import check_same_rows, describe_columns
+from .._table.targets import Targets
 from .._typing import Array
-from .._validation import check_sample_weight
-from .._voters.rows import check_same_rows, describe_columns
 from .._voters.voter import tags_of, unfrozen
 from .fitted import FittedVote
 
@@ -73,10 +72,12 @@ class FittedWrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.__dict__.update(state)
 
 
-def accuracy(decisions: Array, truth: Array, sample_weight: ArrayLike | None) -> float:
-    check_same_rows(decisions, truth)
-    right = (decisions == truth).reshape(len(truth), -1).all(axis=1)
-    return float(np.average(right, weights=check_sample_weight(sample_weight, len(truth))))
+def accuracy(decisions: Array, targets: Targets) -> float:
+    """Compute the weighted share of the labelled rows on which every decision is right."""
+    check_same_rows(decisions, targets.y)
+    rows = targets.complete_rows()
+    right = (decisions == targets.y).reshape(len(targets), -1).all(axis=1)
+    return float(np.average(right[rows], weights=targets.row_weights()[rows]))
 
 
 def snapshot(estimator: Any) -> Any:

@@ -11,7 +11,7 @@ from skl2onnx import to_onnx
 from sklearn.pipeline import Pipeline
 
 from .._decision.rule import DecisionRule
-from .._frames import to_array
+from .._io.frames import to_array
 from .._typing import Array
 from .._vote import Vote
 from .._voters.reader import LiveReader

@@ -16,10 +16,10 @@ from skl2onnx.common.data_types import (
 from sklearn.base import BaseEstimator
 
 from .._estimators.fitted import vote_of
-from .._stored.reader import StoredReader
+from .._io.classes import kind_of
 from .._typing import Array
 from .._vote import Vote
-from .._voters.labels import type_of
+from .._voters.reader import StoredReader
 from .decisions import class_codes, class_scores, label_matrix
 from .graph import Graph
 from .links import Logistic, Softmax
@@ -56,7 +56,7 @@ def set_output_types(operator: Any) -> None:
     _refuse_use_as_transformer(operator)
     n_rows = operator.inputs[0].get_first_dimension()
     n_outputs = len(vote.classes)
-    is_text = type_of(vote.classes) == "text" and not _option(operator, "nocl")
+    is_text = kind_of(vote.classes) == "text" and not _option(operator, "nocl")
     label_type = StringTensorType if is_text else Int64TensorType
     float_type = DoubleTensorType if _is_double(operator) else FloatTensorType
     label_shape = [n_rows, n_outputs] if vote.adapter.multilabel else [n_rows]
@@ -93,6 +93,7 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
     # 3. The decision.
     if vote.adapter.multilabel:
         label = label_matrix(graph, vote.rule, outputs, rounding)
+        label = graph.node("Gather", vote.adapter.coding.decode(np.arange(2)), label)
     else:
         codes = class_codes(graph, vote.rule, outputs, rounding)
         label = graph.node("Gather", _labels(operator, vote), codes)
@@ -106,9 +107,9 @@ def _exported_vote(operator: Any) -> Vote:
     model = operator.raw_operator
     vote = model.vote if isinstance(model, LoneVoter) else vote_of(model)
     assert vote is not None
-    if type_of(vote.classes) not in ("text", "numbers"):
+    if kind_of(vote.classes) not in ("text", "numbers"):
         raise NotImplementedError(
-            f"Labels that are {type_of(vote.classes)} cannot be exported to ONNX. Use text or"
+            f"Labels that are {kind_of(vote.classes)} cannot be exported to ONNX. Use text or"
             " whole numbers."
         )
     return vote.pruned()
@@ -117,7 +118,7 @@ def _exported_vote(operator: Any) -> Vote:
 def _labels(operator: Any, vote: Vote) -> Array:
     if _option(operator, "nocl"):
         return np.arange(len(vote.classes))
-    return vote.classes if type_of(vote.classes) == "text" else vote.classes.astype(np.int64)
+    return vote.classes if kind_of(vote.classes) == "text" else vote.classes.astype(np.int64)
 
 
 def _refuse_use_as_transformer(operator: Any) -> None:

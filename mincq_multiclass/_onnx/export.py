@@ -6,9 +6,9 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.utils.validation import check_is_fitted
 
 from .._estimators.fitted import vote_of
+from .._io.rows import as_rows
 from .._validation import is_number
 from .._vote import Vote
-from .._voters.rows import as_rows
 from .._voters.voter import final_step
 from .registration import refuse, register_onnx_converter, require
 

@@ -7,13 +7,12 @@ from onnx import ModelProto, helper
 from scipy.sparse import issparse
 from skl2onnx.common.data_types import FloatTensorType, StringTensorType
 
-from .._frames import all_column_names, column_at, to_array
+from .._io.frames import all_column_names, column_at, is_dict, to_array
+from .._io.keys import is_missing
 from .._messages import listed
 from .._theory.chunk import Chunk
 from .._typing import Array
-from .._validation import is_dict
 from .._vote import Vote
-from .._voters.labels import is_missing
 
 InputTypes = list[tuple[str, Any]]  # skl2onnx's `initial_types`
 

@@ -19,7 +19,7 @@ def label_scores(graph: Graph, vote: Vote, voter: Voter, inputs: Inputs) -> str:
     n_labels = len(vote.classes)
     if not isinstance(model, LabelGroups):
         votes = _presence(graph, voter.name, model, inputs, n_labels, soft)
-        order = own_label_order(model, vote.adapter.label_names)
+        order = own_label_order(model, vote.adapter.coding.names)
         return votes if order is None else graph.node("Gather", votes, order, axis=1)
     if model.is_constant_.all():
         n_rows = graph.node("Gather", graph.node("Shape", inputs.tensors[0]), [0])

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
+from .._io.keys import is_missing
 from .._messages import listed
 from .._typing import Array
-from .._voters.labels import is_missing
 from .feeds import is_text, named_columns
 
 # Rounding to float32 matters once it moves a value by this share of its column's spread.

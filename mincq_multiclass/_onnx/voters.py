@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto
 
-from .._stored.layout import Layout
+from .._io.classes import kind_of
+from .._io.layout import Layout
 from .._typing import Array
 from .._vote import Vote
 from .._voters.ensembles import EnsembleMember
-from .._voters.labels import type_of
 from .._voters.multiclass import class_codes
 from .._voters.voter import Voter, unfrozen
 from .graph import Graph
@@ -78,7 +78,7 @@ def _labels(model: Any, converted: Any) -> Array:
 
 def _look_up(graph: Graph, label: str, known: Array, codes: Array) -> str:
     keys: dict[str, object]
-    if type_of(known) == "text":
+    if kind_of(known) == "text":
         keys = {"keys_strings": known.tolist()}
     else:
         keys = {"keys_int64s": known.astype(np.int64).tolist()}

@@ -10,11 +10,11 @@ from .._certify.methods import Request
 from .._docstrings import documented
 from .._estimators.answers import panel_of
 from .._estimators.fitted import vote_of
+from .._io.rows import as_rows
 from .._theory.certificates import Certificate
 from .._theory.cuts import Ranking
 from .._theory.votes import true_share
 from .._typing import Array
-from .._voters.rows import as_rows
 from .._voters.voter import final_input, final_step
 from .axes import axes_or_new
 

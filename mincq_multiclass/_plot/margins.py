@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from .._docstrings import documented
 from .._estimators.scorer import bounds_of, predicted_shares
+from .._io.numbers import check_sample_weight
 from .._theory.bounds import Bounds, MultiLabelBounds
-from .._validation import check_sample_weight
 from .axes import axes_or_new
 
 if TYPE_CHECKING:
@@ -90,15 +90,15 @@ class MarginDisplay:
         display : MarginDisplay
             The display, drawn.
         """
-        predicted = predicted_shares(estimator, X, y)
-        shares, truth, problem = predicted
-        bounds = bounds_of(estimator, predicted, sample_weight)
+        predicted = predicted_shares(estimator, X, y, sample_weight)
+        shares, truth, problem, weight = predicted
+        bounds = bounds_of(estimator, predicted)
         has_labels = isinstance(bounds, MultiLabelBounds)
         return cls(
             margins=problem.margin(shares, truth),
             bounds=bounds,
             label_margins=problem.part_margins(shares, truth) if has_labels else None,
-            sample_weight=sample_weight,
+            sample_weight=weight,
         ).plot(ax)
 
     def plot(self, ax: "Axes | None" = None) -> "MarginDisplay":

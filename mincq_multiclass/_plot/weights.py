@@ -11,7 +11,7 @@ from .._chunks import spread
 from .._docstrings import documented
 from .._estimators.answers import panel_of
 from .._estimators.fitted import vote_of
-from .._names import Names
+from .._io.names import Names
 from .._typing import Array
 from .._voters.voter import final_step
 from .axes import axes_or_new
@@ -131,9 +131,7 @@ class WeightsDisplay:
             weights=vote.weights.copy(),
             prior=vote.prior / vote.prior.sum(),
             trust=trust,
-            classes=vote.adapter.label_names
-            or vote.adapter.vote_label_names
-            or vote.classes.tolist(),
+            classes=vote.adapter.coding.labels,
         ).plot(ax)
 
     def plot(self, ax: "Axes | None" = None) -> "WeightsDisplay":

@@ -95,6 +95,12 @@ class Votes(ABC):
         shares = self.shares() if self.missing is None else np.where(self.missing, 0, self.values)
         return shares.reshape(self.n_rows, -1)
 
+    def cast_counts(self) -> Array:
+        """Count the votes that were cast on each row, (n, 1), or on each of its labels, (n, L)."""
+        if self.missing is None:
+            return np.full((self.n_rows, 1), self.n_voters)
+        return self.n_voters - self.missing.sum(axis=1)
+
     def absences(self, row_weights: Array) -> Array:
         """For each voter, the weight of the rows on which it gave no vote."""
         if self.missing is None:
@@ -130,6 +136,13 @@ class ClassCodes(Votes):
 
     def compact(self) -> "ClassCodes":
         return replace(self, values=self.values.astype(np.min_scalar_type(-self.n_outputs)))
+
+    def recoded(self, lookup: Array, n_classes: int) -> "ClassCodes":
+        """Replace each code by its entry of `lookup`, which may have a row for each voter."""
+        lookup = np.insert(lookup, lookup.shape[-1], -1, axis=-1)  # a gap stays one
+        lookup = lookup.astype(np.min_scalar_type(-n_classes - 1))
+        by_voter = np.broadcast_to(lookup, (self.n_voters, lookup.shape[-1]))
+        return self.with_gaps(by_voter[np.arange(self.n_voters), self.values], n_classes)
 
     def as_codes(self) -> "ClassCodes":
         return self

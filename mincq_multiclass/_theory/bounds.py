@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._docstrings import documented
-from .._frames import column_names, in_order_of
+from .._io.arrays import checked_votes
+from .._io.frames import column_names
+from .._io.numbers import check_distribution
+from .._io.parameters import in_voter_order
 from .._typing import Array
-from .._validation import check_distribution, check_omega
-from .arrays import checked_votes
+from .._validation import check_omega
 from .chunk import Chunk, LabelledChunk, Probabilities
 from .problems import MultiLabel
 from .sources import LabelledVotes
@@ -142,7 +144,7 @@ def cbounds(
     (0.25, 0.55)
     """
     source = checked_votes(votes, y, sample_weight, n_classes)
-    weights = in_order_of(weights, column_names(votes), "weights")
+    weights = in_voter_order(weights, column_names(votes), "weights")
     rho = check_distribution(weights, source.n_voters, "weights")
     return source_bounds(source, partial(Chunk.vote, weights=rho), source.n_outputs, omega)
 

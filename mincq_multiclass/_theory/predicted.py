@@ -2,10 +2,7 @@
 
 from typing import NamedTuple
 
-from numpy.typing import ArrayLike
-
 from .._typing import Array
-from .._validation import check_sample_weight
 from .bounds import Bounds, source_bounds
 from .problems import Problem
 from .sources import HeldVotes, LabelledVotes
@@ -15,11 +12,12 @@ class PredictedShares(NamedTuple):
     shares: Array  # with their ties exact
     truth: Array  # y, encoded to match
     problem: Problem
+    weight: Array | None = None
 
-    def bounds(self, sample_weight: ArrayLike | None = None) -> Bounds:
+    def bounds(self) -> Bounds:
         """Bound the probabilities as if they were the votes of a single voter."""
-        shares, truth, problem = self
+        shares, truth, problem, weight = self
         n_outputs = shares.shape[1]
         votes = HeldVotes(problem.votes(shares[:, None], n_outputs), problem)
-        source = LabelledVotes(votes, truth, check_sample_weight(sample_weight, len(truth)))
+        source = LabelledVotes(votes, truth, weight)
         return source_bounds(source, lambda chunk: chunk.shares()[:, 0], n_outputs, omega=2)

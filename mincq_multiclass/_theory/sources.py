@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._chunks import CACHE_CELLS, MAX_CELLS, row_chunks, take_optional
+from .._table.targets import Targets
 from .._typing import Array
 from .blocks import Votes
 from .chunk import Chunk, LabelledChunk, chunk_of
@@ -55,6 +56,10 @@ class VoteSource(ABC):
         source = copy(self)
         source.voter_indices = self.voter_indices[voter_indices]
         return source
+
+    def take(self, rows: Array) -> "VoteSource":
+        """Keep only these rows."""
+        return HeldVotes(self.block(rows, self.voter_indices), self.problem)
 
     def in_memory(self) -> "VoteSource":
         """A source that can be read many times without asking a voter again."""
@@ -150,6 +155,15 @@ class LabelledVotes:
     votes: VoteSource
     y: Array  # class codes (n,), with −1 for a label that is no class; or booleans (n, L)
     weight: Array | None = None
+
+    @classmethod
+    def of(cls, votes: VoteSource, targets: Targets) -> "LabelledVotes":
+        """Keep the rows that lack no label."""
+        if targets.is_labelled is not None:
+            rows = targets.complete_rows()
+            votes = votes.take(rows)
+            targets = targets.take(rows)
+        return cls(votes, targets.y, targets.weight)
 
     @property
     def n_voters(self) -> int:

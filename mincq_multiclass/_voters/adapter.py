@@ -2,29 +2,21 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
-from numpy.typing import ArrayLike
-from scipy.sparse import issparse
 from sklearn import get_config
 from sklearn.pipeline import Pipeline
 
-from .._frames import to_array
-from .._names import Names, order_of
+from .._io.labels import Coding
+from .._io.rows import count_rows, several_inputs_hint
+from .._messages import blame
+from .._table.targets import Targets
 from .._theory.blocks import Votes
-from .._theory.problems import MULTICLASS, MULTILABEL, Problem
+from .._theory.problems import Problem
 from .._typing import Array
-from .._validation import check_unmasked
-from .rows import count_rows, several_inputs_hint
-from .voter import Voter, blame
-
-TAGS_HINT = " If y holds lists of tags, make it an indicator matrix with MultiLabelBinarizer."
-ANSWERS_HINT = (
-    " If X holds free-text answers, which come from no fixed list, use MinCqAnswerEnsemble."
-)
+from .voter import Voter
 
 # The ways in which estimators and meta-estimators say that they take no sample weights.
 _REFUSAL = re.compile(r"unexpected keyword|does(n't| not) (accept|support)|only supported if")
@@ -37,31 +29,28 @@ class SampleWeightError(TypeError):
     """A voter takes no sample weights."""
 
 
+class MinusOneIsNoClass(Exception):
+    """A voter takes −1 in y for scikit-learn's mark of a row with no label."""
+
+
 @dataclass(frozen=True)
 class VoterAdapter(ABC):
     """The classes, or labels, of a vote, and whether its voters give probabilities."""
 
-    classes: Array
+    coding: Coding
     soft: bool
-    label_names: list[Hashable] | None = None  # the columns of a multi-label y
-    vote_label_names: list[Hashable] | None = None  # those, or else of the stored predictions
-    declared: list[Hashable] | None = None  # the parameter `classes`, in the user's order
-    multilabel: ClassVar[bool]
 
-    @classmethod
-    @abstractmethod
-    def for_target(cls, y: ArrayLike, soft: bool) -> tuple["VoterAdapter", Array]:
-        """Check the y given to `fit`. Return its adapter, and y as an array."""
+    multilabel: ClassVar[bool]
 
     @abstractmethod
     def with_voters(
-        self, voters: list[Voter], X: Any, target: Array
+        self, voters: list[Voter], X: Any, targets: Targets
     ) -> tuple["VoterAdapter", list[Voter]]:
-        """Check that the voters suit the target, and match the fitted ones to its classes."""
+        """Check that the voters suit the targets, and match the fitted ones to the classes."""
 
     @abstractmethod
-    def encode(self, y: ArrayLike) -> Array:
-        """Check a y, and turn it into the y of the theory: class codes, or booleans."""
+    def training_labels(self, y: Array) -> Array:
+        """Turn an encoded y into what voters and splitters get. The code −1 is no label."""
 
     @abstractmethod
     def train(self, voter: Voter, X: Any, y: Array, params: FitParams, all_y: Array) -> Voter:
@@ -70,22 +59,13 @@ class VoterAdapter(ABC):
     @abstractmethod
     def _read(self, voter: Voter, X: Any) -> Array: ...
 
-    def check_learnable(self, target: Array) -> None:  # noqa: B027
-        """Refuse a y from which neither a voter nor a calibration could learn."""
-
-    def label_order(self, names: Names, owner: str, *, strict: bool = False) -> Array:
-        """Where each label stands among these names.
-
-        Names that match nothing are refused if y named the labels, or if `strict`.
-        """
-        known = self.label_names or self.vote_label_names
-        if known is None:
-            return order_of(names, range(len(self.classes)), owner, strict=False)
-        return order_of(names, known, owner, strict=strict or self.label_names is not None)
+    @property
+    def classes(self) -> Array:
+        return self.coding.classes
 
     @property
     def problem(self) -> Problem:
-        return MULTILABEL if self.multilabel else MULTICLASS
+        return self.coding.problem
 
     @property
     def vote_width(self) -> int:
@@ -105,25 +85,6 @@ class VoterAdapter(ABC):
                     f"It gave {len(vote)} votes for {count_rows(X)} rows." + several_inputs_hint(X)
                 )
         return vote
-
-
-def target_array(y: Any) -> Any:
-    """Convert y to an array, unless it is sparse, without turning NaN or numbers into text."""
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    check_unmasked(y, "y")
-    if isinstance(y, list | tuple):
-        target = np.asarray(y, dtype=object)
-    else:
-        target = y if issparse(y) else to_array(y)
-    if target.ndim == 0 or 0 in target.shape:
-        raise ValueError(f"y must have at least one row; got shape {target.shape}.")
-    if target.dtype == object and any(
-        issubclass(kind, list | tuple | set | frozenset | np.ndarray)
-        for kind in set(map(type, target.flat))
-    ):
-        raise ValueError("y holds a collection in each row." + TAGS_HINT + ANSWERS_HINT)
-    return target
 
 
 def fit_model(model: Any, X: Any, y: Array, params: FitParams) -> Any:

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
+from .._io.keys import is_missing
+from .._io.rows import for_splitter
 from .._theory.problems import problem_of
 from .._typing import Array
 from .adapter import FitParams
-from .labels import is_missing
-from .rows import for_splitter
 from .voter import is_prefit
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.pipeline import Pipeline
 
+from .._io.rows import take
 from .._typing import Array
-from .rows import take
 from .voter import Voter
 
 

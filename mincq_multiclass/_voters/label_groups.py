@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.metaestimators import available_if
 
+from .._io.rows import count_rows
 from .._typing import Array
 from .adapter import FitParams, SampleWeightError, fit_model, nested_params
 from .label_votes import label_votes
-from .rows import count_rows
 
 
 class LabelGroups(ClassifierMixin, BaseEstimator):

@@ -8,7 +8,6 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 
 from .._typing import Array
-from .labels import find_codes
 
 # These are always written with labels here, so a voter that has one never gets codes.
 _ALWAYS = {"class_weight", "constant"}
@@ -25,9 +24,8 @@ def param_naming_labels(model: Any, fit_params: dict[str, Any], labels: Array) -
     for name, values in _named_values([model, fit_params]):
         if name in _ALWAYS or values is None:
             return name
-        named = np.array(list(values), dtype=object)
-        codes = find_codes(labels, named)
-        if (named[codes >= 0] != codes[codes >= 0]).any():
+        codes = {label: code for code, label in enumerate(labels.tolist())}
+        if any(codes.get(value, value) != value for value in values):
             return name
     return None
 

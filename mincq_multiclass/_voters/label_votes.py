@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._frames import by_name
-from .._names import Names, lenient_order_of, pair_alike
+from .._io.names import Names, in_label_order, pair_alike
+from .._io.numbers import as_numbers, check_indicators
 from .._theory.votes import checked_label_votes, normalise
 from .._typing import Array
-from .._validation import as_numbers, check_indicators
 from .voter import final_step
 
 
@@ -17,7 +16,7 @@ def label_votes(model: Any, X: Any, n_labels: int, soft: bool, names: Names | No
     if soft and hasattr(model, "predict_proba"):
         votes = checked_label_votes(_presence(model, X, n_labels, names))
     else:
-        output = by_name(model.predict(X), names, _owner(model))
+        output = in_label_order(model.predict(X), names, _owner(model))
         predicted = as_numbers(output, "The output of predict")
         votes = _with_columns(predicted, n_labels, "predict")
         votes = check_indicators(votes, "The output of predict")
@@ -31,7 +30,7 @@ def own_label_names(model: Any) -> Names | None:
     last = final_step(model)
     own = getattr(last, "label_names_in_", None)
     if own is None:
-        own = getattr(last, "_label_names", None)  # where certified thresholds keep them
+        own = getattr(last, "_coding", {}).get("names")  # where certified thresholds keep them
     return None if own is None else np.asarray(own, dtype=object).tolist()
 
 
@@ -40,7 +39,7 @@ def own_label_order(model: Any, names: Names | None) -> Array | None:
     own = own_label_names(model)
     if own is None or names is None or own == list(names):
         return None
-    return lenient_order_of(own, names, pair_alike(own, names), _owner(model))
+    return np.argsort(pair_alike(own, names, _owner(model)).codes)
 
 
 def _owner(model: Any) -> str:
@@ -53,7 +52,7 @@ def _label_table(model: Any, table: Any, label: int, name: str) -> Array:
     own = [0, 1]
     if isinstance(classes, list) and label < len(classes) and np.shape(classes[label]) == (2,):
         own = np.asarray(classes[label]).tolist()
-    return as_numbers(by_name(table, own, _owner(model)), name)
+    return as_numbers(in_label_order(table, own, _owner(model)), name)
 
 
 def _with_columns(output: Array, n_labels: int, method: str) -> Array:
@@ -69,7 +68,7 @@ def _with_columns(output: Array, n_labels: int, method: str) -> Array:
 def _presence(model: Any, X: Any, n_labels: int, names: Names | None) -> Array:
     """Read predict_proba by the layout of its output, since tags do not tell it reliably."""
     name = "The output of predict_proba"
-    output = by_name(model.predict_proba(X), names, _owner(model))
+    output = in_label_order(model.predict_proba(X), names, _owner(model))
     classes = getattr(model, "classes_", None)
     if isinstance(output, list | tuple | np.ndarray) and np.ndim(output[0]) == 2:
         tables = [_label_table(model, table, j, name) for j, table in enumerate(output)]

@@ -112,7 +112,7 @@ def _warn_of_untuned_thresholds(rule: str, pool: Pool, folds: Sequence[Fold]) ->
 
 
 def _named(pool: Pool, is_meant: Array) -> str:
-    names = pool.adapter.label_names or pool.adapter.classes.tolist()
+    names = pool.adapter.coding.labels
     return listed(names[c] for c in np.flatnonzero(is_meant))
 
 

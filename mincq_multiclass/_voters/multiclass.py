@@ -1,131 +1,139 @@
 """Multiclass voters. They are trained on the user's labels, and matched to classes by value."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.sparse import issparse
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
-from sklearn.utils import column_or_1d
 
-from .._frames import by_name, to_array
+from .._io.classes import ClassCoding, are_codes, kind_of
+from .._io.frames import column_names, to_array
+from .._io.keys import as_number
+from .._io.names import in_label_order, pair_columns
+from .._io.numbers import as_numbers
+from .._io.pairing_check import check_pairing, favours_positions, rows_to_check
+from .._io.rows import take
+from .._io.vocabulary import Vocabulary
+from .._messages import blame
+from .._table.targets import Targets
 from .._theory.votes import normalise
 from .._typing import Array
-from .._validation import as_numbers
 from .adapter import (
-    ANSWERS_HINT,
-    TAGS_HINT,
     FitParams,
+    MinusOneIsNoClass,
     SampleWeightError,
     VoterAdapter,
     fit_model,
     nested_params,
-    target_array,
 )
-from .declared import check_declared, refuse_undeclared, sorted_classes, warn_if_unsorted
 from .label_params import param_naming_labels
-from .labels import are_codes_for, find_codes, one_type, type_of, with_extra_labels
 from .voter import Voter
-
-# With more classes than this, most of them of one row, y is a column of identifiers.
-_MANY_CLASSES = 1000
-_MOSTLY = 0.9
 
 
 class MulticlassAdapter(VoterAdapter):
+    coding: ClassCoding
     multilabel = False
 
-    @classmethod
-    def for_target(cls, y: ArrayLike, soft: bool) -> tuple[VoterAdapter, Array]:
-        target = check_labels(y)
-        classes = np.unique(target)
-        if len(classes) < 2:
-            raise ValueError(
-                f"y has only one class, {classes.tolist()[0]!r}; it needs at least 2."
-                " If others can occur, list them all in classes."
-            )
-        return cls(classes, soft), target
-
-    @classmethod
-    def for_classes(cls, classes: object, y: ArrayLike, soft: bool) -> tuple[VoterAdapter, Array]:
-        """As `for_target`, where the user has declared the classes."""
-        declared = check_declared(classes)
-        target = check_labels(y)
-        return cls(sorted_classes(declared, target), soft, declared=declared), target
-
-    def check_learnable(self, target: Array) -> None:
-        if len(self.classes) <= _MANY_CLASSES:
-            return
-        counts = np.bincount(find_codes(self.classes, target))
-        n_classes = np.count_nonzero(counts)
-        alone = np.count_nonzero(counts == 1)
-        if n_classes > _MANY_CLASSES and alone >= _MOSTLY * len(target):
-            raise ValueError(
-                f"y has {n_classes:,} classes, and {alone:,} of its {len(target):,} rows"
-                " are alone in theirs, so no voter or calibration can learn them. Is y an ID"
-                " column, or a regression target?" + ANSWERS_HINT
-            )
-
     def with_voters(
-        self, voters: list[Voter], X: Any, target: Array
+        self, voters: list[Voter], X: Any, targets: Targets
     ) -> tuple[VoterAdapter, list[Voter]]:
-        matched = []
-        extras = []
-        for voter in voters:
-            if not voter.frozen:
-                matched.append(voter)
-                continue
-            own = _own_classes(voter)
-            if are_codes_for(own, self.classes, voter.name):
-                warn_if_unsorted(self.declared, self.classes, f"the output of {voter.name!r}")
-                matched.append(voter._replace(labels=self.classes))
-                continue
-            is_new = find_codes(self.classes, own) < 0
-            if is_new.all():
-                raise ValueError(
-                    f"Voter {voter.name!r} shares no label with y: its classes are {own[:5]}"
-                    f" ({type_of(own)}), and those of y are {self.classes[:5]}"
-                    f" ({type_of(self.classes)})."
+        self.coding.check_two_classes()
+        rows = rows_to_check(targets)
+        sample = take(X, rows) if any(voter.frozen for voter in voters) else None
+        voters = [self._matched(voter, sample, targets.y[rows]) for voter in voters]
+        fitted = [voter for voter in voters if voter.frozen]
+        coding = self.coding
+        for voter in fitted:
+            if voter.labels is None:
+                self._check_minus_one(voter)
+                coding = coding.with_classes(
+                    _further_classes(voter, coding), f"Voter {voter.name!r}"
                 )
-            if self.declared:
-                refuse_undeclared(own[is_new].tolist(), f"Voter {voter.name!r}")
-            extras += own[is_new].tolist()
-            matched.append(voter)
-        return replace(self, classes=with_extra_labels(self.classes, extras)), matched
 
-    def encode(self, y: ArrayLike) -> Array:
-        target = check_labels(y)
-        if type_of(target) != type_of(self.classes):
+        adapter = replace(self, coding=coding)
+        y = Vocabulary(coding.classes).encode(self.classes)[targets.y[rows]]
+        for voter in fitted:
+            if voter.labels is not None or coding.y_in_codes or self._renames(voter, sample):
+                shares = adapter.block(voter, sample).shares()[:, 0]
+                with blame(voter.name):
+                    check_pairing(shares, y, coding.labels, "Give y the labels of its classes_.")
+        return adapter, voters
+
+    def training_labels(self, y: Array) -> Array:
+        return self.classes[y] if y.min() >= 0 else np.where(y < 0, -1, self.classes[y])
+
+    def _matched(self, voter: Voter, X: Any, y: Array) -> Voter:
+        """Pair a fitted voter's classes by position, if only they or only those of y are codes."""
+        if not voter.frozen:
+            return voter
+        own = np.sort(own_classes(voter))
+        n_classes = len(self.classes)
+        as_labels = Vocabulary(self.classes).encode(own).astype(np.intp)
+        as_labels[as_labels >= n_classes] = -1
+        y_has_codes = are_codes(self.coding.labels, n_classes) and not self.coding.is_declared
+        has_codes = y_has_codes or are_codes(own.tolist(), n_classes)
+        if len(own) == n_classes and has_codes and (as_labels < 0).any():
+            by_position = voter._replace(labels=self.classes)
+            positions = replace(self, soft=False).vote(by_position, X)
+            if (as_labels < 0).all() or favours_positions(as_labels[positions], positions, y):
+                self.coding.check_sorted(f"The output of voter {voter.name!r}")
+                return by_position
+        if (as_labels < 0).all():
             raise ValueError(
-                f"y holds {type_of(target)} ({target.dtype}), such as {target[:1].tolist()[0]!r},"
-                f" but the model's classes are {type_of(self.classes)} ({self.classes.dtype}):"
-                f" {self.classes[:5].tolist()}."
+                f"Voter {voter.name!r} shares no label with y: its classes are {own[:5]}"
+                f" ({kind_of(own)}), and those of y are {self.classes[:5]}"
+                f" ({kind_of(self.classes)})."
             )
-        return find_codes(self.classes, target)
+        return voter
+
+    def _renames(self, voter: Voter, X: Any) -> bool:
+        """Tell whether the voter gives a frame whose columns are not just its classes."""
+        if not (self.soft and hasattr(voter.model, "predict_proba")):
+            return False
+        with blame(voter.name):
+            names = column_names(voter.model.predict_proba(take(X, slice(1))))
+        return names is not None and set(names) != set(own_classes(voter).tolist())
+
+    def _check_minus_one(self, voter: Voter) -> None:
+        """Find out from a voter whose training rows may have had −1 whether that is a class."""
+        lists_it = any(as_number(label) == -1 for label in own_classes(voter).tolist())
+        if self.coding.may_skip_minus_one and not lists_it:
+            raise MinusOneIsNoClass
+        is_a_class = any(as_number(label) == -1 for label in self.coding.labels)
+        if self.coding.skips_minus_one and lists_it and not is_a_class:
+            raise ValueError(
+                f"Voter {voter.name!r} has -1 among its classes_, while classes or another voter"
+                " takes it for a row with no label. If it is a class, list it in classes. If not,"
+                " wrap this voter in SelfTrainingClassifier, or leave out those rows."
+            )
 
     def train(self, voter: Voter, X: Any, y: Array, params: FitParams, all_y: Array) -> Voter:
         present, codes = np.unique(y, return_inverse=True)
-        labels = self.classes[present]
+        labels = self.training_labels(present)
         if len(present) == 1:
             return Voter(voter.name, DummyClassifier().fit(codes, codes), labels=labels)
         model = clone(voter.model)
-        absent = set(self.classes[np.setdiff1d(all_y, present)].tolist())
+        absent = set(self.training_labels(np.unique(all_y)).tolist()) - set(labels.tolist())
         for key, weights in nested_params(model, "class_weight"):
             if absent and isinstance(weights, dict):
                 model.set_params(**{key: {c: w for c, w in weights.items() if c not in absent}})
         try:
-            fit_model(model, X, self.classes[y], params)
+            fit_model(model, X, labels[codes], params)
         except (SampleWeightError, MemoryError):
             raise
         except Exception as error:
-            if labels.dtype.kind == "i" and np.array_equal(labels, np.arange(len(labels))):
+            are_own_codes = labels.dtype.kind == "i" and are_codes(labels.tolist(), len(labels))
+            if are_own_codes or present[0] < 0:
                 raise
             model = _fit_on_codes(voter.model, X, codes, params, labels, error)
             return Voter(voter.name, model, labels=labels)
-        return Voter(voter.name, _with_classes(model, labels))
+        trained = Voter(voter.name, _with_classes(model, labels))
+        if -1 in labels.tolist():
+            self._check_minus_one(trained)
+        return trained
 
     def _read(self, voter: Voter, X: Any) -> Array:
         model = voter.model
@@ -138,9 +146,7 @@ class MulticlassAdapter(VoterAdapter):
             codes = class_codes(self.classes, voter, predicted.ravel())
             return (codes[:, None] == np.arange(n_classes)).astype(float) if self.soft else codes
         known = np.asarray(model.classes_)
-        owner = f"the output of voter {voter.name!r}"
-        meanings = None if voter.labels is None else voter.labels[known.astype(int)].tolist()
-        output = by_name(predict_proba(X), known.tolist(), owner, meanings)
+        output = _in_class_order(predict_proba(X), known, voter)
         own = as_numbers(output, "The output of predict_proba")
         if own.shape[1:] != known.shape:
             raise ValueError(f"predict_proba gave shape {own.shape} for {len(known)} classes_.")
@@ -152,40 +158,38 @@ class MulticlassAdapter(VoterAdapter):
 
 
 def class_codes(classes: Array, voter: Voter, labels: Array) -> Array:
-    """The position among the classes of each label that the voter gives."""
-    known = classes if voter.labels is None else np.arange(len(voter.labels))
-    codes = find_codes(known, labels)
-    if (codes < 0).any():
-        stray = labels[codes < 0][:1].tolist()[0]
-        what = "NaN" if stray != stray else repr(stray)
+    """Find the position among the classes of each label that the voter gives."""
+    known = classes if voter.labels is None else np.sort(voter.model.classes_)
+    codes = Vocabulary(known).encode(labels)
+    is_unknown = (codes < 0) | (codes >= len(known))
+    if is_unknown.any():
+        unknown = labels[is_unknown][:1].tolist()[0]
+        what = "NaN" if unknown != unknown else repr(unknown)
         raise ValueError(f"It voted for {what}, which is not among the classes.")
-    return codes if voter.labels is None else find_codes(classes, voter.labels)[codes]
+    return codes if voter.labels is None else Vocabulary(classes).encode(voter.labels)[codes]
 
 
-def check_labels(y: ArrayLike) -> Array:
-    target = target_array(y)
-    if target.ndim > 1 and target.shape[1:] != (1,):
-        raise ValueError(
-            f"y must have one class per row; got shape {target.shape}. For an indicator"
-            " matrix, use MinCqMultiLabelClassifier." + TAGS_HINT + ANSWERS_HINT
-        )
-    target = target.toarray() if issparse(target) else target
-    if target.dtype == object:
-        target = one_type(target, keep_objects=not isinstance(y, list | tuple))
-    if target.dtype.kind in "mM" and np.isnat(target).any():
-        raise ValueError("y contains a missing value (NaT); every row needs a label.")
-    if target.dtype.kind == "f":
-        if not np.isfinite(target).all():
-            raise ValueError("y contains NaN or infinity; every row needs a label.")
-        if (target != np.floor(target)).any():
-            raise ValueError(
-                "Unknown label type: continuous. A classifier needs discrete classes in y."
-                + ANSWERS_HINT
-            )
-    return column_or_1d(target, warn=True)
+def _further_classes(voter: Voter, coding: ClassCoding) -> list[Hashable]:
+    """List the voter's classes that y lacks. Those that it lists apart stay apart."""
+    own = own_classes(voter)
+    codes = Vocabulary(coding.classes).encode(own)
+    is_shared = np.bincount(codes.clip(0))[codes] > 1
+    is_exact = np.array([label in coding.labels for label in own.tolist()])
+    return own[(codes >= len(coding.classes)) | (is_shared & ~is_exact)].tolist()
 
 
-def _own_classes(voter: Voter) -> Array:
+def _in_class_order(output: Any, known: Array, voter: Voter) -> Any:
+    """Order a frame by the voter's classes, or by what they stand for if they are codes."""
+    names = column_names(output)
+    if names is not None and voter.labels is not None:
+        meanings = voter.labels[np.argsort(np.argsort(known))].tolist()
+        pairing = pair_columns(names, meanings)
+        if pairing is not None and pairing.by != "position" and set(names) != set(known.tolist()):
+            return in_label_order(output, meanings, "its output")
+    return in_label_order(output, known.tolist(), "its output")
+
+
+def own_classes(voter: Voter) -> Array:
     own = getattr(voter.model, "classes_", None)
     if own is None or any(np.ndim(label) for label in own):
         raise ValueError(

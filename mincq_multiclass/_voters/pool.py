@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
 from .._decision.rule_learner import RuleLearner
+from .._io.rows import take
 from .._theory.graded import TrainingRows
 from .._theory.sources import VoteSource
 from .._typing import Array
@@ -26,7 +27,6 @@ from .folds import (
 from .held_out_share import hold_out, representative_weights, shortfall
 from .out_of_fold import FoldVotes, join_folds, vote_on_folds
 from .race import Heat, Race, RaceResult
-from .rows import take
 from .training import Trainer, is_pairwise
 from .voter import Voter
 from .voting import VoterVotes
@@ -90,8 +90,6 @@ class VoterPool:
         self.race = race
         self._trained: dict[str, Voter] = {}  # the voters as the model will keep them
         self._training_rows: Array | None = None  # theirs, if a share is held out for good
-        if weight is not None:
-            trainer.leave_out(weight == 0)
 
     def voting(self, voter_indices: Array) -> Array:
         return voter_indices

@@ -1,34 +1,37 @@
 """How a fitted vote gets its voters' votes from X. Live and stored voters answer the same calls."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
+from .._io.labels import Coding
+from .._io.layout import Layout
+from .._io.rows import in_fit_order
+from .._io.stored import read_stored
+from .._io.targets import targets_by_id, targets_by_position
+from .._table.targets import Targets
 from .._theory.sources import VoteSource
 from .._typing import Array
 from .adapter import VoterAdapter
-from .rows import check_same_rows, in_fit_order
 from .voter import Voter
 from .voting import VoterVotes
 
 
 class Reader(ABC):
     @property
-    def label_names(self) -> list[Hashable] | None:
-        """The names that the voters' output gave to the labels in `fit`, if any."""
-        return None
-
-    @property
     @abstractmethod
     def pool_names(self) -> list[str]:
         """The names of all the voters that the user listed, also of those that were dropped."""
 
     @abstractmethod
-    def read(
-        self, adapter: VoterAdapter, voters: list[Voter], X: Any, y: Array | None
+    def votes(
+        self, adapter: VoterAdapter, voters: list[Voter], X: Any, for_predicting: bool
     ) -> VoteSource:
-        """The voters' votes on X. If there is a y, it must be for the same rows."""
+        """Read the voters' votes on X. Unless `for_predicting`, sums over rows will be taken."""
+
+    @abstractmethod
+    def targets(self, coding: Coding, X: Any, y: Any, sample_weight: Any) -> Targets:
+        """Read the truth of the rows of X, and their weights."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,28 @@ class LiveReader(Reader):
     def pool_names(self) -> list[str]:
         return self.names
 
-    def read(
-        self, adapter: VoterAdapter, voters: list[Voter], X: Any, y: Array | None
+    def votes(
+        self, adapter: VoterAdapter, voters: list[Voter], X: Any, for_predicting: bool
     ) -> VoteSource:
-        X = in_fit_order(X, self.feature_names)
-        if y is None:
-            return VoterVotes(adapter, voters, X, self.n_jobs).for_predicting()
-        check_same_rows(X, y)
-        return VoterVotes(adapter, voters, X, self.n_jobs)
+        votes = VoterVotes(adapter, voters, in_fit_order(X, self.feature_names), self.n_jobs)
+        return votes.for_predicting() if for_predicting else votes
+
+    def targets(self, coding: Coding, X: Any, y: Any, sample_weight: Any) -> Targets:
+        return targets_by_position(coding, X, y, sample_weight)
+
+
+@dataclass(frozen=True)
+class StoredReader(Reader):
+    layout: Layout
+
+    @property
+    def pool_names(self) -> list[str]:
+        return self.layout.names
+
+    def votes(
+        self, adapter: VoterAdapter, voters: list[Voter], X: Any, for_predicting: bool
+    ) -> VoteSource:
+        return read_stored(X, adapter.coding, self.layout, [voter.name for voter in voters])
+
+    def targets(self, coding: Coding, X: Any, y: Any, sample_weight: Any) -> Targets:
+        return targets_by_id(coding, X, y, sample_weight)

@@ -12,16 +12,18 @@ from sklearn import get_config
 from sklearn.utils.validation import check_memory
 from tqdm import tqdm
 
+from .._io.rows import take, take_params
+from .._messages import blame
+from .._table.targets import Targets
 from .._theory.blocks import Votes
 from .._theory.grades import Grades
 from .._typing import Array
-from .adapter import FitParams, SampleWeightError, VoterAdapter
+from .adapter import FitParams, MinusOneIsNoClass, SampleWeightError, VoterAdapter
 from .cache_keys import cache_key
 from .folds import Fold
 from .kernels import on_whole_kernel
 from .parallel import run_jobs, share
-from .rows import take, take_params
-from .voter import Voter, blame, tags_of
+from .voter import Voter, tags_of
 from .voting import VoterVotes
 
 
@@ -59,7 +61,7 @@ class Trainer:
         self,
         adapter: VoterAdapter,
         X: Any,
-        y: Array,
+        targets: Targets,
         params: dict[str, FitParams],  # by voter
         memory: Memory | os.PathLike[str] | str | None,
         n_jobs: int | None,
@@ -67,19 +69,18 @@ class Trainer:
     ) -> None:
         self.adapter = adapter
         self.X = X
-        self.y = y
+        self.y = targets.y
+        self.training_y = targets.y  # with −1 where a row has no label
+        if targets.is_labelled is not None:
+            self.training_y = np.where(targets.is_labelled, targets.y, -1)
         self.params = params
         self.memory = check_memory(os.fspath(memory) if isinstance(memory, os.PathLike) else memory)
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.unweighted: set[str] = set()  # the voters that have refused sample weights
-        self._is_left_out = np.zeros(len(y), dtype=bool)
+        self._is_left_out = targets.row_weights() == 0  # such rows train no voter
         self._voter_keys: dict[str, str | None] = {}
         self._progress: tqdm | None = None
-
-    def leave_out(self, is_left_out: Array) -> None:
-        """Train no voter on the rows of this mask, of shape (n,). Voters still vote on them."""
-        self._is_left_out = is_left_out
 
     def can_cache(self, voter: Voter) -> bool:
         """Whether the voter's jobs can be cached, which needs hashes of X and of the voter."""
@@ -148,7 +149,14 @@ class Trainer:
             train, test = fold or Fold(rows, test=rows[:0])
             fold = Fold(train[~self._is_left_out[train]], test)
         return _Job(
-            self.adapter, self.y, params, fold, is_final, voter_key, self._X_key, get_config()
+            self.adapter,
+            self.training_y,
+            params,
+            fold,
+            is_final,
+            voter_key,
+            self._X_key,
+            get_config(),
         )
 
     def _announce(self, n_jobs: int) -> None:
@@ -164,7 +172,7 @@ def _run(work: Work, job: _Job, voter: Voter, keep_votes: bool, X: Any) -> Outco
     try:
         outcome = work(job, voter, X)
     except Exception as error:
-        if job.is_final or voter.frozen or isinstance(error, MemoryError):
+        if job.is_final or voter.frozen or isinstance(error, MemoryError | MinusOneIsNoClass):
             raise
         cause = str(error).removeprefix(f"Voter {voter.name!r}: ")
         return Outcome(error=f"{type(error).__name__}: {cause}")

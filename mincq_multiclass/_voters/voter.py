@@ -1,8 +1,6 @@
 """Named voters: checking the list that the user gives, and naming a voter in its errors."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from sklearn.base import BaseEstimator
@@ -12,6 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._io.outputs import check_unique
 from .._typing import Array
 from .._validation import is_keyword
 
@@ -82,11 +81,6 @@ def check_names(estimators: object, reserved: Collection[str]) -> list[bool]:
     return kept
 
 
-def check_unique(names: list[str]) -> None:
-    if repeated := sorted(name for name, count in Counter(names).items() if count > 1):
-        raise ValueError(f"Voter names are not unique: {repeated}.")
-
-
 def check_model(voter: Voter) -> None:
     name = voter.name
     model = voter.model
@@ -140,14 +134,3 @@ def tags_of(model: Any) -> Tags | None:
         return get_tags(model) if hasattr(unfrozen(model), "__sklearn_tags__") else None
     except (AttributeError, TypeError):
         return None
-
-
-@contextmanager
-def blame(name: str) -> Iterator[None]:
-    """Put the voter's name in front of any error's message, and keep the error's type."""
-    try:
-        yield
-    except Exception as error:
-        if error.args and isinstance(error.args[0], str):
-            error.args = (f"Voter {name!r}: {error.args[0]}", *error.args[1:])
-        raise

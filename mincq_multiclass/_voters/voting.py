@@ -7,13 +7,13 @@ from typing import Any
 from joblib import effective_n_jobs
 
 from .._chunks import MAX_CELLS, row_chunks
+from .._io.rows import count_rows, sliceable, take
 from .._theory.blocks import Votes, side_by_side
 from .._theory.chunk import Chunk
 from .._theory.sources import HeldVotes, T, Task, VoteSource
 from .._typing import Array
 from .adapter import VoterAdapter
 from .parallel import run_jobs
-from .rows import count_rows, sliceable, take
 from .voter import Voter
 
 # In `fit`, chunks are small enough that a modest data set spreads over several workers. Later they
@@ -88,7 +88,12 @@ class VoterVotes(VoteSource):
         return side_by_side([_block_of(self.adapter, column, X) for column in columns])
 
     def sample(self, rows: Array) -> Any:
-        return take(self.X, rows)
+        return take(self.X, rows if self.rows is None else self.rows[rows])
+
+    def take(self, rows: Array) -> "VoterVotes":
+        columns = [_cut(self.columns[j], rows) for j in self.voter_indices.tolist()]
+        rows = rows if self.rows is None else self.rows[rows]
+        return VoterVotes(self.adapter, columns, self.X, self.n_jobs, rows, self.max_rows)
 
     def _columns(self, rows: slice) -> list[Column]:
         return [_cut(self.columns[j], rows) for j in self.voter_indices.tolist()]

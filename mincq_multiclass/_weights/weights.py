@@ -3,10 +3,12 @@
 from numpy.typing import ArrayLike
 
 from .._docstrings import documented
-from .._frames import column_names, in_order_of
-from .._theory.arrays import checked_votes
+from .._io.arrays import checked_votes
+from .._io.frames import column_names
+from .._io.numbers import check_distribution
+from .._io.parameters import in_voter_order
 from .._theory.problems import MULTILABEL
-from .._validation import check_choice, check_distribution
+from .._validation import check_choice
 from .learner import MULTICLASS_MARGINS, MULTILABEL_MARGINS, LearnedWeights, WeightLearner
 from .moments import summarise
 
@@ -66,7 +68,7 @@ def learn_weights(
     array([0.5, 0.5, 0. ])
     """
     source = checked_votes(votes, y, sample_weight, n_classes)
-    prior = in_order_of(prior, column_names(votes), "prior")
+    prior = in_voter_order(prior, column_names(votes), "prior")
     margins = MULTILABEL_MARGINS if source.problem is MULTILABEL else MULTICLASS_MARGINS
     learner = WeightLearner.checked(
         margin=check_choice("margin", margins[0] if margin is None else margin, margins),

@@ -12,10 +12,10 @@ import pytest
 from answer_tables import questions
 from hypothesis import given
 from hypothesis import strategies as st
+from mincq_multiclass._answers.keys import default_key
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mincq_multiclass import MinCqAnswerEnsemble
-from mincq_multiclass._answers.keys import default_key
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 NULLABLE = {int: "Int64", bool: "boolean"}

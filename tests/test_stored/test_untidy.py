@@ -6,6 +6,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from mincq_multiclass._stored.containers import Predictions
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.preprocessing import MultiLabelBinarizer
 from voters import Lookup
@@ -13,7 +14,6 @@ from voters import Lookup
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
 from mincq_multiclass import MinCqMultiLabelClassifier as Tagger
 from mincq_multiclass import VacuousBoundWarning
-from mincq_multiclass._stored.containers import Predictions
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 SKILL = [0.8, 0.7, 0.6]

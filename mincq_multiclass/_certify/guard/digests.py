@@ -13,11 +13,10 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from ..._chunks import row_chunks
-from ..._frames import column_names, select_columns
+from ..._io.frames import column_names, is_dict, select_columns
+from ..._io.keys import is_missing
+from ..._io.rows import count_rows
 from ..._typing import Array
-from ..._validation import is_dict
-from ..._voters.labels import is_missing
-from ..._voters.rows import count_rows
 
 _FINGERPRINT_ROWS = 128
 

@@ -10,14 +10,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch, _safe_indexing, indexable
 from sklearn.utils.validation import validate_data
 
-from .._frames import column_names, is_arrow, select_columns
 from .._typing import Array
-from .._validation import is_dict
+from .frames import column_names, is_arrow, is_dict, native, row_ids, select_columns, take_arrow
 
 
 def as_rows(X: Any) -> Any:
-    """X itself, unless it can be read only once, when the first voter would use it up."""
-    return list(X) if isinstance(X, Iterator) else X
+    """Unwrap a narwhals frame, and list what can be read only once. Anything else stays."""
+    return list(X) if isinstance(X, Iterator) else native(X)
 
 
 def in_fit_order(X: Any, fit_names: Array | None) -> Any:
@@ -73,6 +72,27 @@ def check_same_rows(X: Any, y: Array) -> None:
         )
 
 
+def ids_of(X: Any) -> Any:
+    """Return the pandas index of X, or of the first of its values that has one."""
+    indexes = map(row_ids, X.values() if is_dict(X) else [X])
+    return next((index for index in indexes if index is not None), None)
+
+
+def check_same_ids(ids: Any, **others: Any) -> None:
+    """Refuse values for each row whose index shares some of these ids, and ranks them otherwise."""
+    for name, other in others.items():
+        own = row_ids(other)
+        if ids is None or own is None or len(own) != len(ids) or own.equals(ids):
+            continue
+        if own.nlevels != ids.nlevels or not own.isin(ids).any():
+            continue
+        if not np.array_equal(own.factorize(sort=True)[0], ids.factorize(sort=True)[0]):
+            raise ValueError(
+                f"The index of {name} shares ids with that of X, but in another order. To match"
+                f" the rows by id, pass {name}.loc[X.index]; by position, {name}.to_numpy()."
+            )
+
+
 def several_inputs_hint(X: Any) -> str:
     if isinstance(X, list | tuple) and all(hasattr(item, "shape") for item in X):
         return f" Each item of a {type(X).__name__} is one row; put several inputs in a dict."
@@ -110,7 +130,7 @@ def take(X: Any, rows: slice | Array, columns: Array | None = None) -> Any:
     if isinstance(rows, slice) and (type(X) is np.ndarray or is_arrow(X)):
         X = X[rows]
     elif is_arrow(X):  # which scikit-learn 1.6 cannot index
-        X = X.take(rows)
+        X = take_arrow(X, rows)
     else:
         X = _safe_indexing(sliceable(X), rows)
     if columns is None:

@@ -8,14 +8,16 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from .._chunks import row_chunks
-from .._frames import warn_if_misaligned
+from .._theory.blocks import Votes
+from .._theory.problems import MULTICLASS, MULTILABEL, Problem
+from .._theory.sources import LabelledVotes, T, Task, VoteSource
+from .._theory.votes import checked_label_votes, normalise, take_voters
 from .._typing import Array
-from .._validation import as_numbers, check_indicators, check_sample_weight, is_dict, is_integer
+from .._validation import is_integer
 from .._warnings import warn
-from .blocks import Votes
-from .problems import MULTICLASS, MULTILABEL, Problem
-from .sources import LabelledVotes, T, Task, VoteSource
-from .votes import checked_label_votes, normalise, take_voters
+from .frames import is_dict, row_ids
+from .numbers import as_numbers, check_indicators, check_sample_weight
+from .rows import check_same_ids
 
 # Every class takes memory in every row, so one stray code could otherwise exhaust it.
 MAX_CLASSES = 1_000_000
@@ -32,7 +34,7 @@ def checked_votes(
     """Check the arguments that `learn_weights` and `cbounds` share."""
     if is_dict(votes):
         raise ValueError(f"votes must be an array, not a {type(votes).__name__}.{_STORED}")
-    warn_if_misaligned(votes, y=y, sample_weight=sample_weight)
+    check_same_ids(row_ids(votes), y=y, sample_weight=sample_weight)
     hint = " Encode labels as class codes 0, 1, ..., for instance with LabelEncoder." + _STORED
     array = as_numbers(votes, "votes", hint)
     target: Any = y if issparse(y) else as_numbers(y, "y", hint)

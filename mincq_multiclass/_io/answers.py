@@ -1,0 +1,159 @@
+"""Reading free-text answers: which of a row's answers are equal, and which are right."""
+
+import reprlib
+from collections.abc import Callable, Hashable, Iterable, Set
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from .._table.answers import AnswerTable, GradedAnswers
+from .._typing import Array
+from .frames import as_cells, collected, is_dict, read_cells, to_objects
+from .keys import check_exact, check_hashable, is_missing, label_key
+from .layout import Layout
+from .outputs import COLLECTIONS, WideTable
+from .rows import check_same_ids
+
+Normalize = Callable[[Any], Hashable]
+KeyOf = Callable[[Any], Hashable]  # it gives None for no answer
+
+# The voters of a row often write the same text, and a user's `normalize` may be slow.
+_TEXTS_REMEMBERED = 4096
+_NO_RIGHT_ANSWER = "To say that no voter is right, give an empty list."
+_REPR = reprlib.Repr()
+_REPR.maxstring = _REPR.maxother = 80
+
+
+def read_answers(
+    wide: WideTable, layout: Layout, names: list[str], normalize: Normalize | None
+) -> AnswerTable:
+    """Read the answers of the voters `names`."""
+    answers = _written_answers(wide, layout, names)
+    key_of = _key_function(normalize)
+    groups = np.empty(answers.shape, dtype=np.int32)
+    for row, cells in enumerate(answers):
+        groups[row], _ = _group(cells.tolist(), row, names, key_of)
+    return AnswerTable(names, answers, groups)
+
+
+def read_graded_answers(
+    wide: WideTable, y: Any, layout: Layout, names: list[str], normalize: Normalize | None
+) -> GradedAnswers:
+    """Read the answers of the voters `names`, and mark those that y says are right."""
+    answers = _written_answers(wide, layout, names)
+    targets = _rows_of(y)
+    wide.check_rows(len(answers), len(targets))
+    check_same_ids(wide.ids, y=y)
+    has_tuples = any(isinstance(target, tuple) for target in targets)
+    is_one_answer = has_tuples and (layout.tuple_answers or gives_tuples(answers))
+    several = (list, Set, np.ndarray) if is_one_answer else COLLECTIONS
+    truths = [list(target) if isinstance(target, several) else [target] for target in targets]
+
+    key_of = _key_function(normalize)
+    groups = np.empty(answers.shape, dtype=np.int32)
+    is_right_group = np.zeros((len(answers), len(names) + 1), dtype=bool)  # the last is for −1
+    for row, cells in enumerate(answers):
+        groups[row], group_of = _group(cells.tolist(), row, names, key_of)
+        for truth in truths[row]:
+            group = group_of.get(_truth_key(truth, row, key_of))
+            if group is not None:
+                is_right_group[row, group] = True
+    right = np.take_along_axis(is_right_group, groups, axis=1)
+    return GradedAnswers(names, answers, groups, truths, right)
+
+
+def gives_tuples(answers: Array) -> bool:
+    """Tell whether some answer has several parts."""
+    return any(issubclass(kind, COLLECTIONS) for kind in set(map(type, answers.flat)))
+
+
+def never_right(table: GradedAnswers) -> ValueError:
+    has_truth = np.array([bool(truth) for truth in table.truths])
+    pairs = np.argwhere(table.answered & has_truth[:, None])
+    if len(pairs) == 0:
+        return ValueError("No voter is ever right: no row has both an answer and a right one in y.")
+    row, j = pairs[0]
+    return ValueError(
+        "No voter is ever right. The answers may need normalize, to make equal ones match:"
+        f" on row {row}, voter {table.names[j]!r} gave {_shown(table.answers[row, j])}, and y"
+        f" has {_shown(table.truths[row][0])}."
+    )
+
+
+def _shown(answer: Any) -> str:
+    return _REPR.repr(answer)
+
+
+def _key_function(normalize: Normalize | None) -> KeyOf:
+    """Choose the one key, or the user's. Missing values never reach the latter."""
+    if normalize is None:
+        return label_key
+
+    def normalized(answer: Any) -> Hashable:
+        if is_missing(answer):
+            return None
+        check_exact(answer)
+        if isinstance(answer, float | np.floating) and answer % 1 == 0:
+            answer = int(answer)  # a gap makes pandas hold integers as floats
+        try:
+            key = normalize(answer)
+        except Exception as error:
+            raise ValueError(f"normalize raised {type(error).__name__}: {error}") from error
+        check_hashable(key, "normalize must return something hashable, such as text or a tuple")
+        return None if is_missing(key) else key
+
+    remembered = lru_cache(_TEXTS_REMEMBERED)(normalized)
+    return lambda answer: remembered(answer) if type(answer) is str else normalized(answer)
+
+
+def _written_answers(wide: WideTable, layout: Layout, names: list[str]) -> Array:
+    outputs = wide.read(layout.find_voters(wide, names))
+    return np.column_stack([to_objects(output.cells) for output in outputs])
+
+
+def _group(
+    answers: list[Any], row: int, names: list[str], key_of: KeyOf
+) -> tuple[list[int], dict[Hashable, int]]:
+    """Number one row's answers by the first voter that gave each. Also give each key's number."""
+    group_of: dict[Hashable, int] = {None: -1}
+    groups: list[int] = []
+    for j, answer in enumerate(answers):
+        try:
+            groups.append(group_of.setdefault(key_of(answer), j))
+        except ValueError as error:
+            raise _unreadable(f"Voter {names[j]!r}", answer, row, error) from error
+    return groups, group_of
+
+
+def _rows_of(y: Any) -> Array:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    y = collected(y, "y")
+    is_array = hasattr(y, "__array__")
+    has_rows = getattr(y, "shape", None) != () and (is_array or isinstance(y, Iterable))
+    if is_dict(y) or isinstance(y, str | bytes | Set) or not has_rows:
+        raise ValueError(f"y must have a right answer for each row, in order; got {_shown(y)}.")
+    cells = to_objects(read_cells(y)) if is_array else as_cells(list(y))
+    if cells.ndim > 2:
+        raise ValueError(f"y must have one or two dimensions; got shape {cells.shape}.")
+    return cells.ravel() if cells.shape[1:] in {(), (1,)} else as_cells(cells)
+
+
+def _truth_key(truth: Any, row: int, key_of: KeyOf) -> Hashable:
+    try:
+        key = key_of(truth)
+    except ValueError as error:
+        raise _unreadable("y", truth, row, error) from error
+    if is_missing(truth):
+        raise ValueError(f"y is missing or blank on row {row}. {_NO_RIGHT_ANSWER}")
+    if key is None:
+        raise ValueError(
+            f"y has {_shown(truth)} on row {row}, of which normalize leaves nothing, so no answer"
+            f" could match it. {_NO_RIGHT_ANSWER}"
+        )
+    return key
+
+
+def _unreadable(owner: str, answer: Any, row: int, error: ValueError) -> ValueError:
+    return ValueError(f"{owner} has {_shown(answer)} on row {row}, but {error}")

@@ -1,1 +1,0 @@
-"""Stored predictions: containers, names and matching."""

@@ -1,0 +1,1 @@
+"""What votes and targets are. Nothing here knows a container, a spelling or a model."""

@@ -1,0 +1,50 @@
+"""The truth of some rows, and their weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._chunks import take_optional
+from .._typing import Array
+
+
+@dataclass(frozen=True)
+class Targets:
+    """Where a cell has no label, `y` holds 0 and means nothing."""
+
+    y: Array  # class codes (n,), with −1 for a label that is no class; or booleans (n, L)
+    weight: Array | None = None  # (n,); None is a weight of 1 for each row
+    is_labelled: Array | None = None  # in the shape of y; None if every cell is
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def row_weights(self) -> Array:
+        return np.ones(len(self)) if self.weight is None else self.weight
+
+    def take(self, rows: slice | Array) -> "Targets":
+        is_labelled = take_optional(self.is_labelled, rows)
+        if is_labelled is not None and is_labelled.all():
+            is_labelled = None
+        return Targets(self.y[rows], take_optional(self.weight, rows), is_labelled)
+
+    def has_label(self) -> Array:
+        """Mark the rows that have a label, or for several labels at least one."""
+        if self.is_labelled is None:
+            return np.ones(len(self), bool)
+        return np.asarray(self.is_labelled.reshape(len(self), -1).any(axis=1))
+
+    def complete_rows(self) -> Array:
+        """List the rows that lack no label, or refuse if there is none."""
+        if self.is_labelled is None:
+            return np.arange(len(self))
+        rows = np.flatnonzero(self.is_labelled.reshape(len(self), -1).all(axis=1))
+        if not self.row_weights()[rows].any():
+            raise ValueError(
+                "y has no row with both its label, or all its labels, and some weight."
+            )
+        return rows
+
+    def counted_rows(self) -> Array:
+        """List the rows that have both a label and some weight."""
+        return np.flatnonzero(self.has_label() & (self.row_weights() > 0))
