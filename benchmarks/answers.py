@@ -12,10 +12,10 @@ import measure
 import numpy as np
 import pandas as pd
 import report
-from mincq_multiclass._answers.keys import default_key
 from sklearn.linear_model import LogisticRegression
 
 from mincq_multiclass import MinCqAnswerEnsemble
+from mincq_multiclass._io.keys import label_key
 
 OURS = "MinCqAnswerEnsemble"
 SIZES = {"50 labels": 50, "200 labels": 200, "half of the rows": None}
@@ -43,10 +43,10 @@ def load(path: Path) -> tuple[pd.DataFrame, pd.Series]:
 
 
 def to_row(answers: np.ndarray, truths: list[str]) -> Row:
-    keys = [default_key(answer) for answer in answers]
+    keys = [label_key(answer) for answer in answers]
     candidates = [key for key in dict.fromkeys(keys) if key is not None]
     backers = np.array([[key == candidate for key in keys] for candidate in candidates], float)
-    right_keys = set(map(default_key, truths))
+    right_keys = set(map(label_key, truths))
     right = np.array([candidate in right_keys for candidate in candidates], bool)
     return Row(backers.reshape(len(candidates), len(keys)), right)
 
@@ -98,7 +98,7 @@ def our_figures(
 ) -> dict[tuple[str, str], float]:
     vote = MinCqAnswerEnsemble().fit(X.iloc[train], y.iloc[train])
     pairs = zip(vote.predict(X.iloc[test]), y.iloc[test], strict=True)
-    hits = np.array([default_key(answer) in map(default_key, truths) for answer, truths in pairs])
+    hits = np.array([label_key(answer) in map(label_key, truths) for answer, truths in pairs])
     confidence = vote.predict_confidence(X.iloc[test])
     return {("error", OURS): 1 - hits.mean(), ("Brier", OURS): np.mean((confidence - hits) ** 2)}
 

@@ -12,10 +12,10 @@ import pytest
 from answer_tables import questions
 from hypothesis import given
 from hypothesis import strategies as st
-from mincq_multiclass._answers.keys import default_key
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mincq_multiclass import MinCqAnswerEnsemble
+from mincq_multiclass._io.keys import label_key
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 NULLABLE = {int: "Int64", bool: "boolean"}
@@ -61,8 +61,8 @@ NUMBERS = st.from_regex(r"[+-]?[01]{1,3}0{0,32}(\.[01]{0,2})?(e[+-]?[0-3]{1,2})?
 
 @given(NUMBERS, NUMBERS)
 def test_numbers_are_equal_as_fractions_are(first, second):
-    assert (default_key(first) == default_key(second)) == (Fraction(first) == Fraction(second))
-    assert default_key(first) == default_key(f"{Decimal(first):f}")
+    assert (label_key(first) == label_key(second)) == (Fraction(first) == Fraction(second))
+    assert label_key(first) == label_key(f"{Decimal(first):f}")
 
 
 @pytest.mark.parametrize("cells", [[3, None, 2**62 + 1], [3, None, 4], [True, None, False]])

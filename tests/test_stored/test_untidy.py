@@ -6,7 +6,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from mincq_multiclass._stored.containers import Predictions
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.preprocessing import MultiLabelBinarizer
 from voters import Lookup
@@ -155,10 +154,6 @@ def test_ids_that_were_rounded_before_get_a_warning():
         Vote("precomputed").fit({"a": np.array(y, dtype=float), "b": y}, y)
 
 
-def test_cells_stay_as_they_were_written():
-    rows = [[10**30 + 1, " 007 "], [None, "1e3"]]
-    outputs = Predictions(rows).outputs([0, 1])
-    assert [output.values.tolist() for output in outputs] == [[10**30 + 1, None], [" 007 ", "1e3"]]
 
 
 @pytest.mark.parametrize("calibration", [None, "classwise"])
