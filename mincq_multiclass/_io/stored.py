@@ -114,11 +114,12 @@ class StoredTable(VoteSource):
         return codes.sparse_shares() if codes and self.n_outputs > _LABEL_CELLS else block.shares()
 
     def whole_sample(self, rows: Array) -> Array | csr_array:
-        """Put all cast votes side by side. Of class probabilities, the first voters' are enough."""
-        voters = self._recognised_voters()
-        if self._gives_labels(voters[0]):
-            return self.block(rows, voters).cast_matrix()
-        return self.sample(rows)
+        """Put all cast votes side by side."""
+        return self.block(rows, self._recognised_voters()).cast_matrix()
+
+    @property
+    def needs_whole_sample(self) -> bool:
+        return self._gives_labels(self._recognised_voters()[0])
 
     def _gives_labels(self, voter: int) -> bool:
         return isinstance(self.coding, LabelCoding) or bool(self.is_held[voter])

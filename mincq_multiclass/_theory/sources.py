@@ -99,6 +99,11 @@ class VoteSource(ABC):
         """These rows of the user's input, by which they can be recognised."""
         raise NotImplementedError
 
+    @property
+    def needs_whole_sample(self) -> bool:
+        """Tell whether `sample` says too little, as the labels of a few voters do."""
+        return False
+
     def whole_sample(self, rows: Array) -> Any:
         """Take these rows as `sample` does, but with every label that a stored voter gave."""
         return self.sample(rows)

@@ -113,7 +113,6 @@ def test_the_memory_of_temperature_on_hard_votes_does_not_grow_with_the_classes(
     assert peaks[1] < 1.3 * peaks[0]
 
 
-@pytest.mark.xfail(strict=True, reason="stored labels and one-hot shares have different hashes")
 def test_the_rows_of_many_classes_are_recognised_in_either_form():
     warnings.filterwarnings("ignore", "On .* no voter with weight gives a vote")
     codes, y = oracles.random_votes(0, 1500, 3, 140, skill=[0.7] * 3)

@@ -40,7 +40,7 @@ def record_rows(
     n_voted: int,
 ) -> SeenRows:
     """`errors` are those of the voters on the `n_voted` rows, if any were learned from."""
-    hashes = row_hashes(rows, y, hashed_rows(len(y)), feature_names, all_votes=True)
+    hashes = row_hashes(rows, y, hashed_rows(len(y)), feature_names, rows.needs_whole_sample)
     assert hashes.labelled is not None
     return SeenRows(
         hashes=hashes.labelled,
@@ -51,7 +51,7 @@ def record_rows(
         rounded=hashes.rounded,
         unlabelled=hashes.unlabelled,
         label_digest=label_digest(y),
-        all_votes=True,
+        all_votes=rows.needs_whole_sample,
     )
 
 
