@@ -106,7 +106,7 @@ def _from_format_4(state: dict[str, Any]) -> dict[str, Any]:
     names = state.pop("_label_names")
     is_declared = state.pop("_declared") is not None
     if state["_layout"]:
-        names = names or state["_layout"]["labels"]
+        names = names or state["_layout"].get("labels")
         state["_layout"] = _layout_of_format_4(state["_layout"])
     is_multilabel = "thresholds_" in state
     state["_coding"] = {"names": names} if is_multilabel else {"is_declared": is_declared}
