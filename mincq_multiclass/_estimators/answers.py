@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import Bunch, Tags
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._answers.candidates import Candidates
@@ -19,6 +19,7 @@ from .._compat import FORMAT, migrate_answers
 from .._docstrings import documented
 from .._io.answers import Normalize, gives_tuples, read_graded_answers
 from .._io.layout import Layout
+from .._io.names import as_bunch
 from .._io.numbers import check_weights
 from .._io.outputs import WideTable
 from .._io.stored_fit import with_coverage
@@ -132,7 +133,7 @@ class MinCqAnswerEnsemble(BaseEstimator):
         drops_voters = self.max_voters is not None and self.max_voters < len(names)
         kept = weighing.called if drops_voters else np.arange(len(names))
         self.weights_ = weighing.weights[kept]
-        self.named_weights_ = Bunch(**{names[j]: float(weighing.weights[j]) for j in kept})
+        self.named_weights_ = as_bunch({names[j]: float(weighing.weights[j]) for j in kept})
         self.voter_results_ = _voter_results(table, weighing)
         self.omega_ = weighing.omega
         self.n_features_in_ = len(names)

@@ -6,7 +6,6 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Bunch
 
 from .._calibration.calibration import CALIBRATIONS
 from .._certify.guard.record import record_rows, refuse_training_rows, warn_of_flawless_voters
@@ -15,6 +14,7 @@ from .._decision.rule_learner import DecisionSettings, Learned, RuleLearner
 from .._docstrings import documented
 from .._io.classes import ClassCoding, check_learnable
 from .._io.labels import Coding
+from .._io.names import as_bunch
 from .._io.numbers import check_distribution, check_weights
 from .._io.outputs import WideTable
 from .._io.parameters import in_voter_order
@@ -246,9 +246,9 @@ class BaseMinCq(FittedVote):
         return {
             "classes_": pool.adapter.classes,
             "estimators_": list(models.values()),
-            "named_estimators_": Bunch(**{name: models.get(name, "drop") for name in names}),
+            "named_estimators_": as_bunch({name: models.get(name, "drop") for name in names}),
             "weights_": program.weights,
-            "named_weights_": Bunch(**dict(zip(models, program.weights.tolist(), strict=True))),
+            "named_weights_": as_bunch(dict(zip(models, program.weights.tolist(), strict=True))),
             "omega_": program.omega,
             "alpha_": program.alpha,
             "margin_": program.margin,

@@ -15,6 +15,7 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.metaestimators import available_if
 
+from .._io.names import as_bunch
 from .._voters.adapter import FitParams
 from .._voters.folds import is_splitter
 from .._voters.voter import is_dropped, is_precomputed, is_prefit, list_voters, named_pairs, tags_of
@@ -39,7 +40,7 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
     @property
     def named_estimators(self) -> Bunch:
         """The voters as they were given, by name."""
-        return Bunch(**dict(named_pairs(self.estimators)))
+        return as_bunch(dict(named_pairs(self.estimators)))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters; if `deep`, also each voter and its own as `name__param`.

@@ -8,12 +8,13 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, TransformerMixin, clone
-from sklearn.utils import Bunch, Tags
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._compat import FORMAT, migrate
 from .._decision.rule import DecisionRule
 from .._docstrings import documented
+from .._io.names import as_bunch
 from .._io.numbers import check_distribution
 from .._io.parameters import in_voter_order
 from .._theory.bounds import Bounds
@@ -245,9 +246,9 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         pruned = copy(self)
         pruned.__dict__.update(deepcopy(own))
         pruned.estimators_ = list(models.values())
-        pruned.named_estimators_ = Bunch(**models)
+        pruned.named_estimators_ = as_bunch(models)
         pruned.weights_ = vote.weights
-        pruned.named_weights_ = Bunch(**dict(zip(models, vote.weights.tolist(), strict=True)))
+        pruned.named_weights_ = as_bunch(dict(zip(models, vote.weights.tolist(), strict=True)))
         record, _ = self._current_record()
         pruned._record = deepcopy(record.select(whole.called))
         pruned._keep_in_params(list(models), vote.reader.pool_names)

@@ -1,11 +1,12 @@
 """Pairing the names of columns with the labels that they stand for."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from sklearn.utils import Bunch
 
 from .._messages import listed
 from .._typing import Array
@@ -101,3 +102,10 @@ def _n_shared(texts: list[str]) -> int:
     """Count the first characters that all the texts share."""
     columns = zip(*texts, strict=False)
     return len(list(takewhile(lambda letters: len(set(letters)) == 1, columns)))
+
+
+def as_bunch(by_name: Mapping[str, Any]) -> Bunch:
+    """Make a Bunch of any names. Its constructor cannot take the name "self"."""
+    bunch = Bunch()
+    bunch.update(by_name)
+    return bunch
