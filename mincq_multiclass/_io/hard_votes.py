@@ -12,8 +12,8 @@ from .._theory.blocks import ClassCodes
 from .._typing import Array
 from .classes import ANSWERS_HINT, ClassCoding, are_codes
 from .keys import as_number
-from .layout import LONG_TABLE_HINT, Layout
-from .outputs import Output
+from .layout import Layout
+from .outputs import LONG_TABLE_HINT, Output
 from .pairing_check import favours_positions
 from .vocabulary import MISSING, Vocabulary
 

@@ -5,12 +5,7 @@ from dataclasses import dataclass, field
 
 from .._messages import listed
 from .names import voter_key
-from .outputs import ABSENT, WideTable
-
-LONG_TABLE_HINT = (
-    " If X is a long table, with a row for each answer, give each voter a column: in pandas,"
-    " X.pivot(index='task', columns='worker', values='answer')."
-)
+from .outputs import ABSENT, LONG_TABLE_HINT, WideTable
 
 
 @dataclass(frozen=True)

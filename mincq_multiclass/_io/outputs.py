@@ -29,6 +29,10 @@ from .rows import as_rows, count_rows
 
 ABSENT = -1  # the position of a voter that X leaves out
 COLLECTIONS = list, tuple, Set, np.ndarray
+LONG_TABLE_HINT = (
+    " If X is a long table, with a row for each answer, give each voter a column: in pandas,"
+    " X.pivot(index='task', columns='worker', values='answer')."
+)
 _NESTED_HINT = (
     " If X is {voter: {row: answer}}, as DataFrame.to_dict() gives, pass pd.DataFrame(X); if it is"
     " {row: {voter: answer}}, pass pd.DataFrame.from_dict(X, orient='index')."
@@ -104,7 +108,9 @@ class WideTable:
 
     def check_rows(self, n_rows: int, n_labels: int) -> None:
         if n_rows != n_labels:
-            hint = " Rows come first in X, and voters second." * (len(self.names) == n_labels)
+            hint = LONG_TABLE_HINT if n_rows > n_labels else ""
+            if len(self.names) == n_labels:
+                hint = " Rows come first in X, and voters second."
             raise ValueError(
                 f"X and y have inconsistent numbers of samples: {n_rows} and {n_labels}.{hint}"
             )

@@ -1,6 +1,6 @@
 """Reading the outputs that are numbers: probabilities of classes, and votes on several labels."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -34,10 +34,6 @@ def read_numbers(cells: Array) -> Array:
             np.ma.filled(cells.astype(float), np.nan)
             if np.ma.is_masked(cells)
             else np.asarray(cells)
-        )
-    if cells.dtype == object and any(isinstance(cell, Mapping) for cell in cells[:1].flat):
-        raise ValueError(
-            "Its rows hold lists of dicts. Give each row one dict, from label to probability."
         )
     distinct, inverse = factorize(np.ma.filled(cells).ravel())
     numbers = np.array([as_number(cell) for cell in distinct])[inverse].reshape(cells.shape)

@@ -83,8 +83,10 @@ class _Reading:
 
     def check(self, table: StoredTable, rows: Array) -> None:
         """Refuse a voter whose outputs fit these labelled rows better in another order."""
-        remedy = "Name its columns by the labels, or spell its answers as y does."
         for j in np.flatnonzero(np.isin(table.names, self.inexact)).tolist() if len(rows) else ():
+            remedy = "Name its columns by the labels, or spell its answers as y does."
+            if table.names[j] in self.layout.probabilities:
+                remedy = "If it gives the probability of the first class, pass 1 - X."
             with blame(table.names[j]):
                 check_pairing(*self._pooled(table, rows, [j]), self.coding.labels, remedy)
 
@@ -227,7 +229,11 @@ class _ClassReading(_Reading):
         coding = self.coding
         if len(coding.classes) != 2:
             return
-        soft = {name for name, o in columns.items() if holds_probabilities(o.cells, coding)}
+        soft = set()
+        for name, output in columns.items():
+            with blame(name):
+                if holds_probabilities(output.cells, coding):
+                    soft.add(name)
         if not soft:
             return
         names = [name for name, o in columns.items() if name in soft or _fits_both(o.cells, coding)]

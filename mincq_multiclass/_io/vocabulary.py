@@ -91,7 +91,11 @@ def factorize(cells: Array) -> tuple[list[Any], Array]:
     try:
         positions = {item: position for position, item in enumerate(dict.fromkeys(items))}
     except TypeError as error:
-        raise ValueError(f"Each cell must hold one label; got an {error}.") from None
+        raise ValueError(
+            f"Each cell must hold one label or one number; got an {error}. Lists of probabilities"
+            " must not differ in length. In the place of lists of dicts, give each row one dict,"
+            " from label to probability."
+        ) from None
     return list(positions), np.fromiter(map(positions.__getitem__, items), np.intp, len(items))
 
 

@@ -55,11 +55,12 @@ class MulticlassAdapter(VoterAdapter):
 
         adapter = replace(self, coding=coding)
         y = Vocabulary(coding.classes).encode(self.classes)[targets.y[rows]]
+        remedy = "Use the labels of its classes_ in y, and for the columns of its probabilities."
         for voter in fitted:
             if voter.labels is not None or coding.y_in_codes or self._renames(voter, sample):
                 shares = adapter.block(voter, sample).shares()[:, 0]
                 with blame(voter.name):
-                    check_pairing(shares, y, coding.labels, "Give y the labels of its classes_.")
+                    check_pairing(shares, y, coding.labels, remedy)
         return adapter, voters
 
     def training_labels(self, y: Array) -> Array:
