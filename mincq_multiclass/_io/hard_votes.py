@@ -38,7 +38,7 @@ class Answers:
         for name, output in outputs.items():
             with blame(name):
                 columns.append(vocabulary.encode(output.cells.reshape(-1)))
-        votes = ClassCodes.with_gaps(np.column_stack(columns), len(vocabulary.labels))
+        votes = ClassCodes.with_gaps(np.array(columns).T.copy(), len(vocabulary.labels))
         return cls(votes, vocabulary.labels, vocabulary.n_classes, list(outputs))
 
     @property

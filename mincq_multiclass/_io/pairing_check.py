@@ -14,6 +14,7 @@ from .._theory.problems import problem_of
 from .._typing import Array
 
 _MOST_ROWS = 1000
+_MOST_CELLS = 200_000  # of y, which matters with many labels
 # Another pairing must gain this many standard errors, and half as many in each half of the rows.
 _EVIDENCE = 4
 
@@ -23,13 +24,15 @@ def rows_to_check(targets: Targets) -> Array:
     rows = targets.counted_rows()
     if len(rows) == 0:
         return rows
-    rows = rows[:: max(1, len(rows) // (20 * _MOST_ROWS))]
+    n_rows = min(_MOST_ROWS, 1 + _MOST_CELLS // targets.y[0].size)
+    n_candidates = min(20 * n_rows, 1 + 5 * _MOST_CELLS // targets.y[0].size)
+    rows = rows[:: max(1, len(rows) // n_candidates)]
     y = targets.y[rows]
     strata = problem_of(y).strata(y)
     by_stratum = np.argsort(strata, kind="stable")
     sorted_strata = strata[by_stratum]
     ranks = np.arange(len(rows)) - np.searchsorted(sorted_strata, sorted_strata)
-    return rows[by_stratum[np.sort(np.argsort(ranks, kind="stable")[:_MOST_ROWS])]]
+    return rows[by_stratum[np.sort(np.argsort(ranks, kind="stable")[:n_rows])]]
 
 
 def check_pairing(shares: Array, y: Array, labels: Sequence[Hashable], remedy: str) -> None:
