@@ -26,9 +26,17 @@ def in_row_order(output: Any, inputs: Any, rows: Array) -> Any:
         raise ValueError(f"ask gave {n_votes} votes for {len(rows)} rows.")
 
     index = row_ids(output)
-    if index is None or is_default(index):
+    if index is None:
         return output
     given = list(index)
+    if is_default(index):  # which a new Series has, but so has one that was sorted by id
+        ids = row_ids(inputs)
+        if ids is not None and given != list(ids) and _are_same_ids(given, list(ids)):
+            raise ValueError(
+                "ask gave the index 0, 1, 2, ..., and the rows have those ids in another order. To"
+                " match them by id, return answers.loc[rows.index]; by position, a list."
+            )
+        return output
     # Failing ids, the index may number the rows, among those asked about or among all.
     for candidates in list(_possible_ids(inputs)), [list(range(len(rows))), rows.tolist()]:
         matching = [ids for ids in candidates if _are_same_ids(given, ids)]

@@ -65,5 +65,7 @@ def test_what_ask_returns_is_reindexed():
     vote = stored().fit(ANSWERS[:100], TRUTH[:100])
     cascade = CascadeClassifier(vote, costs=[1, 2, 3], max_disagreement=0).fit(ANSWERS[100:])
     rows = pd.DataFrame({"text": "?"}, index=SHUFFLED)
-    found = cascade.predict(rows, ask=lambda name, asked: ANSWERS[name][asked.index.sort_values()])
+    found = cascade.predict(rows, ask=lambda name, asked: ANSWERS[name][asked.index[::-1]])
     assert_array_equal(found, vote.predict(ANSWERS.iloc[SHUFFLED]))
+    with pytest.raises(ValueError, match=r"those ids in another order.*loc\[rows.index\]"):
+        cascade.predict(rows, ask=lambda name, asked: ANSWERS[name])
