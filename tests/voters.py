@@ -82,6 +82,14 @@ class Logged(ClassifierMixin, BaseEstimator):
         return self.model_.predict_proba(X)
 
 
+class Probed(Logged):
+    """Logs apart the single row on which `fit` looks at the names of a fitted voter's columns."""
+
+    def predict_proba(self, X):
+        self._log("probe" if len(X) == 1 else "vote")
+        return self.model_.predict_proba(X)
+
+
 def log_call(folder, call):
     """Leave a file that names the call and this process."""
     (Path(folder) / f"{call}-{os.getpid()}-{uuid.uuid4().hex}").touch()

@@ -27,12 +27,11 @@ from mincq_multiclass import (
 
 
 @pytest.mark.parametrize("method", ["score", "certify", "cbound_score"])
-def test_labels_of_another_type_name_both_types(data, method):
+def test_a_number_in_y_equals_its_text(data, method):
     X, y = data
-    with pytest.raises(ValueError, match=r"y holds text.*classes are numbers"):
-        getattr(Vote(pool()).fit(X, y), method)(X + 1, y.astype(str))
-    with pytest.raises(ValueError, match=r"y holds numbers.*classes are text"):
-        getattr(Vote(pool()).fit(X, y.astype(str)), method)(X + 1, y)
+    for in_fit, later in (y, y.astype(str)), (y.astype(str), y):
+        call = getattr(Vote(pool()).fit(X[:120], in_fit[:120]), method)
+        assert call(X[120:], later[120:]) == call(X[120:], in_fit[120:])
 
 
 def test_the_labels_of_a_frame_are_matched_by_name(label_data):
@@ -41,14 +40,14 @@ def test_the_labels_of_a_frame_are_matched_by_name(label_data):
     turned = Y[list("dcab")]
     assert vote.score(X, turned) == vote.score(X, Y) > vote.score(X, turned.to_numpy())
     assert cbound_scorer(vote, X, turned) == cbound_scorer(vote, X, Y)
-    with pytest.raises(ValueError, match="matched by name"):
+    with pytest.raises(ValueError, match=r"\['z'\] are none of them"):
         vote.score(X, Y.rename(columns={"a": "z"}))
 
 
-def test_labels_of_minus_one_get_a_warning(label_data):
+def test_labels_of_minus_one_are_answered_in_kind(label_data):
     X, Y = label_data
-    with pytest.warns(UserWarning, match="predictions will be 0 and 1"):
-        MinCqMultiLabelClassifier(pool()[1:]).fit(X, 2 * Y - 1)
+    vote = MinCqMultiLabelClassifier(pool()[1:])
+    assert_array_equal(vote.fit(X, 2 * Y - 1).predict(X), 2 * vote.fit(X, Y).predict(X) - 1)
 
 
 def test_masked_values_are_missing(data, label_data):
@@ -64,7 +63,7 @@ def test_masked_values_are_missing(data, label_data):
             X[:200], np.ma.masked_equal(label_data[1], 0)
         ),
     ]:
-        with pytest.raises(ValueError, match="masked values, which are missing"):
+        with pytest.raises(ValueError, match=r"masked values, which are missing|a missing value"):
             call()
 
 

@@ -5,7 +5,6 @@ Warnings are errors here, so each presentation must give the same answers, and i
 
 import pickle
 import warnings
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache, partial
 
@@ -40,7 +39,7 @@ from mincq_multiclass import (
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 SPELLINGS = {
-    "integers": [7, -1, 3],
+    "integers": [7, -2, 3],
     "codes": [2, 0, 1],
     "floats": [3.0, 1.0, 2.0],
     "booleans": [True, False],
@@ -134,11 +133,21 @@ def test_2_the_spelling_of_the_labels(case, option):
     problem, _, expected = plain(case)
     labels = SPELLINGS[option][: len(problem.labels)]
     container = "nullable" if case.kind == "labels" else "dict"
-    # Whole floats with a gap look like integers that pandas has widened.
-    is_ambiguous = option == "floats" and "normalize" in case.settings
-    with pytest.warns(UserWarning, match="held as floats") if is_ambiguous else nullcontext():
-        found = outcome(case, replace(problem, labels=labels, container=container))
-    assert_same(found, expected)
+    assert_same(outcome(case, replace(problem, labels=labels, container=container)), expected)
+
+
+@each(lambda case: len(case.problem().labels) == 3)
+def test_2_minus_one_as_a_label(case):
+    problem, _, expected = plain(case)
+    problem = replace(problem, labels=[7, -1, 3])
+    vote = case.inner or case
+    is_stored_vote = is_stored(case) and vote.estimator is MinCqMulticlassClassifier
+    if is_stored_vote and "classes" not in vote.settings:
+        with pytest.raises(ValueError, match="-1 may be a class"):
+            case.fit(problem)
+        vote = replace(vote, settings=vote.settings | {"classes": [-1, 3, 7]})
+        case = replace(case, inner=vote) if case.inner else vote
+    assert_same(outcome(case, problem), expected)
 
 
 @each()
@@ -156,9 +165,9 @@ def test_3_the_order_of_the_rows_that_ask_returns(case):
         cells = problem.cells(NAMES.index(name), rows.index.to_numpy())
         return pd.Series(cells, rows.index).iloc[::step]
 
-    assert_array_equal(model.predict(ids, ask=ask), np.array(problem.labels)[expected["predict"]])
-    with pytest.warns(UserWarning, match="another order"):
-        model.predict(ids, ask=partial(ask, step=-1))
+    for step in 1, -1:
+        found = model.predict(ids, ask=partial(ask, step=step))
+        assert_array_equal(found, np.array(problem.labels)[expected["predict"]])
 
 
 @pairs(["dict", "row dicts", "polars"], lambda case, option: is_stored(case) or option == "dict")

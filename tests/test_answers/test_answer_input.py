@@ -21,12 +21,12 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 NULLABLE = {int: "Int64", bool: "boolean"}
 EQUAL = [
     ["18", " 18.0 ", 18, 18.0, "+18", "1.8E1", "018", np.int8(18), Decimal("18.00")],
-    ["1e3", 1000, "1000."],
+    ["1e3", 1000, "1000.", "1,000"],
     ["007", 7],
     ["-0", 0, -0.0, "0.00", "0e5"],
     [0.1, np.float32(0.1), np.float16(0.1), ".10"],
     ["0.10000000000000001"],
-    [1e23, 10**23],
+    ["1e23", 10**23],
     [2**62, str(2**62)],
     [2**62 + 1, f"{2**62 + 1}.0"],
     [10**5000, "1" + "0" * 5000, "1e5000"],
@@ -38,7 +38,7 @@ EQUAL = [
     ["None"],
     ["-"],
     ["."],
-    ["1,000"],
+    ["10,00"],
     [("Paris", 1), ("paris", "1.0")],
     [datetime.date(2020, 1, 2)],
 ]
@@ -163,7 +163,7 @@ GOOD = {"large": ["1", "2"], "small": ["1", "3"]}
         ({"normalize": int}, GOOD | {"small": ["1", "x"]}, [1, 2], "'small' .* row 1.*normalize"),
         ({"normalize": str.lower}, GOOD, [1, 2], "y has 1 on row 0.*normalize raised TypeError"),
         ({"normalize": list}, GOOD, ["1", "2"], "normalize must return something hashable"),
-        ({"normalize": {"1": 1}.get}, GOOD, ["1", "2"], "row 1, for which normalize gave no"),
+        ({"normalize": {"1": 1}.get}, GOOD, ["1", "2"], "row 1, of which normalize leaves nothing"),
         ({"normalize": "lower"}, GOOD, [1, 2], "normalize must be None or a function"),
         ({"omega": 0.5}, GOOD, [1, 2], "omega must be"),
         ({"max_voters": 0}, GOOD, [1, 2], "max_voters must be"),
@@ -192,14 +192,13 @@ def test_bad_input_is_named_and_changes_nothing(settings, X, y, message):
     assert vote.weights_ is weights
 
 
-def test_doubtful_input_is_warned_of(alone):
-    with pytest.warns(UserWarning, match="A tuple is one answer"):
-        alone.score({"model": ["a"]}, [("a", "b")])
-    with pytest.warns(UserWarning, match="may need normalize"):
+def test_doubtful_input_is_read_rightly_or_refused(alone):
+    assert alone.score({"model": ["a"]}, [("a", "b")]) == 1
+    with pytest.raises(ValueError, match="may need normalize"):
         alone.score({"model": ["$1"] * 50}, [1] * 50)
-    with pytest.warns(UserWarning, match="another order"):
+    with pytest.raises(ValueError, match="another order"):
         alone.score(pd.DataFrame({"model": ["a", "b"]}), pd.Series(["a", "b"])[::-1])
-    with pytest.warns(UserWarning, match="may have been rounded"):
+    with pytest.raises(ValueError, match="may have been rounded"):
         alone.predict(pd.DataFrame({"model": [2**62 + 1, None]}))
 
 

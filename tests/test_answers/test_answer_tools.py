@@ -107,10 +107,8 @@ def test_skl2onnx_refuses_it_by_name():
 
 def test_the_multiclass_classifier_points_here():
     vote = MinCqMulticlassClassifier("precomputed")
-    with pytest.warns(UserWarning, match="none of the labels|no voter with weight") as caught:
-        vote.fit(X, Y)
-    assert "MinCqAnswerEnsemble" in str(caught[0].message)
     for table, y in [
+        (X, Y),
         (X, [[truth, "other"] for truth in Y]),
         (X, [[truth] * (1 + i % 2) for i, truth in enumerate(Y)]),
         (X, [truth + "." for truth in Y]),
@@ -118,6 +116,5 @@ def test_the_multiclass_classifier_points_here():
     ]:
         with pytest.raises(ValueError, match="MinCqAnswerEnsemble"):
             vote.fit(table, y)
-    with pytest.warns(UserWarning, match="none of the labels|no voter with weight") as caught:
-        vote.fit({"large": ["a", "b", "N/A"], "small": ["a", "b", "b"]}, ["a", "b", "b"])
-    assert "MinCqAnswerEnsemble" not in str(caught[0].message)
+    few = {"large": ["a", "b", "N/A"], "small": ["a", "b", "b"]}
+    assert vote.fit(few, ["a", "b", "b"]).predict(few).tolist() == ["a", "b", "b"]

@@ -24,12 +24,12 @@ def test_an_outage_of_the_main_voter_is_pointed_out():
         panel.predict(X.assign(large=None))
 
 
-def test_integers_that_a_gap_made_floats_are_pointed_out_where_it_matters():
+@pytest.mark.parametrize("normalize", [int, str])
+def test_integers_that_a_gap_made_floats_are_integers_again(normalize):
     gappy = X.assign(large=X["large"].mask(X.index == 3))
-    assert MinCqAnswerEnsemble(normalize=int).fit(gappy, Y).score(gappy, Y) > 0.9
-    with pytest.warns(UserWarning, match="'large' has whole numbers that are held as floats"):
-        MinCqAnswerEnsemble(normalize=str).fit(gappy, Y)
-    assert MinCqAnswerEnsemble(normalize=str).fit(gappy.astype("Int64"), Y).score(X, Y) > 0.9
+    vote = MinCqAnswerEnsemble(normalize=normalize)
+    assert vote.fit(gappy, Y).score(gappy, Y) == vote.fit(gappy.astype("Int64"), Y).score(gappy, Y)
+    assert vote.score(X, Y) > 0.9
 
 
 def test_integer_ids_name_the_voters_but_are_no_feature_names():

@@ -214,7 +214,7 @@ def test_ask_may_return_an_iterator(cascade):
 
 
 @pytest.mark.parametrize("holder", ["list", "values", "index", "column"])
-def test_answers_with_the_ids_in_another_order_get_a_warning(cascade, holder):
+def test_answers_with_the_ids_in_another_order_are_reindexed(cascade, holder):
     ids = np.random.default_rng(0).permutation(300) + 4000
     X, ids_of = {
         "list": (ids.tolist(), list),
@@ -227,8 +227,8 @@ def test_answers_with_the_ids_in_another_order_get_a_warning(cascade, holder):
         return pd.DataFrame(VOTES[:, int(name[1])]).loc[ids_of(rows)]
 
     assert_array_equal(cascade.predict(X, ask=ask), cascade.predict(VOTES[ids]))
-    with pytest.warns(UserWarning, match="same ids as the rows, in another order"):
-        cascade.predict(X, ask=lambda name, rows: ask(name, rows).sort_index())
+    found = cascade.predict(X, ask=lambda name, rows: ask(name, rows).sort_index())
+    assert_array_equal(found, cascade.predict(VOTES[ids]))
 
 
 @pytest.mark.parametrize("through", ["table", "ask"])
@@ -263,12 +263,12 @@ def test_a_voter_that_often_abstains_is_down_only_if_ask_gives_none():
     assert_array_equal(found, vote.predict(X[:1000]))
 
 
-def test_answers_that_were_sorted_or_keyed_are_not_read_in_silence(cascade):
+def test_answers_that_were_sorted_are_put_back_and_keyed_ones_are_refused(cascade):
     def ask(name, prompts):
         return pd.Series(VOTES[[int(p) for p in prompts], int(name[1])].argmax(axis=1))
 
     prompts = [str(i) for i in range(200)]
-    with pytest.warns(UserWarning, match="in another order"):
-        cascade.predict(prompts, ask=lambda name, rows: ask(name, rows).sort_values())
+    found = cascade.predict(prompts, ask=lambda name, rows: ask(name, rows).sort_values())
+    assert_array_equal(found, cascade.predict(prompts, ask=ask))
     with pytest.raises(ValueError, match="dict of single answers"):
         cascade.predict(prompts, ask=lambda name, rows: dict.fromkeys(rows, 1))

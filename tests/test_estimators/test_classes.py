@@ -62,7 +62,7 @@ def test_live_voters_get_a_column_for_each_class(data):
     ("classes", "message"),
     [
         ([0, 1], r"y has the labels \[2\]"),
-        (["0", "1", "2"], "holds text.*y holds numbers"),
+        (["a", "b"], r"y has the labels \[0, 1, 2\]"),
         ([0, 1, "2"], "only strings or only numbers"),
         ([0, 1, 2, None], "missing"),
         ([[0, 1, 2]], "flat list"),
@@ -85,34 +85,38 @@ def test_a_voter_with_another_label_is_refused(data):
         Vote(classes=[0, 1]).fit({"nb": model.predict_proba(X)}, y % 2)
 
 
-def test_unsorted_classes_warn_of_what_is_read_by_position():
+def test_unsorted_classes_refuse_what_is_read_by_position():
     shares, codes = oracles.random_votes(0, 200, soft=True)
     labels = np.array(["high", "low", "mid"])
     vote = Vote(classes=["low", "mid", "high"], calibration="temperature")
     named = {f"model{j}": pd.DataFrame(shares[:, j], columns=labels) for j in range(4)}
     expected = vote.fit(named, labels[codes]).predict_proba(named)
-    with pytest.warns(UserWarning, match="position 0 as 'high', position 1 as 'low'"):
-        assert_allclose(vote.fit(shares, labels[codes]).predict_proba(shares), expected)
-    with pytest.warns(UserWarning, match="the matrix decision is read by position"):
+    with pytest.raises(ValueError, match=r"sorted order \['high', 'low', 'mid'\]"):
+        vote.fit(shares, labels[codes])
+    in_order = Vote(classes=labels, calibration="temperature").fit(shares, labels[codes])
+    assert_allclose(in_order.predict_proba(shares), expected)
+    with pytest.raises(ValueError, match="The matrix decision has no names"):
         vote.set_params(decision=1 - np.eye(3)).fit(named, labels[codes])
     vote.set_params(classes=labels).fit(shares, labels[codes])
 
 
 def test_an_answer_that_is_no_label_points_to_classes():
-    with pytest.warns(UserWarning, match="list every class in classes"):
-        Vote().fit(*jury(100, EVEN, 0))
+    vote = Vote().fit(*jury(100, EVEN, 0))
+    with pytest.raises(ValueError, match="every class listed in classes"):
+        vote.predict(jury(100, EVEN, 1)[0])
 
 
 @pytest.mark.parametrize("declared", [False, True])
 @pytest.mark.parametrize("frequencies", [EVEN, LONG_TAIL], ids=["77 classes", "long tail"])
 def test_no_method_fails_more_often_than_delta(frequencies, declared):
     warnings.simplefilter("ignore", UserWarning)
-    population = jury(3000, frequencies, 0, skill=(0.98, 0.9, 0.9))
+    votes, truth = jury(3000, frequencies, 0, skill=(0.98, 0.9, 0.9))
     failures = dict.fromkeys(METHODS, 0)
     for seed in range(1, 11):
         X, y = jury(100, frequencies, seed, skill=(0.98, 0.9, 0.9))
         vote = Vote(classes=range(len(frequencies)) if declared else None).fit(X, y)
-        risk = 1 - vote.score(*population)
+        known_votes = np.where(np.isin(votes, vote.classes_), votes, np.nan)
+        risk = np.mean(vote.predict(known_votes) != truth)
         for method in METHODS:
             # The best voter can be flawless on so few rows.
             certificate = vote.certify(X, y, method=method, assume_fresh=True)
@@ -149,8 +153,8 @@ def test_a_saved_model_of_stored_labels_has_its_classes_from_y():
     X, y = jury(100, EVEN, 0)
     warnings.simplefilter("ignore", UserWarning)
     vote = Vote().fit(X, y)
-    state = vote.__getstate__() | {"_format": 3}
-    for added in "classes", "_declared", "_classes_from_y":
+    state = vote.__getstate__() | {"_format": 3, "_label_names": None}
+    for added in "classes", "_coding", "_classes_from_y":
         del state[added]
     old = Vote()
     old.__setstate__(state)

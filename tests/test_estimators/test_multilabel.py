@@ -178,7 +178,6 @@ def test_one_label_equals_two_classes(data, voting, margin):
         lambda Y: pd.DataFrame(Y).astype("boolean"),
         lambda Y: Y.astype(bool),
         lambda Y: Y.astype(np.float32),
-        lambda Y: 2 * Y - 1,
         np.ndarray.tolist,
         sparse.csr_matrix,
         sparse.coo_array,
@@ -306,12 +305,12 @@ def test_certified_thresholds_as_a_voter_are_matched_by_name():
 
 
 @pytest.mark.parametrize("names", [["c", "a", "b"], [2, 0, 1]])
-def test_a_voter_with_label_names_beside_a_y_without_gets_a_warning(names):
+def test_a_voter_with_label_names_beside_a_y_without_is_checked(names):
     inner, X, Y = named_inner_vote(names)
     voters = [("inner", FrozenEstimator(inner))]
-    with pytest.warns(UserWarning, match="'inner' was fitted on the labels .* no names"):
+    with pytest.raises(ValueError, match=r"'inner'.*another order"):
         Vote(voters).fit(X[200:], pd.DataFrame(Y[200:].to_numpy()))
-    with pytest.warns(UserWarning, match="fit it first and freeze it"):
+    with pytest.raises(ValueError, match=r"'middle'.*'inner'.*another order"):
         Vote([("middle", Vote(voters))]).fit(X[200:], Y[200:])
 
 
@@ -329,18 +328,16 @@ def test_names_that_number_the_labels_put_certified_thresholds_on_the_right_one(
 
 
 @pytest.mark.parametrize("order", [["b", "c", "a"], ["b", "a", "c"]])
-def test_fitted_voters_with_labels_in_another_order_get_a_warning(order):
+def test_fitted_voters_with_labels_in_another_order_are_refused(order):
     inner, X, Y = named_inner_vote(["a", "b", "c"])
-    with pytest.warns(UserWarning, match="'linear' seems to have its labels in another order"):
+    with pytest.raises(ValueError, match=r"'linear'.*another order"):
         Vote(inner.named_estimators_, cv="prefit").fit(X[200:], Y[order][200:])
 
 
-@pytest.mark.filterwarnings(
-    "error:.*in another order", "ignore::mincq_multiclass.VacuousBoundWarning"
-)
+@pytest.mark.filterwarnings("ignore::mincq_multiclass.VacuousBoundWarning")
 @pytest.mark.parametrize("n_labels", [2, 5, 100])
 @pytest.mark.parametrize("flip", [0.02, 0.3, 0.5])
-def test_poor_voters_on_labels_that_are_alike_get_no_such_warning(n_labels, flip):
+def test_poor_voters_on_labels_that_are_alike_are_not_refused(n_labels, flip):
     rng = np.random.default_rng(0)
     Y = rng.normal(size=(300, 1)) + 0.3 * rng.normal(size=(300, n_labels)) > 0.5
     votes = Y[:, None] ^ (rng.random((300, 20, n_labels)) < flip)
@@ -348,10 +345,10 @@ def test_poor_voters_on_labels_that_are_alike_get_no_such_warning(n_labels, flip
     assert len(Vote(voters, cv="prefit").fit(rows, Y).weights_) == 20
 
 
-def test_certified_thresholds_warn_of_a_foreign_model_with_labels_in_another_order():
+def test_certified_thresholds_refuse_a_foreign_model_with_labels_in_another_order():
     X = np.random.default_rng(0).normal(size=(900, 3))
     Y = pd.DataFrame(X > 0, columns=["a", "b", "c"]).astype(int)
     model = OneVsRestClassifier(LogisticRegression()).fit(X[:200], Y[:200])
     flags = CertifiedThresholdClassifier(model, min_recall={"a": 0.8})
-    with pytest.warns(UserWarning, match="its output for 'c' fits 'b' far better"):
+    with pytest.raises(ValueError, match="vote for 'c' fits the rows of 'b' far better"):
         flags.fit(X[200:], Y[["b", "c", "a"]][200:])

@@ -150,6 +150,7 @@ def test_masked_votes_abstain():
     assert_allclose(stored().fit(cube, y).weights_, expected)
 
 
+@pytest.mark.filterwarnings("ignore:A column-vector y")
 def test_nulls_of_arrow_dictionaries_and_numpy_strings_are_missing():
     answers = PETS[VOTES].astype(object)
     answers[::3, 0] = None
@@ -168,7 +169,7 @@ def test_views_of_text_and_wide_integers_are_ordinary_types():
     views = pa.table({name: pa.array(ANSWERS[name].tolist(), pa.string_view()) for name in ANSWERS})
     wide = pl.DataFrame(VOTES, schema=list("abc")).cast(pl.Int128)
     assert_array_equal(stored().fit(views, TRUTH).transform(views), VOTES)
-    assert_array_equal(stored().fit(wide, wide["a"]).transform(wide), VOTES)
+    assert_array_equal(stored().fit(wide, pl.Series(CODES).cast(pl.Int128)).transform(wide), VOTES)
 
 
 @pytest.mark.parametrize("make", [dict, pd.DataFrame, pl.DataFrame, pa.table])
@@ -327,7 +328,7 @@ HALF = np.full((4, 2), 0.5)
         ({"a": HALF, "b": np.full((4, 1, 2), 0.5)}, "'b'.*one or two dimensions"),
         ({"a": np.full((4, 3), 1 / 3), "b": HALF}, "'b'.*2 columns"),
         ({"a": [None] * 4, "b": [None] * 4}, "'a' has no valid answer.*missing"),
-        ({"a": [0, 1, 0, 1], "b": list("abab")}, "'b'.*cannot be read.*'a', 'b'"),
+        ({"a": [0, 1, 0, 1], "b": list("abcd")}, "'b'.*cannot be read.*'a', 'b'"),
         ({"a": pd.Series([0, 1, 0, 1]), "b": pd.Series(1, [3, 2, 1, 0])}, "'b'.*index differs"),
         (pd.DataFrame(HALF, columns=["a", "a"]), "not unique"),
         ([0, 1, 0, 1], r"got shape \(4,\)"),

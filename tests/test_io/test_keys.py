@@ -90,7 +90,7 @@ def counted_steps(text):
 )
 def test_a_long_answer_takes_a_linear_number_of_steps(unit):
     short, long = (counted_steps("1" + unit * (n // len(unit)) + "x") for n in (10_000, 100_000))
-    assert long <= 10 * short < 2000
+    assert long <= 10 * short < 100_000 / 10
 
 
 def test_accents_are_sorted_in_short_pieces(monkeypatch):

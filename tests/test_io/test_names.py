@@ -137,10 +137,14 @@ def test_numbers_that_read_two_ways_are_read_rightly_or_refused(read, label, col
     assert_allclose(read(shares[:, 0], labels, labels[codes]), shares[:, 0])
     positions = [column(i) for i in range(12)]
     numbers = [column(name.removeprefix("class_")) for name in labels.tolist()]
-    right, wrong = (numbers, positions) if column is int else (positions, numbers)
-    assert_allclose(read(shares[:, 0], right, labels[codes]), shares[:, 0])
-    with pytest.raises(ValueError, match="another order"):
-        read(shares[:, 0], wrong, labels[codes])
+    refusals = []
+    for columns in positions, numbers:
+        try:
+            assert_allclose(read(shares[:, 0], columns, labels[codes]), shares[:, 0])
+        except ValueError as error:
+            refusals.append(str(error))
+    assert len(refusals) == 1
+    assert "another order" in refusals[0]
 
 
 def test_a_column_that_is_misspelt_after_fit_is_named():

@@ -39,19 +39,17 @@ def catboost(**options):
     return CatBoostClassifier(5, verbose=0, allow_writing_files=False, thread_count=1, **options)
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 @votings
 @pytest.mark.parametrize("labels", [[1, 2, 3], [-1, 0, 1], [10, 20, 30], LETTERS])
-def test_a_fitted_voter_that_knows_codes_is_read_by_position(data, labels, voting, recwarn):
+def test_a_fitted_voter_that_knows_codes_is_read_by_position(data, labels, voting):
     (X, y), labels = data, np.array(labels)
     model = xgboost().fit(X[:120], y[:120])
     vote = Vote([("xgb", FrozenEstimator(model))], voting=voting).fit(X[120:], labels[y[120:]])
     assert_array_equal(vote.classes_, labels)
     assert_array_equal(vote.predict(X), labels[model.predict(X)])
-    warned = any("read as positions" in str(warning.message) for warning in recwarn)
-    assert warned == (1 in labels.tolist())
 
 
-@pytest.mark.filterwarnings("ignore:Voter .* read as positions")
 @votings
 @pytest.mark.parametrize("labels", [[1, 2, 3], LETTERS])
 @pytest.mark.parametrize("kind", [Vote, VotingClassifier])

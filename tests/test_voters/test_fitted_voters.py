@@ -160,7 +160,7 @@ def test_weights_learned_on_training_rows_get_a_warning(data, voting):
         (Lookup(np.full((4, 2), np.nan), [0, 1]), "NaN"),
         (Lookup(np.full((4, 2), -0.5), [0, 1]), "negative"),
         (Lookup(np.full((4, 4), 0.25), [0, 1]), "for 2 classes_"),
-        (Lookup(np.full((4, 2), 0.5), ["0", "1"]), "shares no label"),
+        (Lookup(np.full((4, 3), 1 / 3), ["a", "b", "c"]), "shares no label"),
     ],
 )
 def test_bad_votes_name_the_voter(voter, message):

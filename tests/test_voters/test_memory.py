@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.naive_bayes import GaussianNB
-from voters import Logged, callers, pool
+from voters import Logged, Probed, callers, pool
 
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
 from mincq_multiclass import MinCqMultiLabelClassifier
@@ -49,12 +49,12 @@ def test_a_search_over_the_decisions_trains_no_voter_again(data, label_data, tmp
 
 def test_fit_asks_a_fitted_voter_once_and_notices_when_it_changes(data, tmp_path):
     X, y = data
-    voter = Logged(tmp_path).fit(X[:100], y[:100])
+    voter = Probed(tmp_path).fit(X[:100], y[:100])
     voters = [("log", voter), ("lr", pool()[0][1].fit(X[:100], y[:100]))]
     vote = Vote(voters, voting="soft", cv="prefit", memory=tmp_path / "cache")
     for omega in 2, 3, 4:
         before = clone(vote).set_params(omega=omega).fit(X, y).weights_
-    assert len(callers(tmp_path, "vote")) == 1
+    assert (len(callers(tmp_path, "vote")), len(callers(tmp_path, "probe"))) == (1, 3)
     voter.fit(X, y)
     after = vote.set_params(omega=4).fit(X, y).weights_
     assert_array_equal(after, vote.set_params(memory=None).fit(X, y).weights_)

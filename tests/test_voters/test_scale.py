@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_classification
 from sklearn.frozen import FrozenEstimator
-from voters import Counted, Logged, Lookup, callers, lookups, pool
+from voters import Counted, Logged, Lookup, Probed, callers, lookups, pool
 
 from mincq_multiclass import (
     MinCqMulticlassClassifier,
@@ -77,7 +77,7 @@ def work(tmp_path):
     training, voting = tmp_path / "training", tmp_path / "voting"
     training.mkdir()
     voting.mkdir()
-    old = FrozenEstimator(Logged(voting).fit(X[:30], y[:30]))
+    old = FrozenEstimator(Probed(voting).fit(X[:30], y[:30]))
     voters = [("old", old), ("a", Logged(training)), ("b", Logged(training, 0.5))]
     vote = MinCqMulticlassClassifier(voters, voting="soft", alpha=0.1)
     local = vote.fit(X, y).weights_, vote.predict_proba(X)
