@@ -225,7 +225,10 @@ class BaseMinCq(FittedVote):
             targets.is_labelled is not None
         ):  # such rows train the voters, and teach the vote nothing
             weight = targets.row_weights() * targets.is_labelled
-        return VoterPool(voters, trainer, weight, splitting, self.race)
+        pool = VoterPool(voters, trainer, weight, splitting, self.race)
+        called = [voters[j] for j in self._weight_learner(pool).voter_indices]
+        adapter.check_pairings(called, X, targets)
+        return pool
 
     def _coding(self, y: ArrayLike, voters: list[Voter]) -> Coding:
         """Find the classes or labels of y, for these live voters."""

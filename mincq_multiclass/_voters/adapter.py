@@ -49,6 +49,10 @@ class VoterAdapter(ABC):
         """Check that the voters suit the targets, and match the fitted ones to the classes."""
 
     @abstractmethod
+    def check_pairings(self, voters: list[Voter], X: Any, targets: Targets) -> None:
+        """Refuse a fitted voter whose outputs, not paired by name, fit better in another order."""
+
+    @abstractmethod
     def training_labels(self, y: Array) -> Array:
         """Turn an encoded y into what voters and splitters get. The code −1 is no label."""
 

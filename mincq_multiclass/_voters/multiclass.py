@@ -52,16 +52,17 @@ class MulticlassAdapter(VoterAdapter):
                 coding = coding.with_classes(
                     _further_classes(voter, coding), f"Voter {voter.name!r}"
                 )
+        return replace(self, coding=coding), voters
 
-        adapter = replace(self, coding=coding)
-        y = Vocabulary(coding.classes).encode(self.classes)[targets.y[rows]]
+    def check_pairings(self, voters: list[Voter], X: Any, targets: Targets) -> None:
+        rows = rows_to_check(targets)
         remedy = "Use the labels of its classes_ in y, and for the columns of its probabilities."
-        for voter in fitted:
-            if voter.labels is not None or coding.y_in_codes or self._renames(voter, sample):
-                shares = adapter.block(voter, sample).shares()[:, 0]
+        for voter in voters:
+            is_by_position = voter.labels is not None or self.coding.y_in_codes
+            if voter.frozen and (is_by_position or self._renames(voter, X)):
+                shares = self.block(voter, take(X, rows)).shares()[:, 0]
                 with blame(voter.name):
-                    check_pairing(shares, y, coding.labels, remedy)
-        return adapter, voters
+                    check_pairing(shares, targets.y[rows], self.coding.labels, remedy)
 
     def training_labels(self, y: Array) -> Array:
         return self.classes[y] if y.min() >= 0 else np.where(y < 0, -1, self.classes[y])

@@ -21,12 +21,14 @@ class MultiLabelAdapter(VoterAdapter):
     def with_voters(
         self, voters: list[Voter], X: Any, targets: Targets
     ) -> tuple[VoterAdapter, list[Voter]]:
+        return self, voters
+
+    def check_pairings(self, voters: list[Voter], X: Any, targets: Targets) -> None:
         rows = rows_to_check(targets)
         for voter in voters:
             if voter.frozen:
                 with blame(voter.name):
                     self._check_label_order(voter, take(X, rows), targets.y[rows])
-        return self, voters
 
     def training_labels(self, y: Array) -> Array:
         return y
