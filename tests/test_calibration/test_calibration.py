@@ -3,6 +3,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import oracles
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_classification
@@ -110,7 +111,9 @@ def test_temperature_keeps_the_prediction_with_its_ties(data, voting):
 
 def test_temperature_keeps_the_prediction_of_useless_voters():
     votes, y = oracles.random_votes(0, soft=True, skill=[1] * 4)
-    vote = Vote("precomputed", calibration="temperature", alpha=np.inf).fit(votes, (y + 1) % 3)
+    vote = Vote("precomputed", calibration="temperature", alpha=np.inf)
+    named = {f"x{j}": pd.DataFrame(votes[:, j], columns=["0", "1", "2"]) for j in range(4)}
+    vote.fit(named, (y + 1) % 3)
     assert_array_equal(vote.predict(votes), votes.sum(axis=1).argmax(axis=1))
 
 
@@ -209,7 +212,7 @@ def test_balanced_weights_find_a_rare_class_and_never_reach_the_voters():
         ({"calibration": "isotonic"}, "calibration must be"),
         ({"calibration": True}, "calibration must be"),
         ({"class_weight": {7: 2}}, r"names \[7\], which are not among the classes"),
-        ({"class_weight": {"0": 2}}, "not among the classes"),
+        ({"class_weight": {"zero": 2}}, "not among the classes"),
         ({"class_weight": {0: -1}}, "none negative"),
         ({"class_weight": {0: np.nan}}, "finite"),
         ({"class_weight": dict.fromkeys(range(3), 0)}, "class_weight is zero"),

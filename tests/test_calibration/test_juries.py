@@ -118,20 +118,18 @@ def test_a_few_busy_workers_win_no_trust_for_the_others(estimator, n_labels):
 
 
 @pytest.mark.parametrize("estimator", [Vote, MinCqAnswerEnsemble])
-def test_workers_that_fit_never_saw_are_named_in_a_crowd_but_not_on_a_jury(estimator):
+def test_workers_that_fit_never_saw_are_ignored(estimator):
     X, y = crowd(12, 3, seed=0, n=100)
     table = pd.DataFrame(X).add_prefix("worker ")
     rows = [row.dropna().to_dict() for _, row in table.iterrows()]
     vote = estimator().fit(rows, y)
     expected = vote.predict(rows)
     for later in table.assign(new=1), [row | {"new": 1} for row in rows]:
-        with pytest.warns(UserWarning, match=r"X has \['new'\], which fit never saw"):
-            assert vote.predict(later).tolist() == expected.tolist()
-    with pytest.warns(UserWarning, match="fit never saw"):
-        assert vote.predict([{"new": 1}])[0] == vote.predict([rows[0], {}])[1]
-    warnings.filterwarnings("error", ".*fit never saw")
+        assert vote.predict(later).tolist() == expected.tolist()
+    assert vote.predict([{"new": 1}])[0] == vote.predict([rows[0], {}])[1]
     jury = table.fillna(0)
-    estimator().fit(jury, y).predict(jury.assign(question="Why?"))
+    vote = estimator().fit(jury, y)
+    assert vote.predict(jury.assign(question="Why?")).tolist() == vote.predict(jury).tolist()
 
 
 def test_a_sparse_crowd_equals_cvxpy():

@@ -312,7 +312,7 @@ def test_extreme_scores_stay_apart(near_one):
 def test_labels_that_the_model_lacks_are_named():
     p = np.random.default_rng(0).random(400)
     model, rows = scorer(p)
-    with pytest.warns(UserWarning, match=r"labels \[2\].*classes \[0\].*coding of y may differ"):
+    with pytest.raises(ValueError, match=r"labels \[2\].*classes \[0\].*coded in another way"):
         Certified(model, min_recall=0.8).fit(rows, 1 + (p > 0.5))
     with pytest.warns(UserWarning, match=r"labels \[2\].*count as no class\.$"):
         Certified(model, min_recall=0.8).fit(rows, np.arange(400) % 3)

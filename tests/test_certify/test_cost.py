@@ -103,6 +103,6 @@ def test_a_cost_array_is_not_read_against_the_order_of_categories_in_silence(lib
     table = np.column_stack([labels, labels])
     costs = [[0, 1, 3], [2, 0, 1], [20, 5, 0]]
     vote = Vote("precomputed", calibration="temperature", decision=costs)
-    with pytest.warns(UserWarning, match=r"categories of y are not sorted.*position 0 as 'bad'"):
+    with pytest.raises(ValueError, match=r"sorted order \['bad'.*categories of y, have another"):
         vote.fit(table, y)
     assert vote.set_params(classes=sorted(grades)).fit(table, y).cost_matrix_.tolist() == costs

@@ -62,4 +62,6 @@ def test_free_text_is_judged_by_the_ensembles_own_equality(recipe):
     answers = np.column_stack([y, y]).astype(str)
     vote = MinCqAnswerEnsemble().fit(answers[:50], y[:50])
     assert not recipe(vote, answers[50:], y[50:], 0.1)
-    assert recipe(vote, answers[50:], y[50:] + 1, 0.1)
+    assert recipe(vote, answers[50:], y[50:] + y[50:] % 2, 0.1)
+    with pytest.raises(ValueError, match="No voter is ever right"):
+        recipe(vote, answers[50:], y[50:] + 1, 0.1)

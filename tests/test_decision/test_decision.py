@@ -148,7 +148,7 @@ def test_f1_is_that_of_the_class_that_is_named(labels):
     assert_array_equal(rare.predict(X[..., ::-1]) == labels[0], expected)
     assert np.mean(common.predict(X[..., ::-1]) == labels[0]) < expected.mean()
     with pytest.raises(ValueError, match="'other', which is not among"):
-        Vote(decision={"f1": "other"}).fit(X, y)
+        Vote(decision={"f1": "other"}).fit(X[..., ::-1], y)
 
 
 @pytest.mark.parametrize("labels", [[0, 1], [-1, 1], [False, True], [1, 2], ["ill", "well"]])
@@ -219,13 +219,12 @@ def test_a_cost_that_forbids_one_outcome_leaves_the_others_as_they_are(huge):
 
 
 @pytest.mark.parametrize("labels", [[1, 0], [True, False]])
-def test_a_frame_that_names_one_side_in_another_order_shows_the_pairing(labels):
+def test_a_frame_that_names_one_side_in_another_order_is_refused(labels):
     votes, codes = oracles.random_votes(0, 100, q=2, soft=True)
     y, costs = codes.astype(type(labels[0])), np.array([[0, 5], [1, 0]])
-    with pytest.warns(UserWarning, match=rf"only its columns.*\[{labels[0]}, {labels[1]}\]"):
-        vote = Vote(decision=pd.DataFrame(costs, columns=labels)).fit(votes, y)
+    for side in "index", "columns":
+        with pytest.raises(ValueError, match=r"only its rows or only its columns.*Name both"):
+            Vote(decision=pd.DataFrame(costs, **{side: labels})).fit(votes, y)
+    vote = Vote(decision=pd.DataFrame(costs, index=labels[::-1], columns=labels)).fit(votes, y)
     assert_array_equal(vote.cost_matrix_, costs[:, ::-1])
-    with pytest.warns(UserWarning, match="only its rows"):
-        Vote(decision=pd.DataFrame(costs, index=labels)).fit(votes, y)
-    Vote(decision=pd.DataFrame(costs, index=labels[::-1], columns=labels)).fit(votes, y)
     Vote(decision=pd.DataFrame(costs, columns=labels[::-1])).fit(votes, y)
