@@ -43,7 +43,7 @@ class MinCqAnswerEnsemble(BaseEstimator):
     normalize : callable, default=None
         Says which answers are equal. It takes one answer, of X or of y, and returns something
         hashable, or None for no answer. Missing values and blank text never reach it. None
-        ignores letter case and outer blanks, and makes a number equal to its text.
+        ignores letter case and outer blanks, and makes a number or a date equal to its text.
     omega : float or "auto", default="auto"
         The weights aim to give the right answer more than 1/omega of the vote. "auto" is the mean
         number of distinct answers on the rows that have any, and at least 2.
