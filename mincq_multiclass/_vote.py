@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike
 
 from ._decision.rule import DecisionRule
 from ._io.rows import as_rows, check_same_rows
+from ._table.labelled import LabelledTable
+from ._table.table import VoteTable
 from ._table.targets import Targets
 from ._theory.bounds import Bounds, source_bounds
-from ._theory.chunk import LabelledChunk
-from ._theory.sources import LabelledVotes, VoteSource
 from ._typing import Array
 from ._voters.adapter import VoterAdapter
 from ._voters.reader import Reader
@@ -32,7 +32,7 @@ class SeenRows:
     errors: Array  # each voter's error rate, on rows that it had not seen; NaN if unknown
     n_voted: int  # the number of those rows
     learned: bool  # whether anything was learned from them
-    all_votes: bool  # whether the hashes are of `VoteSource.whole_sample`, or else of `sample`
+    all_votes: bool  # whether the hashes are of `VoteTable.whole_sample`, or else of `sample`
     # Models of release 0.2.0 lack the rest.
     rounded: Array | None = None  # hashes of the same sample, rounded and without labels
     label_digest: str | None = None
@@ -94,11 +94,6 @@ class Vote:
             return self.pool_rule
         return self.pool_rule.select(self.called)
 
-    @property
-    def width(self) -> int:
-        """How many numbers a row needs on its way to probabilities."""
-        return self.rule.width(len(self.classes))
-
     def subset(self, voter_indices: Array) -> "Vote":
         """The same vote with only these voters, among which are all that it calls."""
         return replace(
@@ -112,7 +107,7 @@ class Vote:
     def pruned(self) -> "Vote":
         return self.subset(self.called)
 
-    def read(self, X: Any, voter_indices: Array | None = None) -> VoteSource:
+    def read(self, X: Any, voter_indices: Array | None = None) -> VoteTable:
         """The votes on X of these voters, by default of those that are called."""
         return self._table(as_rows(X), voter_indices, for_predicting=True)
 
@@ -125,26 +120,29 @@ class Vote:
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         voter_indices: Array | None = None,
-    ) -> LabelledVotes:
+    ) -> LabelledTable:
         X = as_rows(X)
         targets = self.targets(X, y, sample_weight)
         table = self._table(X, voter_indices, for_predicting=False)
         check_same_rows(range(table.n_rows), targets.y)
-        return LabelledVotes.of(table, targets)
+        return LabelledTable.of_complete_rows(table, targets)
 
     def probabilities(self, X: Any) -> Array:
-        return np.ascontiguousarray(self.read(X).gather(self.rule.probabilities, self.width))
+        table = self.read(X)
+        return np.ascontiguousarray(table.gather(self.rule.probabilities, self.rule.width(table)))
 
     def decisions(self, X: Any) -> Array:
         """Class codes, or whether each label is present."""
-        return self.read(X).gather(self.rule.decisions, self.width)
+        table = self.read(X)
+        return table.gather(self.rule.decisions, self.rule.width(table))
 
-    def accuracy(self, source: LabelledVotes) -> float:
-        right = source.gather(partial(_all_right, self.rule), 4 * self.width)
+    def accuracy(self, source: LabelledTable) -> float:
+        right = source.gather(partial(_all_right, self.rule), 4 * self.rule.width(source.table))
         return float(np.average(right, weights=source.weight))
 
-    def bounds(self, source: LabelledVotes, omega: float) -> Bounds:
-        return self.with_caveat(source_bounds(source, self.rule.probabilities, self.width, omega))
+    def bounds(self, source: LabelledTable, omega: float) -> Bounds:
+        width = self.rule.width(source.table)
+        return self.with_caveat(source_bounds(source, self.rule.probabilities, width, omega))
 
     def with_caveat(self, bounds: Bounds) -> Bounds:
         """Have bounds on the probabilities say so, where `predict` decides otherwise."""
@@ -155,12 +153,12 @@ class Vote:
             return bounds
         return replace(bounds, _note="these are for the threshold 1/2, and not for predict")
 
-    def _table(self, X: Any, voter_indices: Array | None, for_predicting: bool) -> VoteSource:
+    def _table(self, X: Any, voter_indices: Array | None, for_predicting: bool) -> VoteTable:
         if voter_indices is None:
             voter_indices = self.called
         voters = [self.voters[j] for j in voter_indices.tolist()]
         return self.reader.votes(self.adapter, voters, X, for_predicting)
 
 
-def _all_right(rule: DecisionRule, chunk: LabelledChunk) -> Array:
-    return ~chunk.problem.row_losses(rule.decisions(chunk) != chunk.y, "subset")
+def _all_right(rule: DecisionRule, chunk: LabelledTable) -> Array:
+    return ~chunk.problem.row_losses(rule.decisions(chunk.table) != chunk.y, "subset")

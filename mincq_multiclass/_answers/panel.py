@@ -12,10 +12,10 @@ from .._io.layout import Layout
 from .._io.outputs import WideTable
 from .._messages import listed
 from .._table.answers import AnswerTable, GradedAnswers
+from .._table.problems import Multiclass
 from .._theory import holdout
 from .._theory.certificates import Certificate
 from .._theory.predicted import PredictedShares
-from .._theory.problems import Multiclass
 from .._typing import Array
 from .._validation import check_promise
 from .._warnings import warn

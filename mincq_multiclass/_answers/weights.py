@@ -7,7 +7,7 @@ import numpy as np
 from .._io.answers import never_right
 from .._messages import listed
 from .._table.answers import GradedAnswers
-from .._theory.votes import TIE
+from .._table.shares import TIE
 from .._typing import Array
 from .._warnings import VacuousBoundWarning, warn
 from .._weights.crowds import crowd_shrinkage

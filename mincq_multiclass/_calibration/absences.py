@@ -6,14 +6,14 @@ therefore takes the vote of the others. Any other voter that is missing is *sile
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from .._theory.blocks import weight_where
-from .._theory.chunk import Chunk
-from .._theory.slots import Slots
+from .._table.slots import Slots
+from .._table.table import VoteTable
+from .._table.votes import Entries, Votes
 from .._typing import Array
 from .links import link_for
 
@@ -54,43 +54,38 @@ class OwnRows(NamedTuple):
         return cls(y, np.minimum(weight, 1) if are_repeats else weight)
 
 
-class Entries(NamedTuple):
-    """Shares that are not zero. All four arrays have one item for each."""
-
-    rows: Array
-    voters: Array
-    classes: Array
-    shares: Array
-
-
 class Tally:
     """Votes of k voters on n rows, as the terms read them, with their gaps filled.
 
-    `vote` is the weighted vote, of shape (Q, n). If `slots` is given, the chunk has slots in the
+    `vote` is the weighted vote, of shape (Q, n). If `slots` is given, the table has slots in the
     place of the Q classes.
     """
 
     def __init__(
         self,
-        chunk: Chunk,
+        table: VoteTable,
         weights: Array,
         absences: Absences,
         own_rows: OwnRows | None = None,
         slots: Slots | None = None,
     ) -> None:
-        self.chunk = chunk.merged() if chunk.may_have_gaps else chunk
-        self.link = link_for(chunk.problem)
+        self.table = table.held() if table.may_have_gaps else table
+        self.link = link_for(table.problem)
         self.weights = weights
         self.absences = absences
         self.own_rows = own_rows
         self.slots = slots
-        # The masks have shape (n, k, 1) or (n, k, L), and are None where they mark nothing.
-        self._silent: Array | None = None
-        self._down: Array | None = None
+        self._reliable = np.flatnonzero(absences.reliable)
+        self._down: Array | None = None  # for those voters: (n, r, 1) or (n, r, Q)
         self._stand_ins = np.empty(0)  # (n, Q): the vote of a voter that is down
-        missing = self.chunk.votes().missing if chunk.may_have_gaps else None
-        vote = self.chunk.vote(weights) if missing is None else self._fill_gaps(missing)
+
+        has_gaps = table.may_have_gaps and self.votes.has_gaps
+        vote = self._fill_gaps() if has_gaps else self.table.vote(weights)
         self.vote = np.ascontiguousarray(vote.T)
+
+    @cached_property
+    def votes(self) -> Votes:
+        return self.table.votes()
 
     @property
     def has_outage(self) -> bool:
@@ -98,72 +93,66 @@ class Tally:
 
     @property
     def has_silence(self) -> bool:
-        return self._silent is not None
-
-    @property
-    def has_codes(self) -> bool:
-        return self.chunk.votes().as_codes() is not None
+        return bool(self.votes.absent_weight(1.0 - self.absences.reliable).any())
 
     def counts(self) -> Array:
         """Add up the votes that were cast, whatever their voters' weights, (n, Q)."""
-        return self.chunk.votes().cast_sum(np.ones(len(self.weights)))
-
-    def cast_matrix(self) -> Array | csr_array:
-        """Put the votes that were cast side by side, (n, k · Q), with zeros in the gaps."""
-        return self.chunk.votes().cast_matrix()
+        return self.votes.cast_sum(np.ones(len(self.weights)))
 
     def available_influence(self) -> Array:
         """Compute the fraction of the voters' influence that is available on each row.
 
-        The shape is (1, n) or (L, n). The fraction is exactly 1 where no voter is down.
+        The shape is (1, n) or (Q, n). The fraction is exactly 1 where no voter is down.
         """
         if self._down is None:
-            return np.ones((1, self.chunk.n_rows))
-        available = weight_where(~self._down, self.absences.influence(self.weights))
+            return np.ones((1, self.table.n_rows))
+        influence = self.absences.influence(self.weights)
+        available = np.tensordot(~self._down, influence[self._reliable], (1, 0))
+        available += influence[~self.absences.reliable].sum()
         return np.where(self._down.any(axis=1), available, 1).T
 
     def shares(self, silence: Array | None) -> Array:
         """Give every voter's shares, (n, k, Q). A silent one gets `silence`, (k, Q), if given."""
-        shares = self.chunk.shares()
-        if self._silent is not None and silence is not None:
-            shares = np.where(self._silent, silence, shares)
+        votes = self.votes.dense()
+        shares = votes.shares()
+        if votes.missing is None:
+            return shares
+        if silence is not None:
+            shares = np.where(votes.missing, silence, shares)
         if self._down is not None:
-            shares = np.where(self._down, self._stand_ins[:, None], shares)
+            is_down = votes.missing & self.absences.reliable[:, None]
+            shares = np.where(is_down, self._stand_ins[:, None], shares)
         return shares
 
     def entries(self) -> Entries:
-        """List the votes, which must be class codes, and the shares of voters that are down."""
-        codes = self.chunk.votes().as_codes()
-        assert codes is not None
-        cast = Entries(*codes.entries, shares=np.ones(len(codes.entries[0]), np.float32))
+        """List the shares that were cast, and those of the voters that are down."""
         if self._down is None:
-            return cast
-        rows, voters = np.nonzero(self._down[..., 0])
-        places, classes = np.nonzero(self._stand_ins[rows])
-        rows = rows[places]
-        down = Entries(rows, voters[places], classes, self._stand_ins[rows, classes])
-        return Entries(*(np.concatenate(pair) for pair in zip(cast, down, strict=True)))
+            return self.votes.entries
+        rows, places = np.nonzero(self._down.any(axis=2))
+        is_entry = self._down[rows, places] & (self._stand_ins[rows] != self.link.neutral_share)
+        pairs, classes = np.nonzero(is_entry)
+        rows = rows[pairs]
+        down = Entries(rows, self._reliable[places[pairs]], classes, self._stand_ins[rows, classes])
+        return Entries(*map(np.concatenate, zip(self.votes.entries, down, strict=True)))
 
-    def _fill_gaps(self, missing: Array) -> Array:
+    def _fill_gaps(self) -> Array:
         """Tell silent voters from those that are down, and compute the weighted vote, (n, Q)."""
-        down = missing & self.absences.reliable[:, None]
-        silent = missing & ~down
-        cast = self.chunk.votes().cast_sum(self.weights)
-        vote = cast + weight_where(silent, self.weights) * self.absences.silent_vote
-        if silent.any():
-            self._silent = silent
-        if down.any():
-            self._down = down
-            self._stand_ins = self._mean_vote(~missing, cast)
-            vote += weight_where(down, self.weights) * self._stand_ins
-        return self.chunk.problem.snap_ties(vote)
+        cast = self.votes.cast_sum(self.weights)
+        silent_weight = self.votes.absent_weight(self.weights * ~self.absences.reliable)
+        vote = cast + silent_weight * self.absences.silent_vote
+        if len(self._reliable):
+            self._down = self.votes.select(self._reliable).dense().missing
+        if self._down is not None:
+            self._stand_ins = self._mean_vote(cast)
+            vote += np.tensordot(self._down, self.weights[self._reliable], (1, 0)) * self._stand_ins
+        return self.table.problem.snap_ties(vote)
 
-    def _mean_vote(self, present: Array, cast: Array) -> Array:
+    def _mean_vote(self, cast: Array) -> Array:
         """Average the votes that were cast, (n, Q): by weight, or plainly if none has weight."""
-        totals = weight_where(present, self.weights)
+        totals = self.votes.cast_weight(self.weights)
         if not totals.all():
             ones = np.ones(len(self.weights))
             cast = np.where(totals > 0, cast, self.counts())
-            totals = np.where(totals > 0, totals, weight_where(present, ones))
+            totals = np.where(totals > 0, totals, self.votes.cast_weight(ones))
         means = np.minimum(cast / np.where(totals > 0, totals, 1), 1)
         return np.where(totals > 0, means, self.absences.fallback_vote)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._chunks import spread
-from .._theory.chunk import Chunk
+from .._table.table import VoteTable
 from .._typing import Array
 from .absences import Absences, OwnRows, Tally
 from .terms import PlainCount, SharedTerm, Term
@@ -26,9 +26,14 @@ class Calibration:
     def classwise(self) -> bool:
         return not all(isinstance(term, SharedTerm) for term in self.terms)
 
-    def tally(self, chunk: Chunk, weights: Array, own_rows: OwnRows | None = None) -> Tally:
+    @property
+    def reads_entries(self) -> bool:
+        """True if it was learned from hard votes, and needs no share of theirs that is zero."""
+        return any(isinstance(term, PlainCount) for term in self.terms)
+
+    def tally(self, table: VoteTable, weights: Array, own_rows: OwnRows | None = None) -> Tally:
         """Prepare votes for the terms. A temperature reads them only once, so it holds none."""
-        return Tally(chunk.merged() if self.classwise else chunk, weights, self.absences, own_rows)
+        return Tally(table.held() if self.classwise else table, weights, self.absences, own_rows)
 
     def scores(self, tally: Tally) -> Array:
         """Compute the scores, (Q, n), shrunk on the rows where a voter is down."""

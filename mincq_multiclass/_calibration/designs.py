@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 from scipy.sparse import csr_array
 
-from .._theory.slots import Slots
+from .._table.slots import Slots
 from .._typing import Array
 
 

@@ -9,14 +9,16 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.special import expit, logit
 
-from .._theory.problems import Multiclass, Problem
-from .._theory.votes import TIE
+from .._table.problems import Multiclass, Problem
+from .._table.shares import TIE
 from .._typing import Array
 
 LOG_SCALE = 1e3
 
 
 class Link(ABC):
+    neutral_share: float  # the share whose features are zero
+
     @abstractmethod
     def linear(self, shares: Array) -> Array:
         """Make shares a feature. Like `log`, it rises by 1 from a share of 0 to one of 1."""
@@ -43,6 +45,8 @@ class Link(ABC):
 
 
 class Softmax(Link):
+    neutral_share = 0.0
+
     def linear(self, shares: Array) -> Array:
         return shares
 
@@ -72,6 +76,8 @@ class Softmax(Link):
 
 
 class Logistic(Link):
+    neutral_share = 0.5
+
     def linear(self, shares: Array) -> Array:
         return shares - 0.5
 

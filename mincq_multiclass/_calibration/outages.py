@@ -7,9 +7,9 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from .._chunks import row_chunks
-from .._theory.blocks import Votes
-from .._theory.chunk import chunk_of
-from .._theory.sources import LabelledVotes
+from .._table.labelled import LabelledTable
+from .._table.table import HeldTable
+from .._table.votes import Votes
 from .._typing import Array
 from .._validation import are_counts
 from .absences import OwnRows, Tally
@@ -24,7 +24,7 @@ _LEAST_ROWS = 250
 _CHUNK_SCORES = 2**15
 
 
-def learn_gamma(source: LabelledVotes, weights: Array, calibration: Calibration) -> float:
+def learn_gamma(source: LabelledTable, weights: Array, calibration: Calibration) -> float:
     """Find the γ with the least log loss where voters go down at a rate drawn for each row."""
     # 1. Draw the rows and their outages. A few rows are drawn several times.
     rng = np.random.default_rng(0)
@@ -35,7 +35,7 @@ def learn_gamma(source: LabelledVotes, weights: Array, calibration: Calibration)
     n_rows = min(int(np.clip(_CELLS // width, _LEAST_ROWS, _MOST_ROWS)), 4 * n_copies)
     drawn = np.resize(rng.choice(n_copies, min(n_rows, n_copies), replace=False), n_rows)
     rows = np.searchsorted(copies.cumsum(), drawn, side="right")
-    votes = source.votes.chunk_on(rows).votes()
+    votes = source.table.take(rows).votes()
     y = source.y[rows]
     row_weights = source.row_weights()[rows] / copies[rows]
     goes_down = rng.random((n_rows, source.n_voters)) < rng.random((n_rows, 1))
@@ -44,7 +44,7 @@ def learn_gamma(source: LabelledVotes, weights: Array, calibration: Calibration)
     # 2. Measure the loss, a few rows at a time.
     losses = np.zeros(len(_GAMMAS))
     for part in row_chunks(n_rows, source.n_outputs, _CHUNK_SCORES):
-        chunk = chunk_of([votes.take(part).without(silenced[part])], source.problem)
+        chunk = HeldTable([votes.take(part).without(silenced[part])], source.problem)
         own_rows = OwnRows(y[part], row_weights[part])
         tally = calibration.tally(chunk, weights, own_rows)
         if tally.has_outage:
@@ -61,7 +61,7 @@ def _row_losses(calibration: Calibration, tally: Tally, y: Array) -> Array:
     """Compute the log loss for each of `_GAMMAS` and each row."""
     scores = calibration.sum_of_terms(tally)
     available = tally.available_influence()
-    truth = tally.chunk.problem.indicators(y, tally.chunk.n_outputs)
+    truth = tally.table.problem.indicators(y, tally.table.n_outputs)
     shrunk = (shrink(scores, tally, available**gamma) for gamma in _GAMMAS)
     return np.array([tally.link.loss(own, truth)[0] for own in shrunk])
 

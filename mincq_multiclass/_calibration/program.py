@@ -8,8 +8,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._theory.chunk import LabelledChunk
-from .._theory.slots import Slots, saves_room
+from .._table.labelled import LabelledTable
+from .._table.slots import Slots, saves_room
+from .._table.table import HeldTable
+from .._table.votes import ClassCodes
 from .._validation import are_counts
 from .absences import OwnRows, Tally
 from .blas import one_blas_thread
@@ -67,7 +69,7 @@ def _fits_in_slots(survey: Survey, terms: list[Term]) -> bool:
         return False
     if survey.classwise:  # a gap then gives each class a share of its own
         return survey.all_hard and bool((survey.coverage == 1).all())
-    return all(source.map(lambda chunk: chunk.votes().as_codes(), source.n_voters, dense=False))
+    return isinstance(source.table.take(slice(1)).votes(), ClassCodes)
 
 
 def _lay_out(survey: Survey, terms: list[Term], in_slots: bool) -> list[Batch]:
@@ -79,24 +81,22 @@ def _lay_out(survey: Survey, terms: list[Term], in_slots: bool) -> list[Batch]:
     dtype: DTypeLike = np.float32 if len(source.y) * k * q >= _MANY_CELLS else np.float64
     are_repeats = are_counts(source.row_weights())
 
-    def batch(chunk: LabelledChunk, slots: Slots | None = None) -> Batch:
+    def batch(chunk: LabelledTable, slots: Slots | None = None) -> Batch:
         own_rows = OwnRows.of(chunk.y, chunk.row_weights(), are_repeats)
-        tally = Tally(chunk.merged(), survey.weights, absences, own_rows, slots)
+        tally = Tally(chunk.table.held(), survey.weights, absences, own_rows, slots)
         designs = [term.design(tally, dtype) for term in terms]
         truth = chunk.problem.indicators(chunk.y, chunk.n_outputs)
         return Batch(designs, truth, chunk.row_weights().astype(dtype))
 
-    def batch_in_slots(chunk: LabelledChunk) -> Batch:
-        codes = chunk.votes().as_codes()
-        assert codes is not None
-        slots = Slots.of(codes, chunk.y)
-        chunk = replace(chunk, blocks=[slots.votes], n_outputs=k + 2, y=slots.truth)
+    def batch_in_slots(chunk: LabelledTable) -> Batch:
+        slots = Slots.of(chunk.table.votes().dense(), chunk.y)
+        chunk = LabelledTable.of(HeldTable([slots.votes], chunk.problem), slots.truth, chunk.weight)
         # Each slot counts as often as it has classes.
         offset = np.where(slots.sizes > 0, np.log(np.maximum(slots.sizes, 1)), _NEVER)
         return batch(chunk, slots)._replace(offset=np.ascontiguousarray(offset.T, dtype))
 
     if in_slots:
-        return list(source.map(batch_in_slots, 16 * k, dense=False))
+        return list(source.map(batch_in_slots, 16 * k))
     if survey.all_hard:
-        return list(source.map(batch, 2 * (k + 4 * q), _LEAST_BATCH_ROWS, dense=False))
+        return list(source.map(batch, 2 * (k + 4 * q), _LEAST_BATCH_ROWS))
     return list(source.map(batch, k * q if survey.classwise else 4 * q))

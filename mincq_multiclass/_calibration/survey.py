@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._theory.blocks import ClassCodes
-from .._theory.chunk import Chunk
-from .._theory.problems import Multiclass
-from .._theory.sources import HeldVotes, LabelledVotes
+from .._table.labelled import LabelledTable
+from .._table.problems import Multiclass
+from .._table.table import HeldTable, VoteTable
+from .._table.votes import ClassCodes
 from .._typing import Array
 from .absences import Absences, can_be_down
 
@@ -20,7 +20,7 @@ _LEAST_PRESENCE = 1e-6
 class Survey:
     """Labelled votes of k voters, and the facts about them that the terms need."""
 
-    source: LabelledVotes  # it may have no row
+    source: LabelledTable  # it may have no row
     weights: Array  # (k,)
     coverage: Array  # (k,): the share of the rows on which each voter gave a vote
     classwise: bool
@@ -32,7 +32,7 @@ class Survey:
     @classmethod
     def of(
         cls,
-        source: LabelledVotes,
+        source: LabelledTable,
         weights: Array,
         coverage: Array,
         classwise: bool,
@@ -40,7 +40,7 @@ class Survey:
         shrinkage: float,
     ) -> "Survey":
         """Drop the rows of weight zero, and hold the votes as class codes if they are all hard."""
-        may_have_gaps = source.votes.may_have_gaps
+        may_have_gaps = source.table.may_have_gaps
         source = source.without_weightless_rows()
         hard = np.full(source.n_voters, classwise and isinstance(source.problem, Multiclass))
         if hard.any() and len(source.y):
@@ -92,20 +92,20 @@ class Survey:
         )
 
 
-def _hard_voters(source: LabelledVotes) -> Array:
+def _hard_voters(source: LabelledTable) -> Array:
     """Mark the voters that only give classes, (k,)."""
     hard = np.ones(source.n_voters, bool)
-    for own in source.map(lambda chunk: chunk.votes().hard_voters(), source.n_voters, dense=False):
+    for own in source.table.map(lambda table: table.votes().hard_voters()):
         hard &= own
         if not hard.any():
             break
     return hard
 
 
-def _as_codes(source: LabelledVotes) -> LabelledVotes:
-    def compact_choices(chunk: Chunk) -> Array:
-        return chunk.votes().choices().astype(np.min_scalar_type(-chunk.n_outputs))
+def _as_codes(source: LabelledTable) -> LabelledTable:
+    def compact_choices(chunk: VoteTable) -> Array:
+        return chunk.votes().dense().choices().astype(np.min_scalar_type(-chunk.n_outputs))
 
-    choices = np.concatenate(list(source.map(compact_choices, source.n_voters, dense=False)))
+    choices = np.concatenate(list(source.table.map(compact_choices)))
     codes = ClassCodes.with_gaps(choices, source.n_outputs)
-    return replace(source, votes=HeldVotes(codes, source.problem))
+    return replace(source, table=HeldTable([codes], source.problem))

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.sparse import csr_array
 
-from .._theory.chunk import LabelledChunk
-from .._theory.sources import LabelledVotes
+from .._table.labelled import LabelledTable
+from .._table.votes import Entries
 from .._typing import Array
-from .absences import Entries, OwnRows, Tally
+from .absences import OwnRows, Tally
 from .designs import DenseDesign, Design, RowDesign, SharedDesign, SlotIntercepts, SparseDesign
 from .links import LOG_SCALE, Link
 from .survey import Survey
@@ -101,7 +101,7 @@ class SharedTerm(Term):
 
     def design(self, tally: Tally, dtype: DTypeLike) -> Design:
         feature = self.feature(tally)
-        if tally.has_codes:
+        if tally.votes.has_entries:
             # The softmax ignores what all classes share, but the preconditioner would not.
             feature = feature - feature.mean(axis=0)
         return SharedDesign(feature.astype(dtype, order="C"))
@@ -224,24 +224,26 @@ class ConfusionEvidence(SharedTerm):
         return [cls.counted(survey.source, survey.mean_votes)]
 
     @classmethod
-    def counted(cls, source: LabelledVotes, mean_votes: float) -> "ConfusionEvidence":
+    def counted(cls, source: LabelledTable, mean_votes: float) -> "ConfusionEvidence":
         """Count each voter's confusions on these hard votes."""
         k = source.n_voters
         q = source.n_outputs
 
-        def count(chunk: LabelledChunk) -> Array:
+        def count(chunk: LabelledTable) -> Array:
             truth = chunk.row_weights(), (np.arange(chunk.n_rows), chunk.y)
-            return (chunk.votes().cast_matrix().T @ csr_array(truth, (chunk.n_rows, q))).toarray()
+            return (
+                chunk.table.votes().cast_matrix().T @ csr_array(truth, (chunk.n_rows, q))
+            ).toarray()
 
-        parts = source.map(count, 4 * k, min_rows=q * q, dense=False)
+        parts = source.map(count, 4 * k, min_rows=q * q)
         counts = sum(parts, np.zeros((k * q, q))).reshape(k, q, q) + _added_rows(q)
         totals = counts.sum(axis=1)
         log_chances = np.log(counts / totals[:, None])
         return cls(mean_votes=mean_votes, log_chances=log_chances, totals=totals)
 
     def feature(self, tally: Tally) -> Array:
-        cast = tally.cast_matrix()
-        evidence = cast @ self.log_chances.reshape(-1, tally.chunk.n_outputs)
+        cast = tally.votes.cast_matrix()
+        evidence = cast @ self.log_chances.reshape(-1, tally.table.n_outputs)
         if tally.own_rows is not None:
             y = tally.own_rows.y
             evidence[np.arange(len(y)), y] += self._leaving_out(cast, tally.own_rows)
@@ -330,7 +332,7 @@ class VoterTrust(Term):
         rows, voters, classes, shares = tally.entries()
         pairs = zip(self._features(shares.astype(float), tally.link), by_feature, strict=True)
         values = sum(feature * coef[voters, classes] for feature, coef in pairs)
-        scores = np.bincount(classes * tally.chunk.n_rows + rows, values, tally.vote.size)
+        scores = np.bincount(classes * tally.table.n_rows + rows, values, tally.vote.size)
         return scores.reshape(tally.vote.shape)
 
     def rise(self, weights: Array) -> Array:
@@ -339,7 +341,7 @@ class VoterTrust(Term):
     def _is_sparse(self, tally: Tally) -> bool:
         """Check that the votes are codes, and that no silent voter needs a share of every class."""
         silence_is_nothing = self.silence is not None and not self.silence.any()
-        return tally.has_codes and (silence_is_nothing or not tally.has_silence)
+        return tally.votes.has_entries and (silence_is_nothing or not tally.has_silence)
 
     def _features(self, shares: Array, link: Link) -> list[Array]:
         linear = link.linear(shares)
@@ -351,10 +353,10 @@ class VoterTrust(Term):
         rows, voters, outputs, shares = entries
         (feature,) = self._features(shares.astype(dtype), tally.link)
         classes = outputs if tally.slots is None else tally.slots.classes[rows, outputs]
-        cells = (outputs * tally.chunk.n_rows + rows).astype(np.int32)
+        cells = (outputs * tally.table.n_rows + rows).astype(np.int32)
         columns = (classes * len(tally.weights) + voters).astype(np.int32)
         matrix = csr_array((feature, (cells, columns)), (tally.vote.size, self.coef.size))
-        return SparseDesign(matrix, tally.chunk.n_rows)
+        return SparseDesign(matrix, tally.table.n_rows)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -374,7 +376,7 @@ class Intercept(Term):
     def design(self, tally: Tally, dtype: DTypeLike) -> Design:
         if tally.slots is not None:
             return SlotIntercepts(tally.slots, len(self.coef))
-        return RowDesign(np.ones((1, tally.chunk.n_rows), dtype))
+        return RowDesign(np.ones((1, tally.table.n_rows), dtype))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from .._io.layout import Layout
 from .._io.rows import as_rows, count_rows, in_fit_order, sliceable, take
 from .._io.stored import read_stored
 from .._messages import blame
-from .._theory.blocks import ClassCodes, Votes
+from .._table.votes import ClassCodes, Votes
 from .._typing import Array
 from .._vote import Vote
 from .._voters.reader import StoredReader
@@ -119,4 +119,4 @@ class _FunctionAsker(_RowsOfX):
         with blame(name):
             output = in_row_order(raw, inputs, rows)
         table = read_stored({name: output}, self.vote.adapter.coding, self.layout, [name])
-        return table.block(slice(None), np.array([0]))
+        return table.votes()

@@ -13,10 +13,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._calibration.absences import can_be_down
 from .._decision.rule_learner import DecisionSettings, RuleLearner
-from .._theory.blocks import Votes, side_by_side
+from .._table.labelled import LabelledTable
+from .._table.problems import MULTICLASS
+from .._table.table import HeldTable
+from .._table.votes import Votes
 from .._theory.limits import clopper_pearson, flawless_rows_needed
-from .._theory.problems import MULTICLASS
-from .._theory.sources import HeldVotes, LabelledVotes
 from .._typing import Array
 from .._vote import Vote
 from .._warnings import VacuousBoundWarning, warn
@@ -61,8 +62,8 @@ def learn_cascade(
     # 2. Order the voters, and learn the stages.
     staged = StagedPlan(np.argsort(costs, kind="stable"), [])
     if max_disagreement > 0:
-        heard = HeldVotes(side_by_side(answers), MULTICLASS)
-        source = LabelledVotes(heard, full_decisions(vote, answers))
+        heard = HeldTable(answers, MULTICLASS)
+        source = LabelledTable.of(heard, full_decisions(vote, answers))
         staged = _learn_stages(source, costs, _LEAST_LIVE_SHARE if ask.is_live else 0)
     exact = None if vote.rule.overruling_setting else ExactPlan(_exact_order(vote.weights, costs))
 
@@ -106,7 +107,7 @@ def _ask_all(vote: Vote, ask: Asker, rows: Array) -> tuple[list[Votes], Array]:
 
 def _count_gaps(answers: list[Votes]) -> Array:
     ones = np.ones(answers[0].n_rows)
-    return np.concatenate([answer.absences(ones) for answer in answers])
+    return np.concatenate([len(ones) - answer.presences(ones) for answer in answers])
 
 
 def _exact_order(weights: Array, costs: Array) -> Array:
@@ -119,7 +120,7 @@ def _spent(costs: Array, order: Array) -> Array:
     return np.r_[0, np.cumsum(costs[order])] / costs.sum()
 
 
-def _learn_stages(source: LabelledVotes, costs: Array, least_share: float) -> StagedPlan:
+def _learn_stages(source: LabelledTable, costs: Array, least_share: float) -> StagedPlan:
     """The stages at λ = 1."""
     moments = summarise(source, joint=False, with_errors=False).moments["omega"]
     order = order_by_value(moments, source.n_outputs, costs)

@@ -9,10 +9,10 @@ import numpy as np
 from .._calibration.calibration import Calibration
 from .._chunks import row_chunks
 from .._decision.rule import DecisionRule
-from .._theory.blocks import Votes
-from .._theory.chunk import Chunk, chunk_of
-from .._theory.problems import MULTICLASS
-from .._theory.votes import TIE, true_share
+from .._table.problems import MULTICLASS
+from .._table.shares import TIE, true_share
+from .._table.table import HeldTable, VoteTable
+from .._table.votes import Votes
 from .._typing import Array
 from .._vote import Vote
 from .asking import Asker, Outage
@@ -121,8 +121,8 @@ class StagedPlan:
         in_outage = np.zeros(answers[0].n_rows, bool)
         for voter_index, answer in zip(self.order.tolist(), answers, strict=False):
             is_reliable = self.reliable is not None and self.reliable[voter_index]
-            if answer.missing is not None and (is_reliable or isinstance(answer, Outage)):
-                in_outage |= answer.missing[:, 0, 0]
+            if answer.has_gaps and (is_reliable or isinstance(answer, Outage)):
+                in_outage |= answer.cast_weight(np.ones(1))[:, 0] == 0
         return in_outage
 
 
@@ -133,11 +133,11 @@ def full_decisions(vote: Vote, answers: list[Votes]) -> Array:
     return np.concatenate([vote.rule.decisions(chunk) for chunk in small_chunks(vote, answers)])
 
 
-def small_chunks(vote: Vote, answers: list[Votes]) -> Iterator[Chunk]:
+def small_chunks(vote: Vote, answers: list[Votes]) -> Iterator[VoteTable]:
     """Chunks that fit in the processor's cache."""
     width = len(answers) * len(vote.classes)
     for rows in row_chunks(answers[0].n_rows, width):
-        yield chunk_of([answer.take(rows) for answer in answers], MULTICLASS)
+        yield HeldTable([answer.take(rows) for answer in answers], MULTICLASS)
 
 
 def flatten(plan: Plan) -> dict[str, Any]:

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from .._io.classes import ClassCoding
 from .._messages import listed
+from .._table.labelled import LabelledTable
+from .._table.shares import true_share
 from .._theory.certificates import Certificate
-from .._theory.chunk import LabelledChunk
-from .._theory.votes import true_share
 from .._typing import Array
 from .._validation import check_promise
 from .._vote import Vote
@@ -117,11 +117,11 @@ class _Findings(NamedTuple):
     sums: Array
 
 
-def _examine(method: Method, chunk: LabelledChunk, called: LabelledChunk) -> _Findings:
+def _examine(method: Method, chunk: LabelledTable, called: LabelledTable) -> _Findings:
     """`chunk` has the votes that the method reads, and `called` those that `predict` does."""
     rule = method.vote.rule
     loss = method.request.loss
-    probabilities = rule.probabilities(called)
+    probabilities = rule.probabilities(called.table)
     decisions = rule.decide(probabilities)
     is_plain = rule.calibration is None and not rule.overruling_setting
     if is_plain and not _holdout_option(method.request):

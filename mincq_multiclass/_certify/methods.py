@@ -7,9 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from .._table.labelled import LabelledTable
 from .._theory import holdout, risk_bounds
 from .._theory.certificates import Certificate
-from .._theory.chunk import LabelledChunk
 from .._theory.unseen import FEW_ROWS, has_rare_class, unseen_share_limit
 from .._typing import Array
 from .._vote import Vote
@@ -60,7 +60,7 @@ class Method(ABC):
     def prior(self) -> Array:
         return self.vote.prior[self.voter_indices]
 
-    def sums(self, chunk: LabelledChunk) -> Array:
+    def sums(self, chunk: LabelledTable) -> Array:
         """What it needs beside the losses of `predict`, summed over the rows of a held chunk."""
         return np.zeros(())
 
@@ -119,7 +119,7 @@ def _warn_of_unseen_classes(unseen: float) -> None:
 class Cover(_ForAllWeights):
     name = "cover"
 
-    def sums(self, chunk: LabelledChunk) -> Array:
+    def sums(self, chunk: LabelledTable) -> Array:
         n_chosen = self.vote.history.n_chosen
         return risk_bounds.cover_losses(chunk, self.weights, n_chosen, self.request.loss)
 
@@ -132,7 +132,7 @@ class Gaussian(_ForAllWeights):
     name = "gaussian"
     needs_whole_pool = True
 
-    def sums(self, chunk: LabelledChunk) -> Array:
+    def sums(self, chunk: LabelledTable) -> Array:
         return risk_bounds.gaussian_losses(chunk, self.weights)
 
     def bound(self, means: Array, n: int, delta: float) -> float:
@@ -142,7 +142,7 @@ class Gaussian(_ForAllWeights):
 class Tandem(_ForAllWeights):
     name = "tandem"
 
-    def sums(self, chunk: LabelledChunk) -> Array:
+    def sums(self, chunk: LabelledTable) -> Array:
         return risk_bounds.gibbs_losses(chunk, self.weights)
 
     def bound(self, means: Array, n: int, delta: float) -> float:
@@ -152,7 +152,7 @@ class Tandem(_ForAllWeights):
 class PacBayesCBound(_ForAllWeights):
     name = "cbound"
 
-    def sums(self, chunk: LabelledChunk) -> Array:
+    def sums(self, chunk: LabelledTable) -> Array:
         return risk_bounds.gibbs_losses(chunk, self.weights)
 
     def bound(self, means: Array, n: int, delta: float) -> float:

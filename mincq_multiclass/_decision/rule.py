@@ -7,7 +7,7 @@ import numpy as np
 from .._calibration.absences import OwnRows
 from .._calibration.calibration import Calibration
 from .._chunks import spread
-from .._theory.chunk import Chunk
+from .._table.table import VoteTable
 from .._typing import Array
 from .choices import cheapest, first_best, most_probable
 from .thresholds import label_scores
@@ -61,21 +61,25 @@ class DecisionRule:
         weights = spread(self.weights, places, n_voters)
         return replace(self, weights=weights, calibration=calibration)
 
-    def width(self, n_outputs: int) -> int:
-        """Count the numbers that a row needs on its way to probabilities."""
-        return n_outputs * (4 * len(self.weights) if self.classwise else 1)
+    def width(self, table: VoteTable) -> int:
+        """Count the numbers that a row of the table needs on its way to probabilities."""
+        if self.calibration is None or not self.classwise:
+            return table.n_outputs
+        if self.calibration.reads_entries:
+            return 4 * (table.width + 2 * table.n_outputs)
+        return 4 * table.n_voters * table.n_outputs
 
-    def probabilities(self, chunk: Chunk, own_rows: OwnRows | None = None) -> Array:
+    def probabilities(self, table: VoteTable, own_rows: OwnRows | None = None) -> Array:
         if self.calibration is None:
-            return chunk.vote(self.weights)
-        tally = self.calibration.tally(chunk, self.weights, own_rows)
+            return table.vote(self.weights)
+        tally = self.calibration.tally(table, self.weights, own_rows)
         scores = self.calibration.scores(tally)
         if self.class_weights is not None:
             with np.errstate(divide="ignore"):
                 scores += np.log(self.class_weights)[:, None]
-        probabilities = chunk.problem.snap_ties(tally.link.probabilities(scores))
+        probabilities = table.problem.snap_ties(tally.link.probabilities(scores))
         if not self.classwise and self.class_weights is None:
-            plain_vote = tally.chunk.vote(self.weights) if tally.has_outage else tally.vote.T
+            plain_vote = tally.table.vote(self.weights) if tally.has_outage else tally.vote.T
             tally.link.keep_winners(probabilities, plain_vote)
         return probabilities
 
@@ -97,7 +101,7 @@ class DecisionRule:
             return first_best(cheapest(probabilities, self.costs))
         return first_best(most_probable(probabilities))
 
-    def decisions(self, chunk: Chunk) -> Array:
+    def decisions(self, table: VoteTable) -> Array:
         if self.thresholds is not None or self.overruling_setting:
-            return self.decide(self.probabilities(chunk))
-        return self.decide(chunk.weighted_sum(self.weights))  # the same, and quicker
+            return self.decide(self.probabilities(table))
+        return self.decide(table.weighted_sum(self.weights))  # the same, and quicker

@@ -8,9 +8,7 @@ import numpy as np
 from .._calibration.absences import OwnRows
 from .._calibration.program import calibrate
 from .._calibration.survey import Survey
-from .._theory.chunk import LabelledChunk
-from .._theory.graded import TrainingRows
-from .._theory.sources import LabelledVotes
+from .._table.labelled import LabelledTable
 from .._typing import Array
 from .._validation import are_counts
 from .._warnings import warn
@@ -99,13 +97,17 @@ class RuleLearner:
         """Make the learner that gives the other voters no weight."""
         return replace(self, weight_learner=self.weight_learner.only(voter_indices))
 
-    def summarise(self, source: TrainingRows) -> Summary:
+    def summarise(self, source: LabelledTable) -> Summary:
         joint = self.weight_learner.margin == "joint"
         weighted = self._with_class_weights(source)
         summary = summarise(weighted, joint=joint, with_errors=True)
-        return summary if weighted is source else summary._replace(coverage=source.coverage())
+        return (
+            summary
+            if weighted is source
+            else summary._replace(coverage=source.table.coverage(source.row_weights()))
+        )
 
-    def learn(self, source: TrainingRows) -> Learned:
+    def learn(self, source: LabelledTable) -> Learned:
         """Learn from the votes of the voters in `voter_indices`."""
         if self.needs_votes:
             source = source.in_memory()
@@ -148,13 +150,13 @@ class RuleLearner:
             warn(f"{outcome}: {reason}.")
         return Learned(self.voter_indices, kept, program, self._plain_rule(program.weights), None)
 
-    def _class_weights(self, source: TrainingRows) -> Array | None:
+    def _class_weights(self, source: LabelledTable) -> Array | None:
         if not isinstance(self.settings.class_weights, str):
             return self.settings.class_weights
         totals = np.bincount(source.y, source.weight, source.n_outputs)
         return 1 / np.where(totals > 0, totals, totals.max())
 
-    def _with_class_weights(self, source: TrainingRows) -> TrainingRows:
+    def _with_class_weights(self, source: LabelledTable) -> LabelledTable:
         class_weights = self._class_weights(source)
         if class_weights is None:
             return source
@@ -163,7 +165,7 @@ class RuleLearner:
             weight *= source.weight
         if not weight.any():
             raise ValueError("class_weight is zero for the class of every row that has weight.")
-        return replace(source, weight=weight / weight.max())
+        return source.with_weight(weight / weight.max())
 
     def _plain_rule(self, weights: Array) -> DecisionRule:
         settings = self.settings
@@ -172,7 +174,7 @@ class RuleLearner:
             weights, thresholds=settings.thresholds, min_labels=settings.min_labels, costs=costs
         )
 
-    def _learn_rule(self, source: TrainingRows, weights: Array, coverage: Array) -> DecisionRule:
+    def _learn_rule(self, source: LabelledTable, weights: Array, coverage: Array) -> DecisionRule:
         rule = self._plain_rule(weights)
         if not (self.calibration or self.settings.f1):
             return rule
@@ -182,7 +184,7 @@ class RuleLearner:
         )
         return rule.spread(called, len(weights))
 
-    def _refine(self, source: LabelledVotes, rule: DecisionRule, coverage: Array) -> DecisionRule:
+    def _refine(self, source: LabelledTable, rule: DecisionRule, coverage: Array) -> DecisionRule:
         """Add the calibration and the decision to the plain rule."""
         classwise = self.calibration == "classwise"
         if self.calibration:
@@ -209,17 +211,19 @@ class RuleLearner:
         return rule
 
 
-def _alpha_for_crowd(source: TrainingRows, coverage: Array) -> float | None:
+def _alpha_for_crowd(source: LabelledTable, coverage: Array) -> float | None:
     """Choose α for a sparse crowd. Return None elsewhere, so that it is chosen as usual."""
     shrinkage = weight_shrinkage(source, coverage)
     return shrinkage / len(coverage) if shrinkage else None
 
 
-def _own_probabilities(source: LabelledVotes, rule: DecisionRule) -> Array:
+def _own_probabilities(source: LabelledTable, rule: DecisionRule) -> Array:
     """Compute probabilities on the rows of `fit`, (n, Q), leaving each out of its own counts."""
     are_repeats = are_counts(source.row_weights())
 
-    def probabilities(chunk: LabelledChunk) -> Array:
-        return rule.probabilities(chunk, OwnRows.of(chunk.y, chunk.row_weights(), are_repeats))
+    def probabilities(chunk: LabelledTable) -> Array:
+        return rule.probabilities(
+            chunk.table, OwnRows.of(chunk.y, chunk.row_weights(), are_repeats)
+        )
 
-    return source.gather(probabilities, rule.width(source.n_outputs))
+    return source.gather(probabilities, rule.width(source.table))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._theory.chunk import LabelledChunk
-from .._theory.sources import LabelledVotes
+from .._table.labelled import LabelledTable
+from .._table.table import VoteTable
 from .._typing import Array
 from .._warnings import warn
 from .rule import DecisionRule
@@ -12,16 +12,16 @@ _TOLERATED_SHARE = 0.01
 
 
 def warn_of_rows_without_vote(
-    source: LabelledVotes, rule: DecisionRule, coverage: Array, classes: Array
+    source: LabelledTable, rule: DecisionRule, coverage: Array, classes: Array
 ) -> None:
     """Warn if many rows have no vote. The arguments cover the voters that `predict` calls."""
     if rule.classwise or coverage.max() >= 1 - _TOLERATED_SHARE:
         return
-    has_no_vote = np.concatenate(list(source.map(_has_no_vote, source.n_voters, dense=False)))
+    has_no_vote = source.table.gather(_has_no_vote)
     share = np.average(has_no_vote, weights=source.weight)
     if share <= _TOLERATED_SHARE:
         return
-    code = rule.decisions(source.votes.chunk_on(np.flatnonzero(has_no_vote)[:1]))[0]
+    code = rule.decisions(source.table.take(np.flatnonzero(has_no_vote)[:1]))[0]
     warn(
         f"On {share:.1%} of these rows no voter with weight gives a vote. Such rows get the class"
         f" {classes.tolist()[code]!r}, whether or not that is the likeliest there. Set"
@@ -29,8 +29,5 @@ def warn_of_rows_without_vote(
     )
 
 
-def _has_no_vote(chunk: LabelledChunk) -> Array:
-    missing = chunk.votes().missing
-    if missing is None:
-        return np.zeros(chunk.n_rows, bool)
-    return np.asarray(missing.all(axis=(1, 2)))
+def _has_no_vote(table: VoteTable) -> Array:
+    return table.votes().cast_weight(np.ones(table.n_voters))[:, 0] == 0

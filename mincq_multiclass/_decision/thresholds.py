@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._io.numbers import as_numbers
-from .._theory.votes import TIE, snap_to_zero
+from .._table.shares import TIE, snap_to_zero
 from .._typing import Array
 
 _RULES = ("f1_macro", "f1_micro")

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from .._chunks import spread
-from .._theory.votes import TIE
+from .._table.shares import TIE
 from .._typing import Array
 from .choices import cheapest, first_best
 from .metrics import METRICS, Metric, f1

@@ -20,9 +20,9 @@ from .._io.pairing_check import check_pairing, rows_to_check
 from .._io.rows import as_rows, in_fit_order, take
 from .._io.targets import targets_by_position
 from .._messages import blame
+from .._table.labelled import LabelledTable
 from .._table.targets import Targets
 from .._theory.certificates import FlagCertificate
-from .._theory.chunk import Chunk
 from .._typing import Array
 from .._validation import check_probability
 from .._voters.adapter import VoterAdapter
@@ -318,5 +318,5 @@ class CertifiedThresholdClassifier(FittedWrapper):
         return self._foreign_vote(replace(self._adapter(), soft=False), X)
 
 
-def _probabilities(rule: DecisionRule, _: Chunk, called: Chunk) -> Array:
-    return rule.probabilities(called)
+def _probabilities(rule: DecisionRule, _: LabelledTable, called: LabelledTable) -> Array:
+    return rule.probabilities(called.table)

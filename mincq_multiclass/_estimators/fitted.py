@@ -17,9 +17,9 @@ from .._docstrings import documented
 from .._io.names import as_bunch
 from .._io.numbers import check_distribution
 from .._io.parameters import in_voter_order
+from .._table.shares import TIE
+from .._table.table import VoteTable
 from .._theory.bounds import Bounds
-from .._theory.chunk import Chunk
-from .._theory.votes import TIE
 from .._typing import Array
 from .._vote import Vote
 from .._voters.adapter import VoterAdapter
@@ -185,7 +185,7 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         source = vote.read(X, np.arange(len(vote.voters)))
         if not (soft or vote.adapter.multilabel):
             return source.gather(_choices, source.n_voters)
-        votes = source.gather(Chunk.shares, source.n_voters * source.n_outputs)
+        votes = source.gather(VoteTable.shares, source.n_voters * source.n_outputs)
         if soft and not self.flatten_transform:
             return votes.swapaxes(0, 1).copy()
         hard = not soft and np.array_equal(votes, votes > 0.5)
@@ -294,5 +294,5 @@ def _as_distribution(given: ArrayLike) -> Array:
     return check_distribution(weights, len(weights), "weights_")
 
 
-def _choices(chunk: Chunk) -> Array:
-    return chunk.votes().choices()
+def _choices(chunk: VoteTable) -> Array:
+    return chunk.votes().dense().choices()

@@ -13,9 +13,9 @@ from .._decision.rule_learner import DecisionSettings, Learned
 from .._decision.silence import warn_of_rows_without_vote
 from .._docstrings import documented
 from .._io.classes import ClassCoding, distinct_labels
+from .._table.labelled import LabelledTable
+from .._table.shares import true_share
 from .._theory.certificates import Certificate
-from .._theory.sources import LabelledVotes
-from .._theory.votes import true_share
 from .._typing import Array
 from .._validation import check_choice
 from .._voters.multiclass import MulticlassAdapter, own_classes
@@ -286,7 +286,7 @@ class MinCqMulticlassClassifier(BaseMinCq):
 
     def _check_learned(self, pool: Pool, learned: Learned, coverage: Array) -> None:
         called = learned.kept[learned.called]
-        source = LabelledVotes(pool.rows(called), pool.y, pool.weight)
+        source = LabelledTable.of(pool.rows(called), pool.y, pool.weight)
         rule = learned.rule.select(learned.called)
         warn_of_rows_without_vote(source, rule, coverage[called], pool.adapter.classes)
 

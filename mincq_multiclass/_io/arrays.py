@@ -1,6 +1,6 @@
 """Votes that are held in one array: the input of `learn_weights` and `cbounds`."""
 
-from collections.abc import Callable, Iterator
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from .._chunks import row_chunks
-from .._theory.blocks import Votes
-from .._theory.problems import MULTICLASS, MULTILABEL, Problem
-from .._theory.sources import LabelledVotes, T, Task, VoteSource
-from .._theory.votes import checked_label_votes, normalise, take_voters
+from .._table.labelled import LabelledTable
+from .._table.problems import MULTICLASS, MULTILABEL, Problem
+from .._table.shares import checked_label_votes, normalise, take_voters
+from .._table.table import VoteTable
+from .._table.votes import Votes
 from .._typing import Array
 from .._validation import is_integer
 from .._warnings import warn
@@ -30,7 +31,7 @@ _STORED = (
 
 def checked_votes(
     votes: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, n_classes: int | None
-) -> LabelledVotes:
+) -> LabelledTable:
     """Check the arguments that `learn_weights` and `cbounds` share."""
     if is_dict(votes):
         raise ValueError(f"votes must be an array, not a {type(votes).__name__}.{_STORED}")
@@ -41,74 +42,53 @@ def checked_votes(
     _check_shapes(array.shape, target.shape, n_classes)
     weight = check_sample_weight(sample_weight, len(array))
     if target.ndim == 2:
-        source = _UserVotes(array, target.shape[1], MULTILABEL, checked_label_votes)
-        return LabelledVotes(source, check_indicators(target, "y"), weight)
+        table = _ArrayTable(array, target.shape[1], MULTILABEL)
+        return LabelledTable.of(table, check_indicators(target, "y"), weight)
+
     if array.ndim == 3:
         n_classes = array.shape[2]
     codes = _checked_truth(target, n_classes)
-    source = _UserVotes(
-        array, int(n_classes or max(codes.max() + 1, 2)), MULTICLASS, _checked_shares
-    )
-    source.fixed = n_classes is not None
-    source.counted = source.fixed
-    return LabelledVotes(source, codes, weight)
+    if array.ndim == 2:
+        n_classes = _count_classes(array, codes, n_classes)
+    return LabelledTable.of(_ArrayTable(array, int(n_classes or 0), MULTICLASS), codes, weight)
 
 
-class _UserVotes(VoteSource):
-    """The values are checked, and the classes counted, in the first pass that reads them."""
+class _ArrayTable(VoteTable):
+    """Votes in the user's array. Shares are checked as they are read."""
 
-    fixed = True  # whether the number of classes was given
-    counted = True  # whether it is known
-    clean = False  # whether a whole pass has found nothing to refuse or to convert
-
-    def __init__(
-        self, votes: Array, n_outputs: int, problem: Problem, check: Callable[[Array], Array]
-    ) -> None:
+    def __init__(self, votes: Array, n_outputs: int, problem: Problem) -> None:
         super().__init__(len(votes), votes.shape[1], n_outputs, problem)
-        self.votes = votes
-        self._check_shares = check
+        self._values = votes
+        self._needs_check = votes.ndim == 3
 
     @property
-    def n_outputs(self) -> int:
-        if not self.counted:
-            self.check()
-        return self._n_outputs
-
-    def run(self, tasks: list[Task[T]]) -> Iterator[T]:
-        self._converted = False
-        yield from super().run(tasks)
-        self.counted = True
-        self.clean = not self._converted
+    def width(self) -> int:
+        return self.n_voters * self._values[0, 0].size
 
     def block(self, rows: slice | Array, voter_indices: Array) -> Votes:
-        values = take_voters(self.votes[rows], voter_indices)
-        if not self.clean:
-            values = self._checked(values)
-        return self.problem.votes(values, self._n_outputs)
+        values = take_voters(self._values[rows], voter_indices)
+        if self._needs_check and self.problem is MULTILABEL:
+            values = checked_label_votes(values)
+        elif self._needs_check:
+            values = normalise(values, slack=0.01)
+        return self.problem.votes(values, self.n_outputs)
 
-    def _row_cells(self) -> int:
-        return self.n_voters * self.votes[0, 0].size
-
-    def _checked(self, values: Array) -> Array:
-        if values.ndim == 2:
-            self._count_classes(values)
-            return values
-        checked = self._check_shares(values)
-        self._converted |= not np.may_share_memory(checked, values)
-        return checked
-
-    def _count_classes(self, block: Array) -> None:
-        largest = _largest_code(block)
-        if self.fixed and largest >= self._n_outputs:
-            raise ValueError(
-                f"votes has the class code {largest}, but n_classes is {self._n_outputs}."
-            )
-        _check_limit(largest, "votes")
-        self._n_outputs = max(self._n_outputs, largest + 1)
+    def in_memory(self) -> VoteTable:
+        """Check the votes once, and never again if they need no conversion."""
+        if not self._needs_check:
+            return self
+        blocks = self.map(lambda table: table.votes().dense().values)
+        table = copy(self)
+        table._needs_check = not all(np.may_share_memory(own, self._values) for own in blocks)
+        return table
 
 
-def _checked_shares(values: Array) -> Array:
-    return normalise(values, slack=0.01)
+def _count_classes(votes: Array, y: Array, n_classes: int | None) -> int:
+    largest = _largest_code(votes)
+    if n_classes is not None and largest >= n_classes:
+        raise ValueError(f"votes has the class code {largest}, but n_classes is {n_classes}.")
+    _check_limit(largest, "votes")
+    return n_classes or max(largest + 1, int(y.max()) + 1, 2)
 
 
 def _check_shapes(votes: tuple[int, ...], y: tuple[int, ...], n_classes: int | None) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.utils import column_or_1d
 
 from .._messages import listed
+from .._table.problems import MULTICLASS, Problem
 from .._table.targets import Targets
-from .._theory.problems import MULTICLASS, Problem
 from .._typing import Array
 from .frames import as_cells, category_order, collected, read_cells, to_array
 from .keys import as_number, check_exact, is_missing, label_key

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._messages import blame, listed
 from .._table.targets import Targets
-from .._theory.blocks import ClassCodes
+from .._table.votes import ClassCodes
 from .._typing import Array
 from .classes import ANSWERS_HINT, ClassCoding, are_codes
 from .keys import as_number
@@ -70,7 +70,7 @@ class Answers:
         """List the unknown answers that most voters of one of the rows give, and at least two."""
         if self.are_all_classes or len(rows) == 0:
             return []
-        row, _, code = self.votes.take(rows).entries
+        row, _, code, _ = self.votes.take(rows).entries
         is_unknown = code >= self.n_classes
         cells = row[is_unknown].astype(np.int64) * len(self.labels) + code[is_unknown]
         cells, counts = np.unique(cells, return_counts=True)
@@ -82,7 +82,7 @@ class Answers:
         """Refuse a voter whose answers are mostly unknown."""
         if self.are_all_classes:
             return
-        _, voter, code = self.votes.entries
+        _, voter, code, _ = self.votes.entries
         is_unknown = code >= self.n_classes
         n_given = np.bincount(voter, minlength=len(self.voters))
         n_unknown = np.bincount(voter[is_unknown], minlength=len(self.voters))
@@ -96,7 +96,7 @@ class Answers:
         n_classes = self.n_classes
         if self.are_all_classes:
             return layout
-        row, voter, code = self.votes.entries
+        row, voter, code, _ = self.votes.entries
         y_has_codes = are_codes(coding.labels, n_classes) and not coding.is_declared
         in_group = self._may_have_own_coding(y_has_codes)
         counts = np.bincount(code[in_group[voter]], minlength=len(self.labels))
@@ -119,7 +119,7 @@ class Answers:
 
     def _may_have_own_coding(self, y_has_codes: bool) -> Array:
         """Mark all voters if some class has no vote, and else those that keep to another coding."""
-        _, voter, code = self.votes.entries
+        _, voter, code, _ = self.votes.entries
         is_class = code < self.n_classes
 
         def voters_with(is_meant: Array) -> Array:

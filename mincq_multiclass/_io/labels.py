@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import issparse
 
 from .._messages import listed
+from .._table.problems import MULTILABEL, Problem
 from .._table.targets import Targets
-from .._theory.problems import MULTILABEL, Problem
 from .._typing import Array
 from .classes import TAGS_HINT, ClassCoding, target_cells
 from .frames import all_column_names, column_names

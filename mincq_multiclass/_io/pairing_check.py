@@ -9,8 +9,8 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from .._table.problems import problem_of
 from .._table.targets import Targets
-from .._theory.problems import problem_of
 from .._typing import Array
 
 _MOST_ROWS = 1000

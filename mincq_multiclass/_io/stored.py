@@ -8,9 +8,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .._messages import blame, listed
-from .._theory.blocks import ClassShares, LabelVotes, Votes
-from .._theory.sources import VoteSource
-from .._theory.votes import TIE, are_shares, normalise, share_totals, take_voters
+from .._table.shares import TIE, are_shares, normalise, share_totals, take_voters
+from .._table.table import VoteTable, count_of
+from .._table.votes import ClassCodes, ClassShares, LabelVotes, Votes
 from .._typing import Array
 from .classes import ClassCoding
 from .hard_votes import Answers
@@ -29,7 +29,7 @@ _LABEL_CELLS = 128
 _PROBABILITY_CELLS = 32
 
 
-class StoredTable(VoteSource):
+class StoredTable(VoteTable):
     """The votes of some named voters. Scores become shares, and are checked, as they are read."""
 
     may_have_gaps = True
@@ -52,7 +52,7 @@ class StoredTable(VoteSource):
         self.names = names
         self.coding = coding
         self.layout = layout
-        self.held = held
+        self.stored_votes = held
         self.scores = [scores.get(name) for name in names]
         self.is_held = np.array([name not in scores for name in names])
         self._held_columns = np.cumsum(self.is_held) - 1
@@ -71,24 +71,19 @@ class StoredTable(VoteSource):
         """Tell whether some voter gives labels, and only y says which labels are classes."""
         return self.layout.non_classes is not None and bool(self.is_held[self.voter_indices].any())
 
+    @property
+    def width(self) -> int:
+        if self.stored_votes is None or not self.is_held.all():
+            return super().width
+        return max(self.stored_votes.width * self.n_voters // self.stored_votes.n_voters, 1)
+
     @cached_property
     def may_hold_nan(self) -> bool:
         return self._cube is None or bool(np.isnan(self._cube[0].max()))
 
-    def take(self, rows: Array) -> "StoredTable":
-        scores = {
-            name: own._replace(values=own.values[rows])
-            for name, own in zip(self.names, self.scores, strict=True)
-            if own is not None
-        }
-        held = self.held and self.held.take(rows)
-        cube = self._cube and (self._cube[0][rows], self._cube[1])
-        table = StoredTable(self.names, self.coding, self.layout, held, scores, cube)
-        return table.select(self.voter_indices)
-
     def block(self, rows: slice | Array, voter_indices: Array) -> Votes:
-        if self.held is not None and self.is_held[voter_indices].all():
-            return self.held.take(rows).select(self._held_columns[voter_indices])
+        if self.stored_votes is not None and self.is_held[voter_indices].all():
+            return self.stored_votes.take(rows).select(self._held_columns[voter_indices])
         if self._cube is not None:
             cube, columns = self._cube
             if isinstance(rows, slice):
@@ -96,7 +91,7 @@ class StoredTable(VoteSource):
             else:
                 numbers = cube[rows[:, None], columns[voter_indices]]
         else:
-            n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
+            n_rows = count_of(rows)
             numbers = np.zeros((n_rows, len(voter_indices), self.n_outputs))
             for place, j in enumerate(voter_indices):
                 self._write_scores(numbers[:, place], rows, j)
@@ -109,13 +104,14 @@ class StoredTable(VoteSource):
         """Put the shares of the first voters side by side."""
         voters = self._recognised_voters()
         cells = _LABEL_CELLS if self._gives_labels(voters[0]) else _PROBABILITY_CELLS
-        block = self.block(rows, voters[: max(2, cells // self.n_outputs)])
-        codes = block.as_codes()
-        return codes.sparse_shares() if codes and self.n_outputs > _LABEL_CELLS else block.shares()
+        block = self.block(self._stored_rows(rows), voters[: max(2, cells // self.n_outputs)])
+        if isinstance(block, ClassCodes) and self.n_outputs > _LABEL_CELLS:
+            return block.sparse_shares()
+        return block.shares()
 
     def whole_sample(self, rows: Array) -> Array | csr_array:
         """Put all cast votes side by side."""
-        return self.block(rows, self._recognised_voters()).cast_matrix()
+        return self.block(self._stored_rows(rows), self._recognised_voters()).cast_matrix()
 
     @property
     def needs_whole_sample(self) -> bool:
@@ -131,18 +127,11 @@ class StoredTable(VoteSource):
         # Only weights that were set by hand leave none.
         return voters if len(voters) else self.voter_indices
 
-    def _row_cells(self) -> int:
-        is_complete = self.held is not None and self.held.missing is None
-        return self._compact_row_cells() if is_complete else super()._row_cells()
-
-    def _compact_row_cells(self) -> int:
-        return self.n_voters if self.is_held.all() else super()._row_cells()
-
     def _write_scores(self, shares: Array, rows: slice | Array, voter: int) -> None:
         """Write one voter's votes into zeros of shape (n, n_outputs). Zeros are an abstention."""
         scores = self.scores[voter]
         if scores is None:
-            codes = self.block(rows, np.array([voter])).choices()[:, 0]
+            codes = self.block(rows, np.array([voter])).dense().choices()[:, 0]
             shares[np.arange(len(codes)), codes] = codes >= 0
         elif scores.values.ndim == 1:
             shares[:, 1] = scores.values[rows]

@@ -93,7 +93,7 @@ class _Reading:
     def _pooled(self, table: StoredTable, rows: Array, voters: list[int]) -> tuple[Array, Array]:
         """Average the shares of some voters on the rows where any votes. Also return y there."""
         votes = table.block(rows, np.array(voters))
-        counts = votes.cast_counts()
+        counts = votes.cast_weight(np.ones(len(voters)))
         has_vote = (counts > 0).all(axis=1)
         shares = votes.cast_sum(np.ones(len(voters)))[has_vote] / counts[has_vote]
         return shares, self.targets.y[rows[has_vote]]
@@ -291,8 +291,8 @@ def _coverage(table: StoredTable, targets: Targets) -> Array:
     """Compute each voter's share of the rows that have weight."""
     is_counted = targets.row_weights() > 0
     coverage = np.ones(table.n_voters)
-    if table.held is not None:
-        coverage[table.is_held] = 1 - table.held.absences(is_counted * 1.0) / is_counted.sum()
+    if table.stored_votes is not None:
+        coverage[table.is_held] = table.stored_votes.presences(is_counted * 1.0) / is_counted.sum()
     for j, scores in enumerate(table.scores):
         if scores is not None and table.may_hold_nan:
             is_nan = np.isnan(scores.values).reshape(table.n_rows, -1)

@@ -9,7 +9,7 @@ from onnx import TensorProto
 
 from .._decision.choices import regrets
 from .._decision.rule import DecisionRule
-from .._theory.votes import TIE
+from .._table.shares import TIE
 from .graph import Graph
 from .rule import Outputs
 

@@ -10,7 +10,7 @@ from skl2onnx.common.data_types import FloatTensorType, StringTensorType
 from .._io.frames import all_column_names, column_at, is_dict, to_array
 from .._io.keys import is_missing
 from .._messages import listed
-from .._theory.chunk import Chunk
+from .._table.table import VoteTable
 from .._typing import Array
 from .._vote import Vote
 
@@ -80,10 +80,11 @@ def is_text(array: Array) -> bool:
     return array.dtype.kind in "OUT" and any(isinstance(cell, str) for cell in array.flat)
 
 
-def _shares_with_nan(chunk: Chunk) -> Array:
-    chunk = chunk.held()
-    missing = chunk.votes().missing
-    return chunk.shares() if missing is None else np.where(missing, np.nan, chunk.shares())
+def _shares_with_nan(table: VoteTable) -> Array:
+    votes = table.votes().dense()
+    return (
+        votes.shares() if votes.missing is None else np.where(votes.missing, np.nan, votes.shares())
+    )
 
 
 def _columns(frame: Any) -> list[Array]:

@@ -11,9 +11,9 @@ from .._docstrings import documented
 from .._estimators.answers import panel_of
 from .._estimators.fitted import vote_of
 from .._io.rows import as_rows
+from .._table.shares import true_share
 from .._theory.certificates import Certificate
 from .._theory.cuts import Ranking
-from .._theory.votes import true_share
 from .._typing import Array
 from .._voters.voter import final_input, final_step
 from .axes import axes_or_new
@@ -152,6 +152,6 @@ def _examine(
     if request.max_risk is not None:
         certificate = certify(vote, X, y, "holdout", request)
     source = vote.read_labelled(X, y)
-    probabilities = source.gather(vote.rule.probabilities, vote.width)
+    probabilities = source.table.gather(vote.rule.probabilities, vote.rule.width(source.table))
     decisions = vote.rule.decide(probabilities)
     return decisions != source.y, true_share(probabilities, decisions), certificate

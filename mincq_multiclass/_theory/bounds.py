@@ -11,11 +11,11 @@ from .._io.arrays import checked_votes
 from .._io.frames import column_names
 from .._io.numbers import check_distribution
 from .._io.parameters import in_voter_order
+from .._table.labelled import LabelledTable
+from .._table.problems import MultiLabel
+from .._table.table import Probabilities, VoteTable
 from .._typing import Array
 from .._validation import check_omega
-from .chunk import Chunk, LabelledChunk, Probabilities
-from .problems import MultiLabel
-from .sources import LabelledVotes
 
 
 @dataclass(frozen=True, repr=False)
@@ -146,11 +146,11 @@ def cbounds(
     source = checked_votes(votes, y, sample_weight, n_classes)
     weights = in_voter_order(weights, column_names(votes), "weights")
     rho = check_distribution(weights, source.n_voters, "weights")
-    return source_bounds(source, partial(Chunk.vote, weights=rho), source.n_outputs, omega)
+    return source_bounds(source, partial(VoteTable.vote, weights=rho), source.n_outputs, omega)
 
 
 def source_bounds(
-    source: LabelledVotes, probabilities: Probabilities, width: int, omega: float
+    source: LabelledTable, probabilities: Probabilities, width: int, omega: float
 ) -> Bounds:
     """Bound the shares that `probabilities` makes of each chunk, with `width` numbers a row."""
     omega = check_omega(omega)
@@ -183,9 +183,9 @@ def source_bounds(
     )
 
 
-def _margin_sums(probabilities: Probabilities, omega: float, chunk: LabelledChunk) -> Array:
+def _margin_sums(probabilities: Probabilities, omega: float, chunk: LabelledTable) -> Array:
     """Σz, Σz², and the weight lost and won, for each kind of margin z: shape (4, 3 + n_outputs)."""
-    shares = probabilities(chunk)
+    shares = probabilities(chunk.table)
     y = chunk.y
     problem = chunk.problem
     z = np.column_stack(

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
+from .._table.labelled import LabelledTable
+from .._table.problems import Problem
+from .._table.table import HeldTable
 from .._typing import Array
 from .bounds import Bounds, source_bounds
-from .problems import Problem
-from .sources import HeldVotes, LabelledVotes
 
 
 class PredictedShares(NamedTuple):
@@ -18,6 +19,6 @@ class PredictedShares(NamedTuple):
         """Bound the probabilities as if they were the votes of a single voter."""
         shares, truth, problem, weight = self
         n_outputs = shares.shape[1]
-        votes = HeldVotes(problem.votes(shares[:, None], n_outputs), problem)
-        source = LabelledVotes(votes, truth, weight)
+        votes = HeldTable([problem.votes(shares[:, None], n_outputs)], problem)
+        source = LabelledTable.of(votes, truth, weight)
         return source_bounds(source, lambda chunk: chunk.shares()[:, 0], n_outputs, omega=2)

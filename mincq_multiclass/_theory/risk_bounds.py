@@ -8,10 +8,10 @@ import math
 import numpy as np
 from scipy.special import gammaln, ndtr, rel_entr
 
+from .._table.labelled import LabelledTable
+from .._table.shares import TIE, true_share
 from .._typing import Array
-from .chunk import LabelledChunk
 from .limits import kl_lower, kl_upper
-from .votes import TIE, true_share
 
 # The cover bound tries weights in multiples of 1/N for each of these N.
 _GRIDS = 2 ** np.arange(2, 17)
@@ -22,11 +22,11 @@ _R = np.array([1, 1.1, 1.25, 1.5, 2, 4, 8, 16, 32, 64])
 _C = 0.05 * 2.0 ** np.arange(6)
 
 
-def cover_losses(chunk: LabelledChunk, weights: Array, n_chosen: int, loss: str) -> Array:
+def cover_losses(chunk: LabelledTable, weights: Array, n_chosen: int, loss: str) -> Array:
     """For each grid, the summed loss of the nearest weights on it. The chunk must be held."""
     sums = []
     for size in _GRIDS.tolist():
-        shares = chunk.weighted_sum(round_to_grid(weights, size))
+        shares = chunk.table.weighted_sum(round_to_grid(weights, size))
         slack = n_chosen / (2 * size) + 2 * TIE
         sums.append(chunk.problem.vote_losses(shares, chunk.y, loss, slack).sum())
     return np.array(sums)
@@ -40,9 +40,9 @@ def cover_bound(losses: Array, n: int, pool_size: int, n_chosen: int, delta: flo
     return min(map(kl_upper, losses, budgets))
 
 
-def gaussian_losses(chunk: LabelledChunk, weights: Array) -> Array:
+def gaussian_losses(chunk: LabelledTable, weights: Array) -> Array:
     """For each s and z, sum a bound on the chance of a loss under weights drawn around ρ."""
-    shares = chunk.shares()
+    shares = chunk.table.shares()
     strengths = true_share(shares, chunk.y)[..., None] - shares
     lead = weights @ strengths - TIE
     strengths -= strengths.mean(axis=1, keepdims=True)
@@ -65,9 +65,9 @@ def gaussian_bound(losses: Array, n: int, weights: Array, prior: Array, delta: f
     return float((np.expm1(-exponent) / (np.expm1(-c) * ndtr(z))).min())
 
 
-def gibbs_losses(chunk: LabelledChunk, weights: Array) -> Array:
+def gibbs_losses(chunk: LabelledTable, weights: Array) -> Array:
     """The sums of 1 − V_y and of its square: the Gibbs loss and the tandem loss."""
-    missed = 1 - true_share(chunk.vote(weights), chunk.y)
+    missed = 1 - true_share(chunk.table.vote(weights), chunk.y)
     return np.array([missed.sum(), missed @ missed])
 
 

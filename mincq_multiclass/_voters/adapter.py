@@ -12,9 +12,9 @@ from sklearn.pipeline import Pipeline
 from .._io.labels import Coding
 from .._io.rows import count_rows, several_inputs_hint
 from .._messages import blame
+from .._table.problems import Problem
 from .._table.targets import Targets
-from .._theory.blocks import Votes
-from .._theory.problems import Problem
+from .._table.votes import DenseVotes
 from .._typing import Array
 from .voter import Voter
 
@@ -76,7 +76,7 @@ class VoterAdapter(ABC):
         """How many numbers one vote takes."""
         return len(self.classes) if self.soft or self.multilabel else 1
 
-    def block(self, voter: Voter, X: Any) -> Votes:
+    def block(self, voter: Voter, X: Any) -> DenseVotes:
         """The voter's checked vote, as a block of one voter."""
         return self.problem.votes(self.vote(voter, X)[:, None], len(self.classes))
 

@@ -14,7 +14,7 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, Stratified
 
 from .._io.keys import is_missing
 from .._io.rows import for_splitter
-from .._theory.problems import problem_of
+from .._table.problems import problem_of
 from .._typing import Array
 from .adapter import FitParams
 from .voter import is_prefit

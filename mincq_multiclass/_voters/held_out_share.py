@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from .._theory.problems import problem_of
+from .._table.problems import problem_of
 from .._typing import Array
 from .folds import MIN_ROWS, Fold, group_codes
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._io.names import Names, in_label_order, pair_alike
 from .._io.numbers import as_numbers, check_indicators
-from .._theory.votes import checked_label_votes, normalise
+from .._table.shares import checked_label_votes, normalise
 from .._typing import Array
 from .voter import final_step
 

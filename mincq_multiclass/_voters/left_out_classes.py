@@ -13,7 +13,7 @@ import numpy as np
 from .._chunks import take_optional
 from .._decision.rule_learner import RuleLearner
 from .._messages import listed
-from .._theory.graded import TrainingRows
+from .._table.labelled import LabelledTable
 from .._typing import Array
 from .._warnings import warn
 from .folds import MIN_ROWS, Fold, distinct_test_rows
@@ -54,14 +54,14 @@ def sparing_left_out_classes(
     return learner, replace(held_out, source=voted)
 
 
-def _without_rows_of(is_unwanted: Array, voted: TrainingRows) -> TrainingRows:
+def _without_rows_of(is_unwanted: Array, voted: LabelledTable) -> LabelledTable:
     """Give no weight to the rows that have one of these classes."""
     has_one = voted.problem.indicators(voted.y, voted.n_outputs)[is_unwanted].any(axis=0)
-    return replace(voted, weight=np.where(has_one, 0, voted.row_weights()))
+    return voted.with_weight(np.where(has_one, 0, voted.row_weights()))
 
 
 def _without_settings_by_class(
-    learner: RuleLearner, pool: Pool, voted: TrainingRows, is_untaught: Array
+    learner: RuleLearner, pool: Pool, voted: LabelledTable, is_untaught: Array
 ) -> RuleLearner:
     in_y = _shares(pool, pool.y, pool.weight)
     in_voted = _shares(pool, voted.y, voted.weight)

@@ -18,8 +18,8 @@ from .._io.pairing_check import check_pairing, favours_positions, rows_to_check
 from .._io.rows import take
 from .._io.vocabulary import Vocabulary
 from .._messages import blame
+from .._table.shares import normalise
 from .._table.targets import Targets
-from .._theory.votes import normalise
 from .._typing import Array
 from .adapter import (
     FitParams,

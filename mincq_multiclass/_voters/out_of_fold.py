@@ -6,16 +6,13 @@ from itertools import product
 import numpy as np
 
 from .._chunks import take_optional
-from .._theory.blocks import Votes, end_to_end
-from .._theory.chunk import LabelledChunk
-from .._theory.graded import GradedRows, TrainingRows
-from .._theory.grades import Grades
-from .._theory.sources import LabelledVotes
+from .._table.labelled import LabelledTable
+from .._table.votes import DenseVotes, end_to_end
 from .._typing import Array
 from .folds import Fold
+from .live_table import FIT_ROWS, Column, LiveTable
 from .training import Trainer
 from .voter import Voter
-from .voting import FIT_ROWS, Column, VoterVotes
 
 
 @dataclass(frozen=True)
@@ -23,7 +20,7 @@ class FoldVotes:
     """What came of one fold. Both dicts are by voter's name."""
 
     fold: Fold
-    blocks: dict[str, Votes | Grades]  # the votes, or only their grades, on the fold's test rows
+    blocks: dict[str, DenseVotes]  # the votes on the fold's test rows
     failures: dict[str, str]  # the error of each voter that gave none
 
 
@@ -48,7 +45,7 @@ def join_folds(
     results: list[FoldVotes] | None,
     weight: Array | None,
     keep_votes: bool,
-) -> TrainingRows:
+) -> LabelledTable:
     """The voters' votes on the test rows of these folds, or with no folds on all the rows.
 
     Fitted voters are asked as the votes are read, unless their votes can be cached. Without
@@ -66,30 +63,7 @@ def join_folds(
     known = dict(asked.blocks)
     for voter in voters:
         if not voter.frozen:
-            known[voter.name] = _joined([result.blocks[voter.name] for result in results or []])
-
-    grades = {name: part for name, part in known.items() if isinstance(part, Grades)}
-    blocks = {name: part for name, part in known.items() if isinstance(part, Votes)}
-    others = [voter for voter in voters if voter.name not in grades]
-    columns: list[Column] = [blocks.get(voter.name, voter) for voter in others]
-    votes = VoterVotes(trainer.adapter, columns, trainer.X, trainer.n_jobs, rows, FIT_ROWS)
-    source = LabelledVotes(votes, y, weight)
-    if not grades:
-        return source
-    grades |= _grade_each(source, others)
-    by_voter = [grades[voter.name] for voter in voters]
-    return GradedRows(by_voter, y, weight, source.n_outputs, source.problem)
-
-
-def _grade_each(source: LabelledVotes, voters: list[Voter]) -> dict[str, Grades]:
-    if not voters:
-        return {}
-    width = source.n_voters * source.y[0].size
-    table = Grades.joined(list(source.map(LabelledChunk.grades, width)), axis=0)
-    return {voter.name: table.take(slice(None), slice(j, j + 1)) for j, voter in enumerate(voters)}
-
-
-def _joined(parts: list[Votes | Grades]) -> Votes | Grades:
-    if grades := [part for part in parts if isinstance(part, Grades)]:
-        return Grades.joined(grades, axis=0)
-    return end_to_end([part for part in parts if isinstance(part, Votes)])
+            known[voter.name] = end_to_end([result.blocks[voter.name] for result in results or []])
+    columns: list[Column] = [known.get(voter.name, voter) for voter in voters]
+    table = LiveTable(trainer.adapter, columns, trainer.X, trainer.n_jobs, rows, FIT_ROWS)
+    return LabelledTable.of(table, y, weight)

@@ -9,8 +9,8 @@ from sklearn.exceptions import FitFailedWarning
 
 from .._decision.rule_learner import RuleLearner
 from .._io.rows import take
-from .._theory.graded import TrainingRows
-from .._theory.sources import VoteSource
+from .._table.labelled import LabelledTable
+from .._table.table import VoteTable
 from .._typing import Array
 from .._warnings import warn
 from .adapter import VoterAdapter
@@ -25,18 +25,18 @@ from .folds import (
     is_share,
 )
 from .held_out_share import hold_out, representative_weights, shortfall
+from .live_table import LiveTable
 from .out_of_fold import FoldVotes, join_folds, vote_on_folds
 from .race import Heat, Race, RaceResult
 from .training import Trainer, is_pairwise
 from .voter import Voter
-from .voting import VoterVotes
 
 
 @dataclass(frozen=True)
 class HeldOut:
     """Votes on rows that the voters were not trained on."""
 
-    source: TrainingRows
+    source: LabelledTable
     voter_indices: Array  # whose votes they are: in a race, the finalists'
     n_distinct_rows: int
     folds: Sequence[Fold] = ()
@@ -66,7 +66,7 @@ class Pool(Protocol):
     def refit(self, voter_indices: Array) -> list[Voter]:
         """Return these voters, with the unfitted ones trained on all rows but a held-out share."""
 
-    def rows(self, voter_indices: Array) -> VoteSource:
+    def rows(self, voter_indices: Array) -> VoteTable:
         """All the rows of `fit`, as a model that calls these voters will see them."""
 
 
@@ -140,8 +140,8 @@ class VoterPool:
             )
         return voters
 
-    def rows(self, voter_indices: Array) -> VoteSource:
-        return VoterVotes(self.adapter, [], self.trainer.X, n_jobs=None)
+    def rows(self, voter_indices: Array) -> VoteTable:
+        return LiveTable(self.adapter, [], self.trainer.X, n_jobs=None)
 
     def _train_once(self, voter_indices: Array, keep_votes: bool) -> HeldOut | NoVotes:
         """Train the voters for good on most rows, and have them vote on the rest."""

@@ -9,12 +9,12 @@ from .._io.layout import Layout
 from .._io.rows import in_fit_order
 from .._io.stored import read_stored
 from .._io.targets import targets_by_id, targets_by_position
+from .._table.table import VoteTable
 from .._table.targets import Targets
-from .._theory.sources import VoteSource
 from .._typing import Array
 from .adapter import VoterAdapter
+from .live_table import LiveTable
 from .voter import Voter
-from .voting import VoterVotes
 
 
 class Reader(ABC):
@@ -26,7 +26,7 @@ class Reader(ABC):
     @abstractmethod
     def votes(
         self, adapter: VoterAdapter, voters: list[Voter], X: Any, for_predicting: bool
-    ) -> VoteSource:
+    ) -> VoteTable:
         """Read the voters' votes on X. Unless `for_predicting`, sums over rows will be taken."""
 
     @abstractmethod
@@ -46,8 +46,8 @@ class LiveReader(Reader):
 
     def votes(
         self, adapter: VoterAdapter, voters: list[Voter], X: Any, for_predicting: bool
-    ) -> VoteSource:
-        votes = VoterVotes(adapter, voters, in_fit_order(X, self.feature_names), self.n_jobs)
+    ) -> VoteTable:
+        votes = LiveTable(adapter, voters, in_fit_order(X, self.feature_names), self.n_jobs)
         return votes.for_predicting() if for_predicting else votes
 
     def targets(self, coding: Coding, X: Any, y: Any, sample_weight: Any) -> Targets:
@@ -64,7 +64,7 @@ class StoredReader(Reader):
 
     def votes(
         self, adapter: VoterAdapter, voters: list[Voter], X: Any, for_predicting: bool
-    ) -> VoteSource:
+    ) -> VoteTable:
         return read_stored(X, adapter.coding, self.layout, [voter.name for voter in voters])
 
     def targets(self, coding: Coding, X: Any, y: Any, sample_weight: Any) -> Targets:

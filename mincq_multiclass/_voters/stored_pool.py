@@ -5,8 +5,9 @@ import numpy as np
 from .._decision.rule_learner import RuleLearner
 from .._io.stored import StoredTable
 from .._messages import listed
+from .._table.labelled import LabelledTable
+from .._table.table import VoteTable
 from .._table.targets import Targets
-from .._theory.sources import LabelledVotes, VoteSource
 from .._typing import Array
 from .._warnings import warn
 from .adapter import VoterAdapter
@@ -41,12 +42,12 @@ class StoredPool:
     def coverage(self, voter_indices: Array) -> Array:
         if len(voter_indices) == 0:
             return np.empty(0)
-        return LabelledVotes(self.votes.select(voter_indices), self.y, self.weight).coverage()
+        return self.votes.select(voter_indices).coverage(Targets(self.y, self.weight).row_weights())
 
     def held_out_votes(self, learner: RuleLearner) -> HeldOut:
         voter_indices = learner.voter_indices
         self._unread = np.setdiff1d(self._unread, voter_indices)
-        source = LabelledVotes(self.votes.select(voter_indices), self.y, self.weight)
+        source = LabelledTable.of(self.votes.select(voter_indices), self.y, self.weight)
         return HeldOut(source, voter_indices, len(self.y))
 
     def refit(self, voter_indices: Array) -> list[Voter]:
@@ -54,5 +55,5 @@ class StoredPool:
             self.votes.select(self._unread).check()
         return [self.voters[j] for j in voter_indices]
 
-    def rows(self, voter_indices: Array) -> VoteSource:
+    def rows(self, voter_indices: Array) -> VoteTable:
         return self.votes.select(voter_indices)

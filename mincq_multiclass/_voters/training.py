@@ -15,16 +15,15 @@ from tqdm import tqdm
 from .._io.rows import take, take_params
 from .._messages import blame
 from .._table.targets import Targets
-from .._theory.blocks import Votes
-from .._theory.grades import Grades
+from .._table.votes import DenseVotes
 from .._typing import Array
 from .adapter import FitParams, MinusOneIsNoClass, SampleWeightError, VoterAdapter
 from .cache_keys import cache_key
 from .folds import Fold
 from .kernels import on_whole_kernel
+from .live_table import LiveTable
 from .parallel import run_jobs, share
 from .voter import Voter, tags_of
-from .voting import VoterVotes
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Outcome:
     """What a job gives: a trained voter, its votes on a fold, both, or an error on the fold."""
 
     voter: Voter | None = None
-    block: Votes | Grades | None = None
+    block: DenseVotes | None = None
     error: str | None = None
     unweighted: bool = False  # whether the voter refused the sample weights
 
@@ -179,8 +178,7 @@ def _run(work: Work, job: _Job, voter: Voter, keep_votes: bool, X: Any) -> Outco
     # The cache holds whole votes, so that one entry serves every setting.
     if job.fold is None or outcome.block is None or keep_votes:
         return outcome
-    assert isinstance(outcome.block, Votes)
-    return replace(outcome, block=outcome.block.grades(job.y[job.fold.test]))
+    return replace(outcome, block=outcome.block.graded(job.y[job.fold.test]))
 
 
 def _work(job: _Job, voter: Voter, X: Any) -> Outcome:
@@ -188,7 +186,7 @@ def _work(job: _Job, voter: Voter, X: Any) -> Outcome:
         return _train(job, voter, X, job.y, job.params)
     train, test = job.fold
     if voter.frozen:
-        source = VoterVotes(job.adapter, [voter], X, n_jobs=1, rows=test)
+        source = LiveTable(job.adapter, [voter], X, X_rows=test)
         return Outcome(block=source.all_votes())
     if len(train) == 0:
         raise ValueError("sample_weight is zero on every training row of the fold.")

@@ -6,8 +6,8 @@ A calibration on the same rows would rely on them, and then do worse than the co
 
 import numpy as np
 
-from .._theory.graded import TrainingRows
-from .._theory.problems import Multiclass
+from .._table.labelled import LabelledTable
+from .._table.problems import Multiclass
 from .._typing import Array
 from .._validation import are_counts
 from .omega import LARGEST_AUTO_ALPHA
@@ -25,7 +25,7 @@ def is_sparse(coverage: Array) -> bool:
     return bool(0 < coverage.mean() < _SPARSE_SHARE)
 
 
-def weight_shrinkage(source: TrainingRows, coverage: Array) -> float:
+def weight_shrinkage(source: LabelledTable, coverage: Array) -> float:
     """Compute `crowd_shrinkage` for these rows. Multi-label weights are never shrunk."""
     if not isinstance(source.problem, Multiclass):
         return 0.0
@@ -47,7 +47,7 @@ def crowd_shrinkage(coverage: Array, n_rows: float) -> float:
     return shrinkage if shrinkage / len(coverage) > LARGEST_AUTO_ALPHA else 0.0
 
 
-def _n_rows(source: TrainingRows) -> float:
+def _n_rows(source: LabelledTable) -> float:
     if source.weight is None:
         return len(source.y)
     if are_counts(source.weight):

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._theory.graded import TrainingRows
-from .._theory.votes import TIE
+from .._table.labelled import LabelledTable
+from .._table.shares import TIE
 from .._typing import Array
 from .._validation import check_omega, is_keyword, is_number
 from .._warnings import VacuousBoundWarning, warn
@@ -148,7 +148,7 @@ class WeightLearner:
         margin, omega = solvable[0] if solvable else steps[-1]
         return choose_voters(moments[margin], omega, min(count, len(moments[margin].mean)))
 
-    def learn(self, source: TrainingRows, moments: dict[str, Moments]) -> LearnedWeights:
+    def learn(self, source: LabelledTable, moments: dict[str, Moments]) -> LearnedWeights:
         """Solve the program, from the votes and the moments of its voters."""
         if self.keeps_prior:
             return self.keep_prior()

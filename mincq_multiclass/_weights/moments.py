@@ -8,9 +8,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .._chunks import row_chunks
-from .._theory.chunk import LabelledChunk
-from .._theory.graded import GradedRows, TrainingRows
-from .._theory.votes import TIE
+from .._table.labelled import LabelledTable
+from .._table.shares import TIE
+from .._table.votes import Votes
 from .._typing import Array
 
 # From this many voters, with under this share of the votes cast, a sparse product is the quicker.
@@ -68,14 +68,14 @@ class Summary(NamedTuple):
         return self.moments.get(margin, self.moments[default])
 
 
-def summarise(source: TrainingRows, joint: bool, with_errors: bool) -> Summary:
+def summarise(source: LabelledTable, joint: bool, with_errors: bool) -> Summary:
     draws = source.y[0].size
     sums: dict[str, _RunningMoments] = {}
     errors = np.zeros((4, source.n_voters))
     # Each chunk costs k² to add, so it needs enough draws to be worth that.
     min_rows = min(4 * source.n_voters, 1024) // draws
     function = partial(_summarise_chunk, joint, with_errors)
-    parts = source.map(function, source.n_voters * draws, min_rows, dense=not with_errors)
+    parts = source.map(function, source.n_voters * draws, min_rows)
     for products, chunk_errors in parts:
         errors += chunk_errors
         while products:  # each k × k matrix is freed as soon as it is added
@@ -83,13 +83,13 @@ def summarise(source: TrainingRows, joint: bool, with_errors: bool) -> Summary:
             sums.setdefault(name, _RunningMoments()).add(product)
             del product
     total = source.total_weight
-    risks, row_errors, weighted_row_errors, absences = errors
+    risks, row_errors, weighted_row_errors, presences = errors
     return Summary(
         moments={name: running.result() for name, running in sums.items()},
         risks=risks / total,
         row_errors=row_errors / len(source.y),
         weighted_row_errors=weighted_row_errors / total,
-        coverage=1 - absences / total,
+        coverage=np.round(presences / total, 12),
     )
 
 
@@ -152,17 +152,23 @@ class _RunningMoments:
 
 
 def _summarise_chunk(
-    joint: bool, with_errors: bool, chunk: LabelledChunk | GradedRows
+    joint: bool, with_errors: bool, chunk: LabelledTable
 ) -> tuple[dict[str, _Products], Array]:
-    sums = np.zeros(1)
-    if with_errors:
-        (agreed, errors), absences = chunk.grades_and_absences()
-        wrong = errors.astype(bool, copy=False)
-        counts = np.count_nonzero(wrong, axis=0)
-        weighted = counts if chunk.weight is None else chunk.weight @ wrong
-        risks = weighted if wrong is errors else chunk.row_weights() @ errors
-        sums = np.array([risks, counts, weighted, absences])
-    else:
-        agreed = chunk.agreement()
-    margins = chunk.problem.linear_margins(agreed, chunk.weight, joint)
-    return {name: _Products.of(*draws) for name, draws in margins.items()}, sums
+    agreements = []
+    sums = []
+    for votes in chunk.table.blocks():
+        agreements.append(votes.agreement(chunk.y))
+        sums.append(_error_sums(votes, chunk) if with_errors else np.zeros((4, votes.n_voters)))
+    agreement = agreements[0] if len(agreements) == 1 else np.concatenate(agreements, axis=1)
+    margins = chunk.problem.linear_margins(agreement, chunk.weight, joint)
+    return {name: _Products.of(*draws) for name, draws in margins.items()}, np.hstack(sums)
+
+
+def _error_sums(votes: Votes, chunk: LabelledTable) -> Array:
+    """Add up each voter's loss, wrong rows by number and by weight, and presence, (4, k)."""
+    errors = votes.errors(chunk.y)
+    is_wrong = errors if errors.ndim == 2 else errors.any(axis=2)
+    counts = np.count_nonzero(is_wrong, axis=0)
+    weighted = counts if chunk.weight is None else chunk.weight @ is_wrong
+    losses = weighted if errors.ndim == 2 else chunk.row_weights() @ errors.mean(axis=2)
+    return np.array([losses, counts, weighted, votes.presences(chunk.row_weights())])

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._theory.chunk import LabelledChunk
-from .._theory.slots import Slots, saves_room
-from .._theory.votes import share_totals, true_share
+from .._table.labelled import LabelledTable
+from .._table.shares import share_totals, true_share
+from .._table.slots import Slots, saves_room
+from .._table.votes import ClassCodes
 from .._typing import Array
 
 
@@ -16,13 +17,13 @@ class Rivals(NamedTuple):
     mass: Array  # (n, columns): the row's weight, times the number of rivals that the column is
 
     @classmethod
-    def of(cls, chunk: LabelledChunk) -> "Rivals":
-        votes = chunk.votes()
-        codes = votes.as_codes()
+    def of(cls, chunk: LabelledTable) -> "Rivals":
+        votes = chunk.table.votes()
         y = chunk.y
         sizes = np.ones(chunk.n_outputs)
-        if codes and codes.missing is None and saves_room(codes.n_voters, codes.n_outputs):
-            votes, y, _, sizes = Slots.of(codes, y)
+        is_complete = isinstance(votes, ClassCodes) and not votes.has_gaps
+        if is_complete and saves_room(votes.n_voters, votes.n_outputs):
+            votes, y, _, sizes = Slots.of(votes.dense(), y)
         counts = sizes * (np.arange(votes.n_outputs) != y[:, None])
         return cls(votes.shares(), y, counts * chunk.row_weights()[:, None])
 
@@ -45,12 +46,12 @@ class Rivals(NamedTuple):
         return (self.shares @ signed[..., None]).sum(axis=0)[:, 0]
 
 
-def squared_strengths(chunk: LabelledChunk) -> Array:
+def squared_strengths(chunk: LabelledTable) -> Array:
     """Compute each voter's Σ weight · S_c² over all pairs, and then Σ weight, (k + 1,).
 
     As a vote's shares sum to 1, Σ_c (v_y − v_c)² = Σ_c (v_c − 1/Q)² + Q (v_y − 1/Q)².
     """
-    votes = chunk.votes()
+    votes = chunk.table.votes().dense()
     q = chunk.n_outputs
     weight = chunk.row_weights()
     squares = q * (votes.agreement(chunk.y) - 1 / q) ** 2

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._theory.votes import TIE
+from .._table.shares import TIE
 from .._typing import Array
 from .moments import Moments
 from .solvers import Quadratic

@@ -12,7 +12,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.linalg.lapack import dpstrf
 from scipy.optimize import nnls
 
-from .._theory.votes import TIE
+from .._table.shares import TIE
 from .._typing import Array
 
 # The exact methods are trusted up to this KKT residual.

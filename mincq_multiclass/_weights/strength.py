@@ -14,8 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._theory.sources import LabelledVotes, T
-from .._theory.votes import TIE
+from .._table.labelled import LabelledTable
+from .._table.shares import TIE
+from .._table.table import T
 from .._typing import Array
 from .omega import Solution, add_penalty
 from .rivals import Rivals, squared_strengths
@@ -32,10 +33,11 @@ _FEW_VOTERS = 32
 
 
 def solve_strength(
-    source: LabelledVotes, start: Solution, prior: Array, cap: float, solver: str
+    source: LabelledTable, start: Solution, prior: Array, cap: float, solver: str
 ) -> Solution:
     """Solve the program with the α of `start`, which solves the ω-margin program at ω = Q."""
-    sums = source.total(squared_strengths, source.n_voters)
+    width = source.n_voters * (source.n_outputs if source.table.may_have_gaps else 1)
+    sums = source.total(squared_strengths, width)
     alpha = start.alpha
     scale = float(prior @ sums[:-1] / sums[-1])
     first_chunk = next(_map(source, lambda rivals: rivals))
@@ -66,7 +68,7 @@ def solve_strength(
 
 
 def _newton(
-    source: LabelledVotes, w: Array, ridge: Array, cap: float, solver: str
+    source: LabelledTable, w: Array, ridge: Array, cap: float, solver: str
 ) -> tuple[Array, float, float]:
     """Return the optimal w, the objective and the KKT residual."""
     H, b, loss, wrong = _mean_loss(source, None, w)
@@ -100,7 +102,7 @@ def _newton(
     return w, max(float(objective), 0.0), Quadratic(H + ridge, b, cap).kkt_residual(w)
 
 
-def _map(source: LabelledVotes, function: Callable[[Rivals], T]) -> Iterator[T]:
+def _map(source: LabelledTable, function: Callable[[Rivals], T]) -> Iterator[T]:
     width = source.n_voters * min(source.n_outputs, source.n_voters + 2)
     return source.map(lambda chunk: function(Rivals.of(chunk)), width)
 
@@ -114,7 +116,7 @@ class _LocalLoss(NamedTuple):
     wrong: float  # the mass of the pairs that w gets wrong
 
 
-def _mean_loss(source: LabelledVotes, before: Array | None, w: Array) -> _LocalLoss:
+def _mean_loss(source: LabelledTable, before: Array | None, w: Array) -> _LocalLoss:
     H = np.zeros((len(w), len(w)))
     b = np.zeros(len(w))
     value = 0.0

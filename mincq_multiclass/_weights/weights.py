@@ -7,7 +7,7 @@ from .._io.arrays import checked_votes
 from .._io.frames import column_names
 from .._io.numbers import check_distribution
 from .._io.parameters import in_voter_order
-from .._theory.problems import MULTILABEL
+from .._table.problems import MULTILABEL
 from .._validation import check_choice
 from .learner import MULTICLASS_MARGINS, MULTILABEL_MARGINS, LearnedWeights, WeightLearner
 from .moments import summarise
@@ -79,7 +79,7 @@ def learn_weights(
         solver=solver,
     )
     if learner.keeps_prior or len(learner.voter_indices) < source.n_voters:
-        source.votes.check()  # also the votes that the program does not read
+        source.table.check()  # also the votes that the program does not read
     if learner.keeps_prior:
         return learner.keep_prior()
     source = source.select(learner.voter_indices)

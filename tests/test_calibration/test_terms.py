@@ -16,10 +16,10 @@ from mincq_multiclass import MinCqMulticlassClassifier as Vote
 from mincq_multiclass._calibration.program import calibrate
 from mincq_multiclass._calibration.survey import Survey
 from mincq_multiclass._calibration.terms import SharedTerm, Term
-from mincq_multiclass._theory.blocks import ClassCodes
-from mincq_multiclass._theory.chunk import chunk_of
-from mincq_multiclass._theory.problems import MULTICLASS
-from mincq_multiclass._theory.sources import HeldVotes, LabelledVotes
+from mincq_multiclass._table.labelled import LabelledTable
+from mincq_multiclass._table.problems import MULTICLASS
+from mincq_multiclass._table.table import HeldTable
+from mincq_multiclass._table.votes import ClassCodes
 
 
 @pytest.fixture
@@ -69,10 +69,10 @@ def test_a_new_term_joins_the_others(new_term):
 def test_with_no_labelled_row_the_coefficients_are_their_centres(new_term):
     codes, y = oracles.random_votes(0, 20, 4, 3)
     block = ClassCodes(codes, 3)
-    source = LabelledVotes(HeldVotes(block, MULTICLASS), y, np.zeros(20))
+    source = LabelledTable(HeldTable(block, MULTICLASS), y, np.zeros(20))
     weights = np.full(4, 0.25)
     calibration = calibrate(Survey.of(source, weights, np.ones(4), True, 4, 0.0))
-    scores = calibration.scores(calibration.tally(chunk_of([block], MULTICLASS), weights))
+    scores = calibration.scores(calibration.tally(HeldTable([block], MULTICLASS), weights))
     # The weighted vote keeps a coefficient of 1e-4, which parts ties.
     assert_allclose(scores.T, 0.6 * log_counts(codes), atol=1.1e-4)
 

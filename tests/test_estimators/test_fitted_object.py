@@ -10,9 +10,6 @@ from voters import pool
 
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
 from mincq_multiclass import MinCqMultiLabelClassifier
-from mincq_multiclass._theory.blocks import ClassCodes
-from mincq_multiclass._theory.chunk import Chunk
-from mincq_multiclass._theory.problems import MULTICLASS
 
 
 def test_predict_follows_changes_to_the_public_attributes(data, label_data):
@@ -34,18 +31,6 @@ def test_predict_follows_changes_to_the_public_attributes(data, label_data):
     tagger = MinCqMultiLabelClassifier(pool()[1:]).fit(*label_data)
     tagger.thresholds_[0] = 1
     assert not tagger.predict(label_data[0])[:, 0].any()
-
-
-def test_a_chunk_that_is_read_twice_raises_unless_it_is_held():
-    def chunk():
-        return Chunk(iter([ClassCodes(np.array([[0], [1]]), 2)]), 2, 2, MULTICLASS)
-
-    once = chunk()
-    assert_array_equal(once.vote(np.ones(1)), np.eye(2))
-    with pytest.raises(RuntimeError, match="held"):
-        once.vote(np.ones(1))
-    held = chunk().held()
-    assert_array_equal(held.vote(np.ones(1)), held.shares()[:, 0])
 
 
 @pytest.mark.parametrize("calibration", [None, "temperature", "classwise"])

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from mincq_multiclass import cbounds, learn_weights
-from mincq_multiclass._theory.problems import MULTILABEL
+from mincq_multiclass._table.problems import MULTILABEL
 
 seeds = st.integers(0, 2**32 - 1)
 omegas = st.sampled_from([1, 1.5, 2, 3, 7.5])

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._messages import listed
-from ..._theory.chunk import LabelledChunk
-from ..._theory.sources import LabelledVotes, T, VoteSource
+from ..._table.labelled import LabelledTable
+from ..._table.table import T, VoteTable
 from ..._typing import Array
 from ..._validation import is_number
 from ..._vote import SeenRows, Vote
@@ -22,7 +22,7 @@ from .leaves import sign_from_leaves
 from .record import RowHashes, hashed_rows, label_digest, row_hashes
 
 # A function of the votes that were read, and of those among them that `predict` calls.
-Examine = Callable[[LabelledChunk, LabelledChunk], T]
+Examine = Callable[[LabelledTable, LabelledTable], T]
 
 
 class _Errors(NamedTuple):
@@ -34,7 +34,7 @@ class _Errors(NamedTuple):
 
 def guarded_map(
     vote: Vote,
-    source: LabelledVotes,
+    source: LabelledTable,
     examine: Examine[T],
     assume_fresh: bool,
     needs_fresh_rows: bool = True,
@@ -45,9 +45,9 @@ def guarded_map(
     Return the results, and the doubt that `assume_fresh` has overruled, if any.
     """
     called = vote.pruned()
-    rows = source.votes.select(vote.called)
+    rows = source.table.select(vote.called)
     doubt = check_rows(called, rows, source.y, assume_fresh, needs_fresh_rows, advice)
-    width = 2 * source.n_voters * source.n_outputs + vote.width
+    width = 2 * source.n_voters * source.n_outputs + vote.rule.width(rows)
     results = []
     counts = np.zeros(len(called.voters), dtype=int)
     first_rows = np.empty((0, len(called.voters)), dtype=bool)
@@ -64,7 +64,7 @@ def guarded_map(
 
 def check_rows(
     vote: Vote,
-    rows: VoteSource,
+    rows: VoteTable,
     y: Array | None,
     assume_fresh: bool,
     needs_fresh_rows: bool = True,
@@ -97,7 +97,7 @@ def check_rows(
     return refuse_unless_vouched(doubt, assume_fresh, learned, advice)
 
 
-def _other_signs(vote: Vote, seen: SeenRows, rows: VoteSource, y: Array | None) -> Iterator[str]:
+def _other_signs(vote: Vote, seen: SeenRows, rows: VoteTable, y: Array | None) -> Iterator[str]:
     if y is not None and label_digest(y) == seen.label_digest and signs.is_irregular(y):
         yield "y is that of fit, in the same order"
     fitted = [vote.voters[j] for j in np.flatnonzero(seen.came_fitted)]
@@ -105,14 +105,14 @@ def _other_signs(vote: Vote, seen: SeenRows, rows: VoteSource, y: Array | None) 
         yield sign
 
 
-def _watch(examine: Examine[T], called: Array, chunk: LabelledChunk) -> tuple[T, _Errors]:
-    chunk = chunk.merged()
+def _watch(examine: Examine[T], called: Array, chunk: LabelledTable) -> tuple[T, _Errors]:
+    chunk = chunk.held()
     called_chunk = chunk.select(called)
-    errors = called_chunk.grades().errors > 0
+    errors = np.atleast_3d(called_chunk.table.votes().errors(chunk.y)).max(axis=2)
     return examine(chunk, called_chunk), _Errors(errors.sum(axis=0), errors[:BAG_ROWS].copy())
 
 
-def _sign_from_errors(vote: Vote, seen: SeenRows, errors: _Errors, rows: VoteSource) -> str | None:
+def _sign_from_errors(vote: Vote, seen: SeenRows, errors: _Errors, rows: VoteTable) -> str | None:
     """Look for voters that do as well on the rows as only their training rows would allow."""
     n = rows.n_rows
     rates = errors.counts / n

@@ -9,8 +9,8 @@ from sklearn.tree import DecisionTreeClassifier
 from ..._chunks import row_chunks
 from ..._typing import Array
 from ..._voters.ensembles import ENSEMBLES, EnsembleMember, members_of
+from ..._voters.live_table import PREDICT_ROWS
 from ..._voters.voter import Voter, final_input, final_step
-from ..._voters.voting import PREDICT_ROWS
 from .digests import hash_cells
 from .signs import refills_leaves
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._chunks import row_chunks
 from ..._messages import listed
-from ..._theory.sources import VoteSource
+from ..._table.table import VoteTable
 from ..._typing import Array
 from ..._vote import SeenRows
 from ..._voters.voter import Voter
@@ -32,7 +32,7 @@ class RowHashes(NamedTuple):
 
 
 def record_rows(
-    rows: VoteSource,
+    rows: VoteTable,
     y: Array,
     feature_names: Array | None,
     voters: list[Voter],
@@ -61,11 +61,11 @@ def hashed_rows(n_rows: int, size: int = _HASHED_ROWS) -> Array:
 
 
 def row_hashes(
-    rows: VoteSource, y: Array | None, sample: Array, names: Array | None, all_votes: bool
+    rows: VoteTable, y: Array | None, sample: Array, names: Array | None, all_votes: bool
 ) -> RowHashes:
     """Compute 32 bits for each row of the sample. `all_votes` is the recipe of `SeenRows`."""
     take = rows.whole_sample if all_votes else rows.sample
-    chunk_rows = rows.slices(1024, dense=False)[0].stop
+    chunk_rows = rows.slices(1024)[0].stop
     parts = []
     for part in row_chunks(len(sample), 1, chunk_rows):
         X = take(sample[part])
@@ -79,7 +79,7 @@ def label_digest(y: Array) -> str:
     return sha256(np.ascontiguousarray(y, "?" if y.ndim == 2 else "<i8").data).hexdigest()
 
 
-def refuse_training_rows(voters: list[Voter], rows: VoteSource, weight: Array | None) -> None:
+def refuse_training_rows(voters: list[Voter], rows: VoteTable, weight: Array | None) -> None:
     """Refuse to learn from rows on which a fitted voter's leaves prove that it was trained."""
     fitted = [voter for voter in voters if voter.frozen]
     counted = np.arange(rows.n_rows) if weight is None else np.flatnonzero(weight)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._typing import Array
-from .blocks import ClassCodes, ClassShares, LabelVotes, Votes
-from .votes import TIE, snap_to_zero, true_share
+from .shares import TIE, snap_to_zero, true_share
+from .votes import ClassCodes, ClassShares, DenseVotes, LabelVotes
 
 
 class Draws(NamedTuple):
@@ -24,7 +24,7 @@ class Draws(NamedTuple):
 
 class Problem(ABC):
     @abstractmethod
-    def votes(self, values: Array, n_outputs: int) -> Votes:
+    def votes(self, values: Array, n_outputs: int) -> DenseVotes:
         """Give its type to an array of checked votes with no gap."""
 
     @abstractmethod
@@ -87,7 +87,7 @@ class Problem(ABC):
 
 
 class Multiclass(Problem):
-    def votes(self, values: Array, n_outputs: int) -> Votes:
+    def votes(self, values: Array, n_outputs: int) -> DenseVotes:
         return (ClassCodes if values.ndim == 2 else ClassShares)(values, n_outputs)
 
     def snap_ties(self, shares: Array) -> Array:
@@ -145,7 +145,7 @@ class Multiclass(Problem):
 
 
 class MultiLabel(Problem):
-    def votes(self, values: Array, n_outputs: int) -> Votes:
+    def votes(self, values: Array, n_outputs: int) -> DenseVotes:
         return LabelVotes(values, n_outputs)
 
     def snap_ties(self, shares: Array) -> Array:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._typing import Array
-from .blocks import ClassCodes
+from .votes import ClassCodes, DenseVotes
 
 
 def saves_room(n_voters: int, n_classes: int) -> bool:
@@ -23,7 +23,7 @@ class Slots(NamedTuple):
     sizes: Array  # (n, k + 2): how many classes each slot stands for
 
     @classmethod
-    def of(cls, votes: ClassCodes, y: Array) -> "Slots":
+    def of(cls, votes: DenseVotes, y: Array) -> "Slots":
         codes = np.c_[votes.values, y].astype(np.intp)
         order = np.argsort(codes, axis=1)
         ranked = np.take_along_axis(codes, order, axis=1)
