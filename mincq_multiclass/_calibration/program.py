@@ -57,7 +57,8 @@ def _learn_coefficients(survey: Survey, terms: list[Term]) -> list[Term]:
     # Hard votes of a sparse crowd, or on very many classes, are nearly orthogonal already.
     is_sparse = survey.mean_votes < _SPARSE_SHARE * len(survey.weights)
     are_orthogonal = survey.all_hard and (is_sparse or not survey.mixes_classes)
-    return solve(objective, decorrelate=not are_orthogonal)
+    # Their shared terms are much alike, so a close fit of those alone would take many steps.
+    return solve(objective, decorrelate=not are_orthogonal, rough_start=survey.all_hard)
 
 
 def _fits_in_slots(survey: Survey, terms: list[Term]) -> bool:

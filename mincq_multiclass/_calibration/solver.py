@@ -14,6 +14,7 @@ from .terms import SharedTerm, Term
 _ROUGH = 1e-3
 # In float64, it goes on to the rounding of the loss.
 _EXACT_PER_ROW = 1e-15
+_ENOUGH_FOR_A_START = 0.05
 # A warning comes if more than both of these is left to gain: per row, and in all.
 _UNCONVERGED_PER_ROW = 1e-5
 _UNCONVERGED = 0.1
@@ -21,14 +22,15 @@ _FIRST_STEPS = 15
 _MAX_STEPS = 2000
 
 
-def solve(objective: Objective, decorrelate: bool) -> list[Term]:
+def solve(objective: Objective, decorrelate: bool, rough_start: bool) -> list[Term]:
     """Learn the terms' coefficients, starting from those that they hold.
 
-    Unless `decorrelate`, the preconditioner only scales the coefficients.
+    Unless `decorrelate`, the preconditioner only scales the coefficients. With `rough_start`, the
+    first fit, of the shared terms alone, ends early.
     """
     total_weight = sum(float(batch.weight.sum()) for batch in objective.batches)
     tolerance = _ROUGH if objective.dtype == np.float32 else _EXACT_PER_ROW * max(total_weight, 10)
-    coef = _warm_start(objective)
+    coef = _warm_start(objective, _ENOUGH_FOR_A_START if rough_start else _ROUGH)
     # The Hessian at the start is far from that at the optimum, so it is soon measured again.
     for n_steps in min(_FIRST_STEPS, _MAX_STEPS), _MAX_STEPS:
         coef, gap = _descend(objective, coef, decorrelate, n_steps, tolerance)
@@ -43,14 +45,14 @@ def solve(objective: Objective, decorrelate: bool) -> list[Term]:
     return objective.fitted_terms(coef)
 
 
-def _warm_start(objective: Objective) -> Array:
+def _warm_start(objective: Objective, tolerance: float) -> Array:
     """Fit the shared terms alone, which is cheap, and return the coefficients of all the terms."""
     coef = objective.start.copy()
     shared = [i for i, term in enumerate(objective.terms) if isinstance(term, SharedTerm)]
     if len(shared) < len(objective.terms):
         places = [objective.parts[i].start for i in shared]
         alone = objective.only(shared)
-        coef[places], _ = _descend(alone, alone.start, False, _MAX_STEPS, _ROUGH)
+        coef[places], _ = _descend(alone, alone.start, False, _MAX_STEPS, tolerance)
     return coef
 
 
