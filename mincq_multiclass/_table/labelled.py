@@ -14,7 +14,7 @@ from .targets import Targets
 
 @dataclass(frozen=True)
 class LabelledTable:
-    """Votes on rows that each have a label. Of several labels, some may be missing."""
+    """Votes and targets of the same rows. Those that learn from labels take `labelled_rows`."""
 
     table: VoteTable
     targets: Targets
@@ -74,6 +74,12 @@ class LabelledTable:
 
     def in_memory(self) -> "LabelledTable":
         return LabelledTable(self.table.in_memory(), self.targets)
+
+    def labelled_rows(self) -> "LabelledTable":
+        """Keep the rows that have a label. Of several labels, some may still be missing."""
+        if self.targets.is_labelled is None:
+            return self
+        return self.take(np.flatnonzero(self.targets.has_label()))
 
     def without_weightless_rows(self) -> "LabelledTable":
         if self.weight is None or self.weight.all():

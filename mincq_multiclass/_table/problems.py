@@ -47,7 +47,7 @@ class Problem(ABC):
     def linear_margins(
         self, agreement: Array, weight: Array | None, joint: bool
     ) -> dict[str, Draws]:
-        """The draws of each margin that a program may need, by its name."""
+        """List the draws of each margin by its name. `weight` is by row, or in the shape of y."""
 
     @abstractmethod
     def vote_losses(self, shares: Array, y: Array, loss: str, slack: float = 0) -> Array:
@@ -171,7 +171,8 @@ class MultiLabel(Problem):
     ) -> dict[str, Draws]:
         _, n_voters, n_labels = agreement.shape
         pairs = agreement.transpose(0, 2, 1).reshape(-1, n_voters)
-        margins = {"labelwise": Draws(pairs, None if weight is None else weight.repeat(n_labels))}
+        by_pair = None if weight is None else np.broadcast_to(weight.T, (n_labels, len(weight))).T
+        margins = {"labelwise": Draws(pairs, None if by_pair is None else by_pair.ravel())}
         if joint:
             # 1 − ‖h − y‖₁. The joint margin also has a factor of 1/2, which changes no C-bound.
             margins["joint"] = Draws(agreement.sum(axis=2) - (n_labels - 1.0), weight)
@@ -187,8 +188,9 @@ class MultiLabel(Problem):
         return y.T.copy()
 
     def frequencies(self, y: Array, weight: Array, n_outputs: int, added: float = 0) -> Array:
-        totals = np.einsum("i,il->l", weight, y)  # a product would copy all of y as floats
-        return (totals + added) / (weight.sum() + 2 * added)
+        by_cell = np.broadcast_to(weight.T, y.T.shape)
+        totals = np.einsum("li,il->l", by_cell, y)  # a product would copy all of y as floats
+        return (totals + added) / (weight.sum(axis=0) + 2 * added)
 
     def equal_shares(self, n_outputs: int) -> Array:
         return np.full(n_outputs, 0.5)

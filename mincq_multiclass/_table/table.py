@@ -5,7 +5,7 @@ of small tables, which `map` makes.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from copy import copy
 from typing import Any, TypeVar
 
@@ -105,6 +105,15 @@ class VoteTable(ABC):
         """Compute the weighted vote V, (n, Q), with its ties exact."""
         return self.problem.snap_ties(self.weighted_sum(weights))
 
+    def hard_voters(self) -> Array:
+        """Mark the voters that give labels on every row, in whatever form, (k,)."""
+        is_hard = np.ones(self.n_voters, bool)
+        for own in self.map(lambda table: table.votes().hard_voters()):
+            is_hard &= own
+            if not is_hard.any():
+                break
+        return is_hard
+
     def coverage(self, row_weights: Array) -> Array:
         """Compute the weighted share of the rows on which each voter gives a vote, (k,)."""
         if not self.may_have_gaps:
@@ -148,6 +157,10 @@ class VoteTable(ABC):
     def whole_sample(self, rows: Array) -> Any:
         """Take these rows as `sample` does, but with every label that a stored voter gave."""
         return self.sample(rows)
+
+    def row_ids(self, rows: Array, with_default: bool) -> list[Hashable] | None:
+        """List the ids of some stored rows, if any. The default ones are just their numbers."""
+        return None
 
     def _stored_rows(self, rows: slice | Array) -> slice | Array:
         if not isinstance(self.rows, slice):

@@ -22,6 +22,12 @@ class Targets:
     def row_weights(self) -> Array:
         return np.ones(len(self)) if self.weight is None else self.weight
 
+    def cell_weights(self) -> Array:
+        """Return the rows' weights, (n,); where labels are missing, in the shape of y, with 0s."""
+        if self.is_labelled is None:
+            return self.row_weights()
+        return (self.is_labelled.T * self.row_weights()).T
+
     def take(self, rows: slice | Array) -> "Targets":
         is_labelled = take_optional(self.is_labelled, rows)
         if is_labelled is not None and is_labelled.all():
@@ -32,13 +38,20 @@ class Targets:
         """Mark the rows that have a label, or for several labels at least one."""
         if self.is_labelled is None:
             return np.ones(len(self), bool)
-        return np.asarray(self.is_labelled.reshape(len(self), -1).any(axis=1))
+        return np.asarray(np.atleast_2d(self.is_labelled.T).any(axis=0))
+
+    def has_all_labels(self) -> Array:
+        if self.is_labelled is None:
+            return np.ones(len(self), bool)
+        return np.asarray(np.atleast_2d(self.is_labelled.T).all(axis=0))
+
+    def has_gaps_within_rows(self) -> bool:
+        """Tell whether some row has some of its labels, and not all."""
+        return bool((self.has_label() != self.has_all_labels()).any())
 
     def complete_rows(self) -> Array:
         """List the rows that lack no label, or refuse if there is none."""
-        if self.is_labelled is None:
-            return np.arange(len(self))
-        rows = np.flatnonzero(self.is_labelled.reshape(len(self), -1).all(axis=1))
+        rows = np.flatnonzero(self.has_all_labels())
         if not self.row_weights()[rows].any():
             raise ValueError(
                 "y has no row with both its label, or all its labels, and some weight."
