@@ -10,9 +10,10 @@ from .._chunks import spread
 from .._table.table import VoteTable
 from .._typing import Array
 from .absences import Absences, OwnRows, Tally
+from .consensus_terms import ConsensusLog
 from .terms import PlainCount, SharedTerm, Term
 
-CALIBRATIONS = (None, "temperature", "classwise")
+CALIBRATIONS = ("auto", None, "temperature", "classwise")
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class Calibration:
 
     @property
     def reads_entries(self) -> bool:
-        """True if it was learned from hard votes, and needs no share of theirs that is zero."""
-        return any(isinstance(term, PlainCount) for term in self.terms)
+        """True if it was learned from hard votes, of which it reads only those that were cast."""
+        return any(isinstance(term, PlainCount | ConsensusLog) for term in self.terms)
 
     def tally(self, table: VoteTable, weights: Array, own_rows: OwnRows | None = None) -> Tally:
         """Prepare votes for the terms. A temperature reads them only once, so it holds none."""
@@ -63,10 +64,10 @@ class Calibration:
 
     def with_late_voters(self, late: Array) -> "Calibration":
         """Let the voters of a mask, (k,), which had no vote in `fit`, count without a weight."""
-        if not (late.any() and any(isinstance(term, PlainCount) for term in self.terms)):
+        if not (late.any() and self.reads_entries):
             return self
         terms = [term.with_late_voters(late) for term in self.terms]
-        return Calibration(terms, replace(self.absences, late=late))
+        return Calibration(terms, replace(self.absences, late=self.absences.late | late))
 
     def to_state(self) -> dict[str, Any]:
         """Convert to plain data, so that saved files hold none of these classes."""

@@ -14,6 +14,8 @@ from .._table.shares import TIE
 from .._typing import Array
 
 LOG_SCALE = 1e3
+# A score that adds nothing to the loss, for a slot with no class or a label that is missing.
+NEVER = -1e4
 
 
 class Link(ABC):

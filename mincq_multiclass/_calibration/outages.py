@@ -9,11 +9,13 @@ from scipy.interpolate import CubicSpline
 from .._chunks import row_chunks
 from .._table.labelled import LabelledTable
 from .._table.table import HeldTable
+from .._table.targets import Targets
 from .._table.votes import Votes
 from .._typing import Array
 from .._validation import are_counts
 from .absences import OwnRows, Tally
 from .calibration import Calibration, shrink
+from .links import NEVER
 
 # The log loss is smooth in γ, so it is measured at these values and interpolated between them.
 _GAMMAS = np.array([0.01, 0.1, 0.25, 0.45, 0.7, 1, 1.4, 2])
@@ -36,7 +38,8 @@ def learn_gamma(source: LabelledTable, weights: Array, calibration: Calibration)
     drawn = np.resize(rng.choice(n_copies, min(n_rows, n_copies), replace=False), n_rows)
     rows = np.searchsorted(copies.cumsum(), drawn, side="right")
     votes = source.table.take(rows).votes()
-    y = source.y[rows]
+    targets = source.targets.take(rows)
+    y = targets.y
     row_weights = source.row_weights()[rows] / copies[rows]
     goes_down = rng.random((n_rows, source.n_voters)) < rng.random((n_rows, 1))
     silenced = goes_down[:, _ranks(votes, y)] & calibration.absences.reliable
@@ -48,7 +51,7 @@ def learn_gamma(source: LabelledTable, weights: Array, calibration: Calibration)
         own_rows = OwnRows(y[part], row_weights[part])
         tally = calibration.tally(chunk, weights, own_rows)
         if tally.has_outage:
-            losses += _row_losses(calibration, tally, y[part]) @ row_weights[part]
+            losses += _row_losses(calibration, tally, targets.take(part)) @ row_weights[part]
 
     # 3. Find the least. With a single voter, γ changes nothing.
     if np.allclose(losses, losses[0]):
@@ -57,12 +60,14 @@ def learn_gamma(source: LabelledTable, weights: Array, calibration: Calibration)
     return float(gammas[CubicSpline(_GAMMAS, losses)(gammas).argmin()])
 
 
-def _row_losses(calibration: Calibration, tally: Tally, y: Array) -> Array:
+def _row_losses(calibration: Calibration, tally: Tally, targets: Targets) -> Array:
     """Compute the log loss for each of `_GAMMAS` and each row."""
     scores = calibration.sum_of_terms(tally)
     available = tally.available_influence()
-    truth = tally.table.problem.indicators(y, tally.table.n_outputs)
+    truth = tally.table.problem.indicators(targets.y, tally.table.n_outputs)
     shrunk = (shrink(scores, tally, available**gamma) for gamma in _GAMMAS)
+    if targets.is_labelled is not None:
+        shrunk = (np.where(targets.is_labelled.T, own, NEVER) for own in shrunk)
     return np.array([tally.link.loss(own, truth)[0] for own in shrunk])
 
 

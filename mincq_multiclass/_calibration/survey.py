@@ -1,56 +1,61 @@
 """What the rows of `fit` tell before any coefficient is learned. The terms choose by it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from .._table.labelled import LabelledTable
 from .._table.problems import Multiclass
 from .._table.table import HeldTable, VoteTable
-from .._table.votes import ClassCodes
+from .._table.votes import ClassCodes, Votes
 from .._typing import Array
+from .._weights.consensus import Consensus
 from .absences import Absences, can_be_down
 
 _MAX_CLASSES_TO_MIX = 200
 # A cascade's stage may have only voters that never vote, and must not divide by zero.
 _LEAST_PRESENCE = 1e-6
+# The penalty on a shared coefficient. Beside a consensus, a few labels must not move it far.
+_SHARED_RIDGE = 0.01
+_CONSENSUS_RIDGE = 0.3
 
 
 @dataclass(frozen=True)
 class Survey:
-    """Labelled votes of k voters, and the facts about them that the terms need."""
+    """The votes of k voters on the rows of `fit`, and the facts about them that the terms need."""
 
-    source: LabelledTable  # it may have no row
+    whole: LabelledTable  # also the rows with no label
     weights: Array  # (k,)
-    coverage: Array  # (k,): the share of the rows on which each voter gave a vote
     classwise: bool
     pool_size: int  # it also counts the voters that the model will hold beside these
-    shrinkage: float  # how much to raise the penalty on the weighted vote of a sparse crowd
-    hard: Array  # (k,): the voters that only give classes; none is marked unless `classwise`
-    may_have_gaps: bool  # at `predict` too
+    consensus: Consensus | None  # under classwise calibration of hard votes
 
-    @classmethod
-    def of(
-        cls,
-        source: LabelledTable,
-        weights: Array,
-        coverage: Array,
-        classwise: bool,
-        pool_size: int,
-        shrinkage: float,
-    ) -> "Survey":
-        """Drop the rows of weight zero, and hold the votes as class codes if they are all hard."""
-        may_have_gaps = source.table.may_have_gaps
-        source = source.without_weightless_rows()
-        hard = np.full(source.n_voters, classwise and isinstance(source.problem, Multiclass))
-        if hard.any() and len(source.y):
-            hard = _hard_voters(source)
-            source = _as_codes(source) if hard.all() else source
-        return cls(source, weights, coverage, classwise, pool_size, shrinkage, hard, may_have_gaps)
+    @cached_property
+    def coverage(self) -> Array:
+        """Share of all the rows on which each voter gave a vote, (k,)."""
+        return self.whole.table.coverage(self.whole.row_weights())
+
+    @cached_property
+    def source(self) -> LabelledTable:
+        """The rows that have a label and some weight, if any. Hard votes are held as such."""
+        source = self.whole.labelled_rows().without_weightless_rows()
+        if not (self.all_hard and source.n_rows) or source.table.take(slice(1)).votes().has_entries:
+            return source
+        codes = ClassCodes.with_gaps(source.table.gather(_compact_choices), source.n_outputs)
+        return LabelledTable(HeldTable([codes], source.problem), source.targets)
+
+    @cached_property
+    def hard(self) -> Array:
+        """Mask of the voters that only give classes, (k,). None is marked unless `classwise`."""
+        if not (self.classwise and self.is_multiclass):
+            return np.zeros(self.whole.n_voters, bool)
+        return self.whole.without_weightless_rows().table.hard_voters()
 
     @property
     def is_multiclass(self) -> bool:
-        return isinstance(self.source.problem, Multiclass)
+        return isinstance(self.whole.problem, Multiclass)
 
     @property
     def all_hard(self) -> bool:
@@ -59,7 +64,11 @@ class Survey:
     @property
     def mixes_classes(self) -> bool:
         """True if the classes are few enough for terms with a number for each pair of them."""
-        return self.classwise and self.source.n_outputs <= _MAX_CLASSES_TO_MIX
+        return self.classwise and self.whole.n_outputs <= _MAX_CLASSES_TO_MIX
+
+    @property
+    def shared_ridge(self) -> float:
+        return _SHARED_RIDGE if self.consensus is None else _CONSENSUS_RIDGE
 
     @property
     def presence(self) -> float:
@@ -72,17 +81,26 @@ class Survey:
     def mean_votes(self) -> float:
         """Mean number of votes on a row; for multi-label data, the number of voters."""
         if not self.is_multiclass:
-            return float(self.source.n_voters)
+            return float(self.whole.n_voters)
         return max(float(self.coverage.sum()), _LEAST_PRESENCE)
+
+    def all_votes(self) -> Iterator[tuple[Votes, Array]]:
+        """Yield the votes on all the rows, a few rows at a time, with those rows' weights."""
+        width = self.whole.table.width + self.whole.n_outputs
+        # Each chunk adds to every voter's confusions, so it needs enough rows to be worth that.
+        min_rows = self.whole.n_voters * self.whole.n_outputs**2 // width
+        return self.whole.map(_votes_and_weights, width, min_rows)
 
     def frequencies(self) -> Array:
         """Compute the smoothed frequency of each class or label, (Q,)."""
         source = self.source
-        return source.problem.frequencies(source.y, source.row_weights(), source.n_outputs, 1)
+        return source.problem.frequencies(
+            source.y, source.targets.cell_weights(), source.n_outputs, 1
+        )
 
     def absences(self) -> Absences:
         """Fill gaps with equal shares; under classwise calibration, with the class frequencies."""
-        equal_share = self.source.problem.equal_shares(self.source.n_outputs)[:1]
+        equal_share = self.whole.problem.equal_shares(self.whole.n_outputs)[:1]
         fallback_vote = self.frequencies() if self.classwise else equal_share
         return Absences(
             reliable=can_be_down(self.coverage),
@@ -92,20 +110,9 @@ class Survey:
         )
 
 
-def _hard_voters(source: LabelledTable) -> Array:
-    """Mark the voters that only give classes, (k,)."""
-    hard = np.ones(source.n_voters, bool)
-    for own in source.table.map(lambda table: table.votes().hard_voters()):
-        hard &= own
-        if not hard.any():
-            break
-    return hard
+def _votes_and_weights(chunk: LabelledTable) -> tuple[Votes, Array]:
+    return chunk.table.votes(), chunk.row_weights()
 
 
-def _as_codes(source: LabelledTable) -> LabelledTable:
-    def compact_choices(chunk: VoteTable) -> Array:
-        return chunk.votes().dense().choices().astype(np.min_scalar_type(-chunk.n_outputs))
-
-    choices = np.concatenate(list(source.table.map(compact_choices)))
-    codes = ClassCodes.with_gaps(choices, source.n_outputs)
-    return replace(source, table=HeldTable([codes], source.problem))
+def _compact_choices(table: VoteTable) -> Array:
+    return table.votes().dense().choices().astype(np.min_scalar_type(-table.n_outputs))

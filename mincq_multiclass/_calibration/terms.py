@@ -12,18 +12,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.sparse import csr_array
 
-from .._table.labelled import LabelledTable
 from .._table.votes import Entries
 from .._typing import Array
-from .absences import OwnRows, Tally
+from .absences import Tally
 from .designs import DenseDesign, Design, RowDesign, SharedDesign, SlotIntercepts, SparseDesign
-from .links import LOG_SCALE, Link
+from .links import LOG_SCALE, Link, Softmax
 from .survey import Survey
 
-_SHARED_RIDGE = 0.01
 _DEEP_LOG_SCALE = 1e12
-# The confusion matrices are left out if they would hold more numbers than this.
-_MAX_CONFUSION_CELLS = 4_000_000
 # A hard vote's two features are equal. Their sum over this has the penalty that the two have.
 TIED_SCALE = 2**0.5
 
@@ -88,8 +84,6 @@ class Term(ABC):
 class SharedTerm(Term):
     """One feature, with one coefficient, of shape (1,), that all the classes share."""
 
-    ridge: float = _SHARED_RIDGE
-
     lower_bound: ClassVar[float] = 0.0
 
     @abstractmethod
@@ -101,7 +95,7 @@ class SharedTerm(Term):
 
     def design(self, tally: Tally, dtype: DTypeLike) -> Design:
         feature = self.feature(tally)
-        if tally.votes.has_entries:
+        if isinstance(tally.link, Softmax) and tally.votes.has_entries:
             # The softmax ignores what all classes share, but the preconditioner would not.
             feature = feature - feature.mean(axis=0)
         return SharedDesign(feature.astype(dtype, order="C"))
@@ -136,7 +130,7 @@ class VoteShare(SharedTerm, StretchedTerm):
 
     @classmethod
     def choose(cls, survey: Survey) -> list[Term]:
-        return [cls(presence=survey.presence, ridge=_weighted_vote_ridge(survey))]
+        return [cls(presence=survey.presence, ridge=survey.shared_ridge)]
 
     def start(self, n_voters: int, n_outputs: int) -> Array:
         return np.ones(1)
@@ -159,7 +153,7 @@ class VoteLog(SharedTerm):
     @classmethod
     def choose(cls, survey: Survey) -> list[Term]:
         scales = [LOG_SCALE] if survey.all_hard else [LOG_SCALE, _DEEP_LOG_SCALE]
-        return [cls(scale=scale, ridge=_weighted_vote_ridge(survey)) for scale in scales]
+        return [cls(scale=scale, ridge=survey.shared_ridge) for scale in scales]
 
     def start(self, n_voters: int, n_outputs: int) -> Array:
         return np.full(1, float(self.scale == LOG_SCALE))
@@ -169,11 +163,6 @@ class VoteLog(SharedTerm):
 
     def rise(self, weights: Array) -> Array:
         return self.coef * weights[:, None]
-
-
-def _weighted_vote_ridge(survey: Survey) -> float:
-    """Raise the penalty for a sparse crowd, whose weights mostly repeat the labels of `fit`."""
-    return _SHARED_RIDGE * (1 + survey.shrinkage) if survey.all_hard else _SHARED_RIDGE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,7 +179,9 @@ class PlainCount(SharedTerm):
         if not survey.all_hard:
             return []
         frequencies = survey.frequencies() if survey.mixes_classes else None
-        return [cls(mean_votes=survey.mean_votes, frequencies=frequencies)]
+        return [
+            cls(mean_votes=survey.mean_votes, frequencies=frequencies, ridge=survey.shared_ridge)
+        ]
 
     def feature(self, tally: Tally) -> Array:
         counts = tally.counts()
@@ -200,88 +191,6 @@ class PlainCount(SharedTerm):
 
     def rise(self, weights: Array) -> Array:
         return self.coef / self.mean_votes
-
-
-@dataclass(frozen=True, kw_only=True)
-class ConfusionEvidence(SharedTerm):
-    """Log-likelihood of the votes that were cast, if the class is the true one.
-
-    It comes from each voter's confusion matrix, after Dawid and Skene (1979).
-    """
-
-    mean_votes: float  # on a row of `fit`
-    log_chances: Array  # (k, Q, Q): ln P_j(answer | class), by voter, answer and class
-    totals: Array  # (k, Q): the denominators of those chances
-
-    voter_axes: ClassVar = {"log_chances": 0, "totals": 0}
-
-    @classmethod
-    def choose(cls, survey: Survey) -> list[Term]:
-        n_cells = survey.pool_size * survey.source.n_outputs**2
-        fits = survey.mixes_classes and n_cells <= _MAX_CONFUSION_CELLS
-        if not (survey.all_hard and fits and len(survey.source.y)):
-            return []
-        return [cls.counted(survey.source, survey.mean_votes)]
-
-    @classmethod
-    def counted(cls, source: LabelledTable, mean_votes: float) -> "ConfusionEvidence":
-        """Count each voter's confusions on these hard votes."""
-        k = source.n_voters
-        q = source.n_outputs
-
-        def count(chunk: LabelledTable) -> Array:
-            truth = chunk.row_weights(), (np.arange(chunk.n_rows), chunk.y)
-            return (
-                chunk.table.votes().cast_matrix().T @ csr_array(truth, (chunk.n_rows, q))
-            ).toarray()
-
-        parts = source.map(count, 4 * k, min_rows=q * q)
-        counts = sum(parts, np.zeros((k * q, q))).reshape(k, q, q) + _added_rows(q)
-        totals = counts.sum(axis=1)
-        log_chances = np.log(counts / totals[:, None])
-        return cls(mean_votes=mean_votes, log_chances=log_chances, totals=totals)
-
-    def feature(self, tally: Tally) -> Array:
-        cast = tally.votes.cast_matrix()
-        evidence = cast @ self.log_chances.reshape(-1, tally.table.n_outputs)
-        if tally.own_rows is not None:
-            y = tally.own_rows.y
-            evidence[np.arange(len(y)), y] += self._leaving_out(cast, tally.own_rows)
-        return evidence.T / self.mean_votes
-
-    def rise(self, weights: Array) -> Array:
-        right = self.log_chances.diagonal(axis1=1, axis2=2)
-        mean_wrong = (self.log_chances.sum(axis=1) - right) / (right.shape[1] - 1)
-        return self.coef * (right - mean_wrong) / self.mean_votes
-
-    def with_late_voters(self, late: Array) -> Term:
-        uncounted = np.log(_added_rows(self.totals.shape[1]) / 2)
-        return replace(self, log_chances=np.where(late[:, None, None], uncounted, self.log_chances))
-
-    def _leaving_out(self, cast: Array | csr_array, own_rows: OwnRows) -> Array:
-        """Compute how the evidence for each row's true class changes without that row, (n,)."""
-        q = self.totals.shape[1]
-        y, left_out = own_rows
-        if left_out.min() == left_out.max() and self.log_chances.size < cast.size:
-            # One table then serves every vote. Cells that no row has are never read.
-            with np.errstate(all="ignore"):
-                table = _change(self.log_chances, self.totals[:, None], left_out[0])
-            table[~np.isfinite(table)] = 0
-            return (cast @ table.reshape(-1, q))[np.arange(len(y)), y]
-        rows, columns = cast.nonzero()
-        log_chances = self.log_chances.take(columns * q + y[rows])
-        changes = _change(log_chances, self.totals[columns // q, y[rows]], left_out[rows])
-        return np.bincount(rows, changes, len(y))
-
-
-def _change(log_chances: Array, totals: Array, left_out: Array) -> Array:
-    """Compute how a chance's logarithm changes as some weight leaves its count and its total."""
-    return np.log((totals - left_out * np.exp(-log_chances)) / (totals - left_out))
-
-
-def _added_rows(n_classes: int) -> Array:
-    """Start each class with two rows: one that is answered rightly, and one at random."""
-    return np.eye(n_classes) + 1 / n_classes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -339,8 +248,9 @@ class VoterTrust(Term):
         return self.coef.sum(axis=1).T * (2 / TIED_SCALE if self.tied else 1)
 
     def _is_sparse(self, tally: Tally) -> bool:
-        """Check that the votes are codes, and that no silent voter needs a share of every class."""
+        """Check that the votes are listed, and that a silent voter adds nothing."""
         silence_is_nothing = self.silence is not None and not self.silence.any()
+        silence_is_nothing |= tally.link.neutral_share > 0
         return tally.votes.has_entries and (silence_is_nothing or not tally.has_silence)
 
     def _features(self, shares: Array, link: Link) -> list[Array]:
@@ -349,13 +259,14 @@ class VoterTrust(Term):
         return [(linear + log) / TIED_SCALE] if self.tied else [linear, log]
 
     def _sparse_design(self, tally: Tally, entries: Entries, dtype: DTypeLike) -> Design:
-        """Lay out votes that are codes. Those are all hard, so their features are tied."""
         rows, voters, outputs, shares = entries
-        (feature,) = self._features(shares.astype(dtype), tally.link)
+        features = self._features(shares.astype(dtype), tally.link)
         classes = outputs if tally.slots is None else tally.slots.classes[rows, outputs]
         cells = (outputs * tally.table.n_rows + rows).astype(np.int32)
-        columns = (classes * len(tally.weights) + voters).astype(np.int32)
-        matrix = csr_array((feature, (cells, columns)), (tally.vote.size, self.coef.size))
+        first_columns = (classes * self.coef[0].size + voters).astype(np.int32)
+        columns = [first_columns + i * len(tally.weights) for i in range(len(features))]
+        places = np.tile(cells, len(features)), np.concatenate(columns)
+        matrix = csr_array((np.concatenate(features), places), (tally.vote.size, self.coef.size))
         return SparseDesign(matrix, tally.table.n_rows)
 
 

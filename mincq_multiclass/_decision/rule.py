@@ -29,6 +29,12 @@ class DecisionRule:
         return self.calibration is not None and self.calibration.classwise
 
     @property
+    def calibration_name(self) -> str | None:
+        if self.calibration is None:
+            return None
+        return "classwise" if self.classwise else "temperature"
+
+    @property
     def cuts_at_half(self) -> bool:
         return not self.min_labels and (self.thresholds is None or all(self.thresholds == 0.5))
 
@@ -60,6 +66,11 @@ class DecisionRule:
         calibration = self.calibration and self.calibration.spread(places, n_voters)
         weights = spread(self.weights, places, n_voters)
         return replace(self, weights=weights, calibration=calibration)
+
+    def with_late_voters(self, late: Array) -> "DecisionRule":
+        """Let the voters of a mask, (k,), which had no vote in `fit`, count as newcomers do."""
+        calibration = self.calibration and self.calibration.with_late_voters(late)
+        return replace(self, calibration=calibration)
 
     def width(self, table: VoteTable) -> int:
         """Count the numbers that a row of the table needs on its way to probabilities."""

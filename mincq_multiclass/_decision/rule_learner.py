@@ -1,6 +1,6 @@
 """All that `fit` learns from the votes: which voters, their weights, probabilities, decisions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -12,8 +12,9 @@ from .._table.labelled import LabelledTable
 from .._typing import Array
 from .._validation import are_counts
 from .._warnings import warn
-from .._weights.crowds import weight_shrinkage
-from .._weights.learner import LearnedWeights, WeightLearner, check_pool_size
+from .._weights.consensus import Consensus, learn_consensus
+from .._weights.crowds import crowd_alpha, voters_to_solve_for
+from .._weights.learner import LearnedWeights, WeightLearner
 from .._weights.moments import Summary, summarise
 from .rule import DecisionRule
 from .thresholds import f1_thresholds
@@ -38,7 +39,11 @@ class Learned:
     kept: Array  # the indices of those that stay in the model
     program: LearnedWeights  # the weights of those, and the program that gave them
     rule: DecisionRule  # of the same voters
-    summary: Summary | None  # of the entrants, if their votes were read
+    prior: Array  # of the same voters
+    prior_from_votes: bool = False  # whether a consensus of the rows of `fit` gave it
+    # The indices, in the pool, of the voters whose labelled votes were read, and what they showed.
+    summarised: Array = field(default_factory=lambda: np.arange(0))
+    summary: Summary | None = None
 
     @property
     def is_entrant(self) -> Array:
@@ -52,10 +57,7 @@ class Learned:
 
     def with_late_voters(self, late_indices: Array) -> "Learned":
         """Let these voters of the pool, which had no vote, count later if they were kept."""
-        if self.rule.calibration is None:
-            return self
-        calibration = self.rule.calibration.with_late_voters(np.isin(self.kept, late_indices))
-        return replace(self, rule=replace(self.rule, calibration=calibration))
+        return replace(self, rule=self.rule.with_late_voters(np.isin(self.kept, late_indices)))
 
 
 @dataclass(frozen=True)
@@ -66,12 +68,11 @@ class RuleLearner:
     max_voters: int | None  # None unless some voter must go
     calibration: str | None
     settings: DecisionSettings
+    has_own_prior: bool = True  # whether the user gave one
 
     def __post_init__(self) -> None:
         if self.max_voters is not None:
             self.weight_learner.check_cap(self.max_voters)
-        if self.needs_rows:
-            check_pool_size(len(self.voter_indices))
 
     @property
     def voter_indices(self) -> Array:
@@ -107,28 +108,63 @@ class RuleLearner:
             else summary._replace(coverage=source.table.coverage(source.row_weights()))
         )
 
-    def learn(self, source: LabelledTable) -> Learned:
-        """Learn from the votes of the voters in `voter_indices`."""
+    def learn(self, whole: LabelledTable) -> Learned:
+        """Learn from the votes of the voters in `voter_indices`, with or without labels."""
         if self.needs_votes:
-            source = source.in_memory()
-        summary = self.summarise(source)
+            whole = whole.in_memory()
+
+        # 1. Read the votes alone.
+        learner = self.weight_learner
+        consensus = self._consensus(whole, learner)
+        prior_from_votes = consensus is not None and self._wants_prior_from(whole)
+        if consensus is not None and prior_from_votes:
+            learner = learner.with_prior(consensus.voter_weights)
+        kept = np.arange(len(learner.prior))
+        if len(whole.targets.counted_rows()) == 0:
+            program = learner.keep_prior("no row has a label")
+            rule = self._learn_rule(whole, learner, program, consensus)
+            return Learned(self.voter_indices, kept, program, rule, learner.prior, prior_from_votes)
+
+        # 2. Read the labelled votes, and choose the voters.
+        solved = voters_to_solve_for(whole)
+        summarised = learner.voter_indices[solved]
+        summary = self.summarise(whole.labelled_rows().select(solved))
         moments = summary.moments
         coverage = summary.coverage
-        learner = self.weight_learner
-        kept = np.arange(len(learner.prior))
         if self.max_voters is not None:
-            chosen = learner.choose(moments, source.n_outputs, self.max_voters)
-            moments = {name: whole.select(chosen) for name, whole in moments.items()}
-            source = source.select(chosen)
+            chosen = learner.choose(moments, whole.n_outputs, self.max_voters)
+            moments = {name: own.select(chosen) for name, own in moments.items()}
             coverage = coverage[chosen]
-            kept = learner.voter_indices[chosen]
+            whole = whole.select(solved[chosen])
+            kept = summarised[chosen]
+            consensus = self._consensus(whole, self.weight_learner.among(kept))
             learner = learner.among(kept)
+            solved = np.arange(len(kept))
+
+        # 3. Solve for their weights.
+        source = whole.labelled_rows()
         if self.calibration == "classwise" and learner.alpha is None:
-            learner = replace(learner, alpha=_alpha_for_crowd(source, coverage))
-        program = learner.learn(self._with_class_weights(source), moments)
-        rule = self._learn_rule(source, program.weights[learner.voter_indices], coverage)
-        rule = rule.spread(learner.voter_indices, len(kept))
-        return Learned(self.voter_indices, kept, program, rule, summary)
+            learner = replace(learner, alpha=crowd_alpha(source, coverage))
+        program = learner.learn_some(self._with_class_weights(source), moments, solved)
+
+        # 4. Learn the probabilities and the decisions.
+        rule = self._learn_rule(whole, learner, program, consensus)
+        learned = Learned(self.voter_indices, kept, program, rule, learner.prior, prior_from_votes)
+        return replace(learned, summarised=summarised, summary=summary)
+
+    def _wants_prior_from(self, whole: LabelledTable) -> bool:
+        is_unlabelled = ~whole.targets.has_label()
+        return not self.has_own_prior and bool(whole.row_weights()[is_unlabelled].any())
+
+    def _consensus(self, whole: LabelledTable, learner: WeightLearner) -> Consensus | None:
+        """Learn the consensus, if the votes are hard and something would use it."""
+        if not (self.calibration == "classwise" or self._wants_prior_from(whole)):
+            return None
+        whole = whole.without_weightless_rows()
+        if not whole.table.hard_voters().all():
+            return None
+        prior = learner.prior[learner.voter_indices]
+        return learn_consensus(whole.table, whole.row_weights(), prior)
 
     def without_votes(self, reason: str | None) -> Learned:
         """Keep the prior. `reason` tells why there are no votes, if any were wanted."""
@@ -148,7 +184,8 @@ class RuleLearner:
         program = learner.keep_prior(reason or "alpha is infinite")
         if reason:
             warn(f"{outcome}: {reason}.")
-        return Learned(self.voter_indices, kept, program, self._plain_rule(program.weights), None)
+        rule = self._plain_rule(program.weights)
+        return Learned(self.voter_indices, kept, program, rule, learner.prior)
 
     def _class_weights(self, source: LabelledTable) -> Array | None:
         if not isinstance(self.settings.class_weights, str):
@@ -174,29 +211,39 @@ class RuleLearner:
             weights, thresholds=settings.thresholds, min_labels=settings.min_labels, costs=costs
         )
 
-    def _learn_rule(self, source: LabelledTable, weights: Array, coverage: Array) -> DecisionRule:
-        rule = self._plain_rule(weights)
-        if not (self.calibration or self.settings.f1):
-            return rule
-        called = np.flatnonzero((weights > 0) | (self.calibration == "classwise"))
-        rule = self._refine(
-            source.in_memory().select(called), rule.select(called), coverage[called]
-        )
-        return rule.spread(called, len(weights))
-
-    def _refine(self, source: LabelledTable, rule: DecisionRule, coverage: Array) -> DecisionRule:
-        """Add the calibration and the decision to the plain rule."""
+    def _learn_rule(
+        self,
+        whole: LabelledTable,
+        learner: WeightLearner,
+        program: LearnedWeights,
+        consensus: Consensus | None,
+    ) -> DecisionRule:
+        """Add the calibration and the decision to the weights. `whole` has the program's voters."""
+        rule = self._plain_rule(program.weights)
         classwise = self.calibration == "classwise"
+        consensus = consensus if classwise else None
+        can_learn = consensus is not None or len(whole.targets.counted_rows()) > 0
+        if not (can_learn and (self.calibration or self.settings.f1)):
+            return rule
+
+        places = np.flatnonzero((program.weights[learner.voter_indices] > 0) | classwise)
+        called = learner.voter_indices[places]
+        whole = whole.select(places)
+        rule = rule.select(called)
+        source = whole.labelled_rows()
         if self.calibration:
-            shrinkage = weight_shrinkage(source, coverage)
-            survey = Survey.of(
-                source, rule.weights, coverage, classwise, self._pool_size, shrinkage
-            )
-            calibration = calibrate(survey)
-            rule = replace(rule, calibration=calibration, class_weights=self._class_weights(source))
+            survey = Survey(whole, rule.weights, classwise, self._pool_size, consensus)
+            class_weights = self._class_weights(source)
+            rule = replace(rule, calibration=calibrate(survey), class_weights=class_weights)
+        return self._tuned(rule, source).spread(called, len(program.weights))
+
+    def _tuned(self, rule: DecisionRule, source: LabelledTable) -> DecisionRule:
+        """Learn the thresholds or the costs that suit a metric."""
         if f1 := self.settings.f1:
             probabilities = _own_probabilities(source, rule)
-            thresholds = f1_thresholds(probabilities, source.y, source.weight, f1, classwise)
+            thresholds = f1_thresholds(
+                probabilities, source.y, source.targets.cell_weights(), f1, rule.classwise
+            )
             rule = replace(rule, thresholds=thresholds)
         if isinstance(self.settings.decision, str):
             probabilities = _own_probabilities(source, rule)
@@ -209,12 +256,6 @@ class RuleLearner:
             )
             rule = replace(rule, costs=costs)
         return rule
-
-
-def _alpha_for_crowd(source: LabelledTable, coverage: Array) -> float | None:
-    """Choose α for a sparse crowd. Return None elsewhere, so that it is chosen as usual."""
-    shrinkage = weight_shrinkage(source, coverage)
-    return shrinkage / len(coverage) if shrinkage else None
 
 
 def _own_probabilities(source: LabelledTable, rule: DecisionRule) -> Array:

@@ -32,20 +32,20 @@ def check_threshold(threshold: object, n_labels: int) -> tuple[Array, str | None
 
 
 def f1_thresholds(
-    probabilities: Array, y: Array, weight: Array | None, rule: str, calibrated: bool
+    probabilities: Array, y: Array, weight: Array, rule: str, calibrated: bool
 ) -> Array:
     """Find the thresholds with the best F1, (L,). A label with no positive row keeps 0.5.
 
     For probabilities that are calibrated label by label, that is half the best F1 (Lipton, Elkan
     and Naryanaswamy 2014), which varies less than the best cut does.
     """
-    weight = np.ones(len(y)) if weight is None else weight
+    weight = np.broadcast_to(weight.T, y.T.shape).T
     if rule == "f1_micro":
-        cuts = [_best_cut(probabilities.ravel(), y.ravel(), weight.repeat(y.shape[1]))]
+        cuts = [_best_cut(probabilities.ravel(), y.ravel(), weight.ravel())]
     else:
-        cuts = [_best_cut(p, truth, weight) for p, truth in zip(probabilities.T, y.T, strict=True)]
+        cuts = list(map(_best_cut, probabilities.T, y.T, weight.T))
     thresholds = [cut.f1 / 2 if calibrated else cut.threshold for cut in cuts]
-    return np.where(y[weight > 0].any(axis=0), thresholds, 0.5)
+    return np.where((y & (weight > 0)).any(axis=0), thresholds, 0.5)
 
 
 class _Cut(NamedTuple):
@@ -55,6 +55,8 @@ class _Cut(NamedTuple):
 
 def _best_cut(probabilities: Array, truth: Array, weight: Array) -> _Cut:
     counted = np.flatnonzero(weight)
+    if len(counted) == 0:
+        return _Cut(0.5, 0)
     order = counted[np.argsort(-probabilities[counted])]
     true_positives = np.cumsum((weight * truth)[order])
     predicted = np.cumsum(weight[order])

@@ -10,6 +10,13 @@ import numpy as np
 
 from .._calibration import terms
 from .._calibration.absences import Absences
+from .._calibration.confusions import ConfusionEvidence
+from .._calibration.consensus_terms import (
+    CONSENSUS_LOG_SCALE,
+    ConsensusEvidence,
+    ConsensusLog,
+    LabelEvidence,
+)
 from .._calibration.links import LOG_SCALE
 from .._decision.rule import DecisionRule
 from .._typing import Array
@@ -62,6 +69,14 @@ class Tally:
         if self.missing is None:
             return self.shares
         return self.graph.node("Where", self.missing, 0.0, self.shares)
+
+    def cast_weight(self, weights: Array) -> str | float:
+        """Add up the weights of the voters that voted, (n, 1) or (n, Q)."""
+        if self.missing is None:
+            return float(weights.sum())
+        return self.graph.node(
+            "MatMul", weights, self.graph.double(self.graph.node("Not", self.missing))
+        )
 
     def filled(self, silence: Array | None) -> str:
         """Give the shares, with stand-ins for voters that are down, and `silence` for others."""
@@ -167,9 +182,37 @@ def _plain_count(term: terms.PlainCount, tally: Tally) -> list[Part]:
 
 
 @_parts.register
-def _confusion_evidence(term: terms.ConfusionEvidence, tally: Tally) -> list[Part]:
+def _confusion_evidence(term: ConfusionEvidence, tally: Tally) -> list[Part]:
     table = term.coef[0] / term.mean_votes * np.concatenate(term.log_chances)
     return [Part(tally.graph.node("MatMul", tally.graph.node("Flatten", tally.cast()), table))]
+
+
+@_parts.register
+def _consensus_log(term: ConsensusLog, tally: Tally) -> list[Part]:
+    graph = tally.graph
+    sums = graph.node("Add", graph.node("MatMul", term.voter_weights, tally.cast()), term.mean)
+    shares = graph.node("Div", sums, graph.node("Add", tally.cast_weight(term.voter_weights), 1.0))
+    log = tally.link.log(shares, CONSENSUS_LOG_SCALE)
+    coef = term.coef[0] * term.unit
+    return [Part(graph.node("Mul", log.tensor, coef * log.factor), coef * log.shift)]
+
+
+@_parts.register
+def _consensus_evidence(term: ConsensusEvidence, tally: Tally) -> list[Part]:
+    factor = term.coef[0] / term.mean_votes
+    cast = tally.graph.node("Flatten", tally.cast())
+    tensor = tally.graph.node("MatMul", cast, factor * np.concatenate(term.log_chances))
+    return [Part(tensor, factor * term.log_shares)]
+
+
+@_parts.register
+def _label_evidence(term: LabelEvidence, tally: Tally) -> list[Part]:
+    factor = term.coef[0] / term.mean_votes
+    if_absent, if_present = factor * term.log_ratios.T
+    sums = tally.graph.node("MatMul", if_present - if_absent, tally.cast())
+    return [
+        Part(tally.graph.node("Add", sums, tally.cast_weight(if_absent)), factor * term.log_odds)
+    ]
 
 
 @_parts.register

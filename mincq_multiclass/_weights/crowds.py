@@ -1,4 +1,4 @@
-"""Shrinking the weights of a sparse crowd, whose workers have few labelled votes each.
+"""The program for a sparse crowd, whose workers have few labelled votes each.
 
 Such weights mostly repeat the labels of those very rows, and leave out every worker that has none.
 A calibration on the same rows would rely on them, and then do worse than the commonest answer.
@@ -10,10 +10,13 @@ from .._table.labelled import LabelledTable
 from .._table.problems import Multiclass
 from .._typing import Array
 from .._validation import are_counts
+from .learner import MAX_VOTERS
 from .omega import LARGEST_AUTO_ALPHA
 
 # Voters are a sparse crowd if they give under this share of the votes.
 _SPARSE_SHARE = 0.5
+# The program's time goes by the cube of its voters.
+_MOST_WORKERS = 1000
 # With this many other votes, a voter's record and the prior count about alike.
 _VOTES_TO_TRUST = 15
 # This keeps the shrinkage finite where every voter has a single vote.
@@ -25,11 +28,24 @@ def is_sparse(coverage: Array) -> bool:
     return bool(0 < coverage.mean() < _SPARSE_SHARE)
 
 
-def weight_shrinkage(source: LabelledTable, coverage: Array) -> float:
-    """Compute `crowd_shrinkage` for these rows. Multi-label weights are never shrunk."""
+def voters_to_solve_for(whole: LabelledTable) -> Array:
+    """List the voters with a labelled vote; of a large crowd, only those with the most."""
+    if whole.targets.is_labelled is None and whole.n_voters <= _MOST_WORKERS:
+        return np.arange(whole.n_voters)
+    source = whole.labelled_rows()
+    coverage = source.table.coverage(source.row_weights())
+    if not coverage.any():  # the program then keeps the prior, and says why
+        return np.arange(min(whole.n_voters, _MOST_WORKERS))
+    is_crowd = is_sparse(coverage) or whole.n_voters > MAX_VOTERS
+    busiest = np.argsort(-coverage, kind="stable")[: _MOST_WORKERS if is_crowd else None]
+    return np.sort(busiest[coverage[busiest] > 0])
+
+
+def crowd_alpha(source: LabelledTable, coverage: Array) -> float | None:
+    """Choose α for a sparse crowd of class votes. Elsewhere return None, for the usual choice."""
     if not isinstance(source.problem, Multiclass):
-        return 0.0
-    return crowd_shrinkage(coverage, _n_rows(source))
+        return None
+    return crowd_shrinkage(coverage, _n_rows(source)) / len(coverage) or None
 
 
 def crowd_shrinkage(coverage: Array, n_rows: float) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from .._chunks import spread
 from .._table.labelled import LabelledTable
 from .._table.shares import TIE
 from .._typing import Array
@@ -95,8 +96,6 @@ class WeightLearner:
         checked_alpha = None if is_keyword(alpha, "auto") else float(alpha)
         learner = cls(margin, checked_omega, checked_alpha, prior, float(cap), check_solver(solver))
         learner.check_cap(len(learner.voter_indices))
-        if not learner.keeps_prior:
-            check_pool_size(len(learner.voter_indices))
         return learner
 
     def check_cap(self, n_voters: int) -> None:
@@ -133,6 +132,12 @@ class WeightLearner:
         prior[voter_indices] = self.among(voter_indices).prior
         return replace(self, prior=prior)
 
+    def with_prior(self, weights: Array) -> "WeightLearner":
+        """Replace the prior of the program's voters by these weights, scaled to sum to 1."""
+        return replace(
+            self, prior=spread(weights / weights.sum(), self.voter_indices, len(self.prior))
+        )
+
     def keep_prior(self, reason: str = "alpha is infinite") -> LearnedWeights:
         if self.prior.max() > self.cap + TIE:
             raise ValueError(
@@ -163,6 +168,22 @@ class WeightLearner:
             margin = "strength"
             omega = 2
         return self._result(solution, margin, omega)
+
+    def learn_some(
+        self, source: LabelledTable, moments: dict[str, Moments], places: Array
+    ) -> LearnedWeights:
+        """Solve for the program's voters at these places. The others keep their prior."""
+        if len(places) == len(self.voter_indices):
+            return self.learn(source, moments)
+        solved = self.voter_indices[places]
+        mass = self.prior[solved].sum()
+        learner = replace(
+            self.among(solved), cap=float(np.clip(self.cap / mass, 1 / len(solved), 1))
+        )
+        result = learner.learn(source.select(places), moments)
+        weights = self.prior.copy()
+        weights[solved] = mass * result.weights
+        return replace(result, weights=weights)
 
     def _steps(self, n_outputs: int) -> list[Step]:
         """List the linear margin asked for, followed by those to step down to."""

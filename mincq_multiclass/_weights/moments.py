@@ -160,13 +160,16 @@ def _summarise_chunk(
         agreements.append(votes.agreement(chunk.y))
         sums.append(_error_sums(votes, chunk) if with_errors else np.zeros((4, votes.n_voters)))
     agreement = agreements[0] if len(agreements) == 1 else np.concatenate(agreements, axis=1)
-    margins = chunk.problem.linear_margins(agreement, chunk.weight, joint)
+    weight = chunk.weight if chunk.targets.is_labelled is None else chunk.targets.cell_weights()
+    margins = chunk.problem.linear_margins(agreement, weight, joint)
     return {name: _Products.of(*draws) for name, draws in margins.items()}, np.hstack(sums)
 
 
 def _error_sums(votes: Votes, chunk: LabelledTable) -> Array:
     """Add up each voter's loss, wrong rows by number and by weight, and presence, (4, k)."""
     errors = votes.errors(chunk.y)
+    if chunk.targets.is_labelled is not None:
+        errors &= chunk.targets.is_labelled[:, None]
     is_wrong = errors if errors.ndim == 2 else errors.any(axis=2)
     counts = np.count_nonzero(is_wrong, axis=0)
     weighted = counts if chunk.weight is None else chunk.weight @ is_wrong

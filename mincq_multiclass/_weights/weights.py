@@ -9,7 +9,13 @@ from .._io.numbers import check_distribution
 from .._io.parameters import in_voter_order
 from .._table.problems import MULTILABEL
 from .._validation import check_choice
-from .learner import MULTICLASS_MARGINS, MULTILABEL_MARGINS, LearnedWeights, WeightLearner
+from .learner import (
+    MULTICLASS_MARGINS,
+    MULTILABEL_MARGINS,
+    LearnedWeights,
+    WeightLearner,
+    check_pool_size,
+)
 from .moments import summarise
 
 __all__ = ["LearnedWeights", "learn_weights"]
@@ -78,6 +84,8 @@ def learn_weights(
         max_weight=max_weight,
         solver=solver,
     )
+    if not learner.keeps_prior:
+        check_pool_size(len(learner.voter_indices))
     if learner.keeps_prior or len(learner.voter_indices) < source.n_voters:
         source.table.check()  # also the votes that the program does not read
     if learner.keeps_prior:
