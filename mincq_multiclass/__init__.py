@@ -7,6 +7,7 @@ from ._estimators.certified_threshold import CertifiedThresholdClassifier
 from ._estimators.multiclass import MinCqMulticlassClassifier
 from ._estimators.multilabel import MinCqMultiLabelClassifier
 from ._estimators.scorer import cbound_scorer
+from ._io.long import LongTable
 from ._onnx.export import export_onnx
 from ._onnx.registration import register_onnx_converter
 from ._plot.coverage import CoverageDisplay
@@ -26,6 +27,7 @@ __all__ = [
     "CertifiedThresholdClassifier",
     "CoverageDisplay",
     "LearnedWeights",
+    "LongTable",
     "MarginDisplay",
     "MinCqAnswerEnsemble",
     "MinCqMultiLabelClassifier",

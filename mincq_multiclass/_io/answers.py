@@ -13,13 +13,15 @@ from .frames import as_cells, collected, is_dict, read_cells, to_objects
 from .keys import check_exact, check_hashable, is_missing, label_key
 from .layout import Layout
 from .outputs import COLLECTIONS, WideTable
-from .rows import check_same_ids
+from .rows import as_rows
+from .targets import joined_rows, refuse_two_labels
 
 Normalize = Callable[[Any], Hashable]
 KeyOf = Callable[[Any], Hashable]  # it gives None for no answer
 
 # The voters of a row often write the same text, and a user's `normalize` may be slow.
 _TEXTS_REMEMBERED = 4096
+_MAX_CELLS = 50_000_000
 _NO_RIGHT_ANSWER = "To say that no voter is right, give an empty list."
 _REPR = reprlib.Repr()
 _REPR.maxstring = _REPR.maxother = 80
@@ -30,26 +32,51 @@ def read_answers(
 ) -> AnswerTable:
     """Read the answers of the voters `names`."""
     answers = _written_answers(wide, layout, names)
-    key_of = _key_function(normalize)
-    groups = np.empty(answers.shape, dtype=np.int32)
-    for row, cells in enumerate(answers):
-        groups[row], _ = _group(cells.tolist(), row, names, key_of)
-    return AnswerTable(names, answers, groups)
+    return AnswerTable(names, answers, _grouped(answers, [[]] * len(answers), names, normalize)[0])
 
 
 def read_graded_answers(
-    wide: WideTable, y: Any, layout: Layout, names: list[str], normalize: Normalize | None
+    X: Any, y: Any, layout: Layout, names: list[str], normalize: Normalize | None
 ) -> GradedAnswers:
-    """Read the answers of the voters `names`, and mark those that y says are right."""
-    answers = _written_answers(wide, layout, names)
+    """Read the answers of the voters `names` on the labelled rows, and mark the right ones."""
+    X = as_rows(X)
     targets = _rows_of(y)
-    wide.check_rows(len(answers), len(targets))
-    check_same_ids(wide.ids, y=y)
+    rows = joined_rows(X, y, "y")
+    is_labelled = np.array([not is_missing(target) for target in targets])
+    if not is_labelled.any():
+        raise ValueError(f"y has no right answer: every row is missing. {_NO_RIGHT_ANSWER}")
+    wide = WideTable(X, as_written=True)
+    if rows is None:
+        wide.check_rows(wide.count_rows(), len(targets))
+        rows = np.arange(len(targets))
+    rows, targets = _one_truth_each(X, rows[is_labelled], targets[is_labelled])
+    if wide.long is None:
+        answers = _written_answers(wide, layout, names)
+        answers = answers if len(rows) == len(answers) else answers[rows]
+    else:
+        answers = _written_answers(WideTable(wide.long[rows], as_written=True), layout, names)
+
     has_tuples = any(isinstance(target, tuple) for target in targets)
     is_one_answer = has_tuples and (layout.tuple_answers or gives_tuples(answers))
     several = (list, Set, np.ndarray) if is_one_answer else COLLECTIONS
     truths = [list(target) if isinstance(target, several) else [target] for target in targets]
+    groups, right = _grouped(answers, truths, names, normalize)
+    return GradedAnswers(names, answers, groups, truths, right)
 
+
+def _one_truth_each(X: Any, rows: Array, targets: Array) -> tuple[Array, Array]:
+    """Put the truths in the order of their rows. A row may recur only with the same truth."""
+    distinct, first, places = np.unique(rows, return_index=True, return_inverse=True)
+    for place in np.flatnonzero(first[places] != np.arange(len(rows))):
+        if not np.array_equal(targets[place], targets[first[places[place]]]):
+            refuse_two_labels(X, rows[place])
+    return distinct, targets[first]
+
+
+def _grouped(
+    answers: Array, truths: list[list[Any]], names: list[str], normalize: Normalize | None
+) -> tuple[Array, Array]:
+    """Number each row's equal answers alike, and mark those that are right, both (rows, voters)."""
     key_of = _key_function(normalize)
     groups = np.empty(answers.shape, dtype=np.int32)
     is_right_group = np.zeros((len(answers), len(names) + 1), dtype=bool)  # the last is for −1
@@ -59,8 +86,7 @@ def read_graded_answers(
             group = group_of.get(_truth_key(truth, row, key_of))
             if group is not None:
                 is_right_group[row, group] = True
-    right = np.take_along_axis(is_right_group, groups, axis=1)
-    return GradedAnswers(names, answers, groups, truths, right)
+    return groups, np.take_along_axis(is_right_group, groups, axis=1)
 
 
 def gives_tuples(answers: Array) -> bool:
@@ -108,6 +134,11 @@ def _key_function(normalize: Normalize | None) -> KeyOf:
 
 
 def _written_answers(wide: WideTable, layout: Layout, names: list[str]) -> Array:
+    if wide.long is not None and len(wide.long) * len(names) > _MAX_CELLS:
+        raise ValueError(
+            f"Free text takes a cell for each item and voter, and at most {_MAX_CELLS:,} of them;"
+            f" got {len(wide.long):,} items and {len(names):,} voters. Pass the items in parts."
+        )
     outputs = wide.read(layout.find_voters(wide, names))
     return np.column_stack([to_objects(output.cells) for output in outputs])
 
@@ -120,7 +151,7 @@ def _group(
     groups: list[int] = []
     for j, answer in enumerate(answers):
         try:
-            groups.append(group_of.setdefault(key_of(answer), j))
+            groups.append(-1 if answer is None else group_of.setdefault(key_of(answer), j))
         except ValueError as error:
             raise _unreadable(f"Voter {names[j]!r}", answer, row, error) from error
     return groups, group_of
@@ -129,10 +160,10 @@ def _group(
 def _rows_of(y: Any) -> Array:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    y = collected(y, "y")
+    y = list(y.values()) if is_dict(y) else collected(y, "y")
     is_array = hasattr(y, "__array__")
     has_rows = getattr(y, "shape", None) != () and (is_array or isinstance(y, Iterable))
-    if is_dict(y) or isinstance(y, str | bytes | Set) or not has_rows:
+    if isinstance(y, str | bytes | Set) or not has_rows:
         raise ValueError(f"y must have a right answer for each row, in order; got {_shown(y)}.")
     cells = to_objects(read_cells(y)) if is_array else as_cells(list(y))
     if cells.ndim > 2:

@@ -12,7 +12,7 @@ from .._messages import listed
 from .._table.problems import MULTICLASS, Problem
 from .._table.targets import Targets
 from .._typing import Array
-from .frames import as_cells, category_order, collected, read_cells, to_array
+from .frames import as_cells, category_order, collected, is_dict, read_cells, to_array
 from .keys import as_number, check_exact, is_missing, label_key
 from .vocabulary import MISSING, Vocabulary, factorize
 
@@ -43,7 +43,7 @@ class ClassCoding:
     @classmethod
     def of(cls, y: Any, declared: Any = None, apart: Sequence[Hashable] = ()) -> "ClassCoding":
         """Find the classes. Spellings that share a key are refused, unless listed in `apart`."""
-        labels = distinct_labels(y)
+        labels = np.empty(0, int) if y is None else distinct_labels(y)
         if declared is not None:
             return cls._declared(_checked_declared(declared), labels)
         classes = _one_spelling_each(labels, set(apart))
@@ -70,6 +70,9 @@ class ClassCoding:
     def labels(self) -> list[Hashable]:
         return self.classes.tolist()
 
+    def y_shape(self, n_rows: int) -> tuple[int, ...]:
+        return (n_rows,)
+
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.classes, self.skips_minus_one)
 
@@ -79,14 +82,14 @@ class ClassCoding:
             return self
         if self.is_declared:
             raise undeclared(extras, owner)
-        if self.classes.dtype.kind in "iuf":  # a file may have turned numbers into text
+        kind = kind_of(self.classes) if len(self.classes) else _kind_of_answers(extras)
+        if kind == "numbers":  # a file may have turned numbers into text
             extras = [_whole_number(label) for label in extras]
-        elif kind_of(self.classes) == "text":
+        elif kind == "text":
             extras = [str(label).strip() for label in extras]
         union = np.unique(typed_labels(as_cells([*self.labels, *extras]), f"y and {owner}", False))
-        same_type = union.astype(self.classes.dtype)
-        fits = len(self.classes) > 0 and same_type.tolist() == union.tolist()
-        return replace(self, classes=same_type if fits else union)
+        same_type = union.astype(self.classes.dtype if len(self.classes) else union.dtype)
+        return replace(self, classes=same_type if same_type.tolist() == union.tolist() else union)
 
     @property
     def may_skip_minus_one(self) -> bool:
@@ -100,9 +103,9 @@ class ClassCoding:
 
     def check_two_classes(self) -> None:
         if len(self.classes) < 2:
+            found = f"only one class, {listed(self.labels)}" if self.labels else "no label"
             raise ValueError(
-                f"y has only one class, {listed(self.labels)}; it needs at least 2."
-                " If others can occur, list them all in classes."
+                f"y has {found}; at least 2 classes are needed. List them all in classes."
             )
 
     def check_sorted(self, what: str) -> None:
@@ -177,7 +180,8 @@ def distinct_labels(y: Any) -> Array:
     cells = _label_cells(y)
     if cells.dtype == object:
         distinct = as_cells([label for label in factorize(cells)[0] if not is_missing(label)])
-        return np.unique(typed_labels(distinct, "y", keep_objects=not isinstance(y, list | tuple)))
+        keep_objects = not isinstance(y, list | tuple | Mapping)
+        return np.unique(typed_labels(distinct, "y", keep_objects))
     distinct = np.unique(np.ma.compressed(cells))
     return typed_labels(distinct[[not is_missing(label) for label in distinct]], "y", False)
 
@@ -244,7 +248,7 @@ def target_cells(y: Any) -> Array:
     """Convert a y of any shape to cells, and refuse one that is empty or holds collections."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    cells = read_cells(collected(y, "y"))
+    cells = read_cells(list(y.values()) if is_dict(y) else collected(y, "y"))
     if cells.ndim == 0 or 0 in cells.shape:
         raise ValueError(f"y must have at least one row; got shape {cells.shape}.")
     kinds = set(map(type, cells.flat)) if cells.dtype == object else set()
@@ -302,4 +306,12 @@ def _checked_declared(given: Any) -> list[Hashable]:
 
 def _whole_number(label: Any) -> Any:
     number = as_number(label)
-    return int(number) if isinstance(label, str) and number % 1 == 0 else label
+    return int(number) if isinstance(label, str | float) and number % 1 == 0 else label
+
+
+def _kind_of_answers(answers: Sequence[Hashable]) -> str:
+    """Name the kind of some answers. Those that some voters give as numbers may all be numbers."""
+    kinds = {kind_of(np.array([answer])) for answer in answers}
+    if len(kinds) == 1:
+        return kinds.pop()
+    return "text" if np.isnan([as_number(answer) for answer in answers]).any() else "numbers"

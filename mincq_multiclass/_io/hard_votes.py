@@ -1,24 +1,27 @@
 """Reading the answers of voters that give one label for each row."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from .._messages import blame, listed
+from .._table.sparse import SparseVotes
 from .._table.targets import Targets
 from .._table.votes import ClassCodes
 from .._typing import Array
 from .classes import ANSWERS_HINT, ClassCoding, are_codes
 from .keys import as_number
 from .layout import Layout
+from .long import LongTable
+from .long_votes import scattered_codes
 from .outputs import LONG_TABLE_HINT, Output
 from .pairing_check import favours_positions
+from .spelling import is_mostly_unknown, refuse_spellings
 from .vocabulary import MISSING, Vocabulary
 
-# Fewer rows than this say too little about a voter's spelling, unless they are those of `fit`.
-_TELLING_ROWS = 20
+# More distinct answers than this, and than half of the rows, look like free text.
+_MOST_CLASSES = 20
 _MANY_SPELLINGS = 5
 
 
@@ -26,20 +29,27 @@ _MANY_SPELLINGS = 5
 class Answers:
     """Hard votes in which every distinct answer has a code. The classes come first."""
 
-    votes: ClassCodes
+    votes: ClassCodes | SparseVotes
     labels: list[Hashable]  # the answer that each code stands for
     n_classes: int
     voters: list[str]
 
     @classmethod
-    def read(cls, outputs: dict[str, Output], coding: ClassCoding) -> "Answers":
+    def read(
+        cls, outputs: dict[str, Output], coding: ClassCoding, long: LongTable | None
+    ) -> "Answers":
+        """Read a column for each voter, or the joint output of a `long` table."""
         vocabulary = Vocabulary(coding.classes)
         columns = []
         for name, output in outputs.items():
             with blame(name):
                 columns.append(vocabulary.encode(output.cells.reshape(-1)))
-        votes = ClassCodes.with_gaps(np.array(columns).T.copy(), len(vocabulary.labels))
-        return cls(votes, vocabulary.labels, vocabulary.n_classes, list(outputs))
+        labels = vocabulary.usual_spellings()
+        if long is not None:
+            listed_votes = scattered_codes(long, columns[0], max(len(labels), 1))
+            return cls(listed_votes, labels, vocabulary.n_classes, long.voter_names)
+        votes = ClassCodes.with_gaps(np.array(columns).T.copy(), len(labels))
+        return cls(votes, labels, vocabulary.n_classes, list(outputs))
 
     @property
     def are_all_classes(self) -> bool:
@@ -47,7 +57,7 @@ class Answers:
 
     def matched(self, coding: ClassCoding, layout: Layout) -> "Answers":
         """Translate the answers of recoded voters, and take −1 as no vote unless it is a class."""
-        if self.are_all_classes and not layout.recoded:
+        if self.are_all_classes and not layout.recoded and self.n_classes == len(coding.classes):
             return self
         vocabulary = Vocabulary(coding.classes, minus_one_is_missing=True)
         plain = vocabulary.encode(self.labels).astype(np.intp)
@@ -59,7 +69,7 @@ class Answers:
         votes = self.votes.recoded(lookup, len(vocabulary.labels))
         return Answers(votes, vocabulary.labels, vocabulary.n_classes, self.voters)
 
-    def class_votes(self) -> ClassCodes:
+    def class_votes(self) -> ClassCodes | SparseVotes:
         """Return the votes, with a gap for each answer that is no class."""
         if self.are_all_classes:
             return self.votes
@@ -70,13 +80,33 @@ class Answers:
         """List the unknown answers that most voters of one of the rows give, and at least two."""
         if self.are_all_classes or len(rows) == 0:
             return []
-        row, _, code, _ = self.votes.take(rows).entries
+        row, _, code, share = self.votes.take(rows).entries
         is_unknown = code >= self.n_classes
         cells = row[is_unknown].astype(np.int64) * len(self.labels) + code[is_unknown]
-        cells, counts = np.unique(cells, return_counts=True)
+        cells, places = np.unique(cells, return_inverse=True)
+        counts = np.bincount(places, share[is_unknown]).round(9)
         own_row, own_code = np.divmod(cells, len(self.labels))
-        wins = (counts >= 2) & (2 * counts > np.bincount(row)[own_row])
+        wins = (counts >= 2) & (2 * counts > np.bincount(row, share)[own_row].round(9))
         return [self.labels[winner] for winner in np.unique(own_code[wins])]
+
+    def further_classes(self, targets: Targets) -> list[Hashable]:
+        """List the answers that win a row with no label, and none with one; with no label, all."""
+        is_counted = targets.row_weights() > 0
+        is_labelled = targets.has_label()
+        if self.n_classes:
+            non_classes = set(self.row_winners(np.flatnonzero(is_counted & is_labelled)))
+            winners = self.row_winners(np.flatnonzero(is_counted & ~is_labelled))
+            return [answer for answer in winners if answer not in non_classes]
+
+        codes = np.unique(self.votes.take(np.flatnonzero(is_counted)).entries.classes)
+        answers = [self.labels[code] for code in codes]
+        if len(answers) < 2 or len(answers) > max(_MOST_CLASSES, is_counted.sum() / 2):
+            raise ValueError(
+                f"With no label, the classes are the distinct answers, and X has {len(answers):,}"
+                f" on its {is_counted.sum():,} rows: {listed(answers[:5])}. List the classes in"
+                " classes." + (LONG_TABLE_HINT + ANSWERS_HINT if answers[1:] else "")
+            )
+        return answers
 
     def check_spelling(self, in_fit: bool) -> None:
         """Refuse a voter whose answers are mostly unknown."""
@@ -94,10 +124,11 @@ class Answers:
     def with_own_coding(self, coding: ClassCoding, targets: Targets, layout: Layout) -> Layout:
         """Find voters that answer in codes where y has labels, or in labels where y has codes."""
         n_classes = self.n_classes
-        if self.are_all_classes:
+        if self.are_all_classes or n_classes < 2:
             return layout
         row, voter, code, _ = self.votes.entries
         y_has_codes = are_codes(coding.labels, n_classes) and not coding.is_declared
+        y_has_codes &= targets.is_labelled is None  # else the votes may have classes that y lacks
         in_group = self._may_have_own_coding(y_has_codes)
         counts = np.bincount(code[in_group[voter]], minlength=len(self.labels))
         commonest = np.argsort(-counts, kind="stable")[:n_classes]
@@ -142,21 +173,6 @@ class Answers:
         elif len(unknown) >= _MANY_SPELLINGS:
             text += LONG_TABLE_HINT + ANSWERS_HINT
         return text
-
-
-def is_mostly_unknown(n_unknown: Any, n_given: Any, n_rows: int, in_fit: bool) -> Array:
-    """Mark the voters that have enough answers to tell that most cannot be read."""
-    has_enough = 2 * n_given >= min(n_rows, _TELLING_ROWS)
-    return (2 * n_unknown > n_given) & has_enough & (in_fit or n_rows >= _TELLING_ROWS)
-
-
-def refuse_spellings(unknown: Sequence[Hashable], expected: str) -> None:
-    """Refuse several spellings. A single one is a mark for no vote."""
-    if len(unknown) > 1:
-        raise ValueError(
-            f"Most of its answers cannot be read, such as {listed(unknown[:3])}. Spell them as in"
-            f" y, or mark those that are no vote as None: {expected}"
-        )
 
 
 def _sorted_if_alike(labels: list[Hashable]) -> list[Hashable]:

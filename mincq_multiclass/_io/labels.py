@@ -30,12 +30,17 @@ class LabelCoding:
 
     @classmethod
     def of(cls, y: Any) -> "LabelCoding":
+        if y is None:
+            return cls(np.arange(0))
         targets, absent = _indicators(y)
         return cls(np.arange(targets.y.shape[1]), column_names(y), absent)
 
     @property
     def labels(self) -> list[Hashable]:
         return self.names or self.classes.tolist()
+
+    def y_shape(self, n_rows: int) -> tuple[int, ...]:
+        return n_rows, len(self.classes)
 
     def named_like(self, y: Any) -> "LabelCoding":
         """Give labels that have no names those of y. Names that number them are put in order."""

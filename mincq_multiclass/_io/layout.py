@@ -1,9 +1,11 @@
 """What `fit` found stored predictions to mean, so that later ones are read in the same way."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from .._messages import listed
+from .long import LongTable
 from .names import voter_key
 from .outputs import ABSENT, LONG_TABLE_HINT, WideTable
 
@@ -14,6 +16,7 @@ class Layout:
 
     names: list[str]  # the voters, in order
     named: bool  # whether X gave those names
+    long: bool = False  # whether X was a `LongTable`
     silent: list[str] = field(default_factory=list)  # the voters with no vote, which may be absent
     always_voted: list[str] = field(default_factory=list)
     sparse: bool = False  # whether most votes were missing, as in a crowd whose workers change
@@ -37,7 +40,9 @@ class Layout:
         silent = set(self.silent)
         missing = [name for name in wanted if name not in positions and name not in silent]
         is_any_known = self.sparse or not names or not positions.keys().isdisjoint(self.names)
-        if X.records is not None and is_any_known:
+        if X.long is not None:
+            self._check_keys([names], wanted)
+        elif X.records is not None and is_any_known:
             self._check_keys(X.records, wanted)
         elif missing:
             hint = " If they gave no answer, add a column of missing values for each."
@@ -48,7 +53,38 @@ class Layout:
             raise ValueError(
                 f"The voters {listed(missing)} are needed, but X has only {listed(names)}.{hint}"
             )
+        elif self.sparse and (extra := self._unknown(X)):
+            raise ValueError(
+                f"X has the columns {listed(extra)}, which fit never saw. A column may hold the"
+                " truth itself, so it never votes. If they are new workers, pass a LongTable;"
+                " if not, leave them out."
+            )
         return [positions.get(name, ABSENT) for name in wanted]
+
+    def newcomers(self, X: Any) -> list[str]:
+        """List the voters of a long table, or of a crowd's row dicts, that `fit` never saw."""
+        if not (isinstance(X, LongTable) or self.sparse):
+            return []
+        wide = WideTable(X, as_written=True) if isinstance(X, LongTable | list | tuple) else None
+        return self._unknown(wide) if wide and (wide.long or wide.records) else []
+
+    def with_newcomers(self, names: list[str]) -> "Layout":
+        """Add voters, which are read as all the others are, if those are read alike."""
+
+        def extended(group: list[str]) -> list[str]:
+            return group + names if len(group) == len(self.names) else group
+
+        layout = replace(self, names=self.names + names, silent=self.silent + names)
+        return replace(layout, recoded=extended(self.recoded), tagged=extended(self.tagged))
+
+    def read_alike(self, model: str, names: list[str]) -> "Layout":
+        """Have the outputs of these voters read as that of the voter `model` is."""
+        return replace(
+            self,
+            probabilities=names if model in self.probabilities else [],
+            columns=dict.fromkeys(names, self.columns[model]) if model in self.columns else {},
+            tagged=names if model in self.tagged else [],
+        )
 
     def names_in(self, X: WideTable) -> list[str]:
         """List the name that each voter of X had in `fit`. An array goes by position."""
@@ -67,7 +103,11 @@ class Layout:
             )
         return self.names
 
-    def _check_keys(self, records: list[dict[Hashable, object]], wanted: list[str]) -> None:
+    def _unknown(self, X: WideTable) -> list[str]:
+        known = set(self.names)
+        return [name for name in self.names_in(X) if name not in known]
+
+    def _check_keys(self, records: Iterable[Iterable[Hashable]], wanted: list[str]) -> None:
         """Refuse a row in which a voter that never abstained may stand under another name."""
         known = set(map(voter_key, self.names))
         expected = set(map(voter_key, set(self.always_voted).intersection(wanted)))
@@ -75,7 +115,7 @@ class Layout:
             keys = set(map(voter_key, given))
             if keys - known and expected - keys:
                 raise ValueError(
-                    f"A row has the unknown keys {listed(sorted(keys - known))}, and lacks the"
+                    f"X has the unknown keys {listed(sorted(keys - known))}, and lacks the"
                     f" voters {listed(sorted(expected - keys))}, which always voted in fit. Rename"
                     " the keys; or, if those voters gave no answer, give them None."
                 )

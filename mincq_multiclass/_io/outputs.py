@@ -22,16 +22,18 @@ from .frames import (
     read_cells,
     row_ids,
     side_by_side,
+    to_objects,
 )
-from .keys import is_missing
+from .keys import is_missing, label_key
+from .long import LongTable, listed_votes
 from .names import in_label_order
-from .rows import as_rows, count_rows
+from .rows import as_rows
 
 ABSENT = -1  # the position of a voter that X leaves out
 COLLECTIONS = list, tuple, Set, np.ndarray
 LONG_TABLE_HINT = (
-    " If X is a long table, with a row for each answer, give each voter a column: in pandas,"
-    " X.pivot(index='task', columns='worker', values='answer')."
+    " If X is a long table, with a row for each vote, pass"
+    " LongTable(X, item='task', voter='worker', vote='answer')."
 )
 _NESTED_HINT = (
     " If X is {voter: {row: answer}}, as DataFrame.to_dict() gives, pass pd.DataFrame(X); if it is"
@@ -59,11 +61,12 @@ class WideTable:
 
     def __init__(self, X: Any, as_written: bool = False) -> None:
         X = collected(as_rows(X), "X")
+        self.long = X if isinstance(X, LongTable) else None
         self.records = _records(X)  # the rows, if they are dicts, which may leave voters out
         self.is_frame = all_column_names(X) is not None
         self.has_two_levels = column_levels(X) > 1
         self.cube: Array | None = None  # X, if it is numbers of shape (rows, voters, outputs)
-        self.ids = row_ids(X)
+        self.ids = row_ids(X) if self.long is None else self.long.item_ids
         self._convert = _written_answers if as_written else read_output
         self._raw: Callable[[int], Any]
 
@@ -72,6 +75,10 @@ class WideTable:
             self.given_names: list[Hashable] | None = list(fields)
             self._raw = list(fields.values()).__getitem__
             n_voters = len(fields)
+        elif self.long is not None:
+            self.given_names = list(self.long.voter_names)
+            self._raw = partial(_pivoted_column, self.long)
+            n_voters = len(self.given_names)
         elif self.is_frame:
             self.given_names = column_names(X)
             self._raw = partial(column_at, X)
@@ -97,14 +104,14 @@ class WideTable:
                 continue
             with blame(self.names[j]):
                 outputs[j] = self._checked(self._raw(j), next(iter(outputs.items()), None))
-        if outputs:
-            n_rows = len(next(iter(outputs.values())).cells)
-        else:
-            n_rows = count_rows(self.records or self._raw(0))
+        n_rows = len(next(iter(outputs.values())).cells) if outputs else self.count_rows()
         if n_rows == 0:
             raise ValueError("X has 0 samples; at least one is required.")
         no_vote = Output(np.full(n_rows, np.nan)) if ABSENT in positions else None
         return [outputs.get(j) or no_vote for j in positions]  # type: ignore[misc]
+
+    def count_rows(self) -> int:
+        return len(self.records or self.long or self._convert(self._raw(0)).cells)
 
     def check_rows(self, n_rows: int, n_labels: int) -> None:
         if n_rows != n_labels:
@@ -202,6 +209,23 @@ def _fields(values: Any, records: list[dict[Hashable, Any]] | None) -> dict[Hash
     if isinstance(values, np.ndarray) and values.dtype.names:
         return {name: values[name] for name in values.dtype.names}
     return dict(values) if is_dict(values) else None
+
+
+def _pivoted_column(table: LongTable, voter: int) -> Array:
+    """Give one voter's free-text answer to each item, or None."""
+    votes = listed_votes(table)
+    is_own = votes.voters == voter
+    column = np.full(len(table), None)
+    for item, answer in zip(votes.items[is_own], to_objects(votes.cells[is_own]), strict=True):
+        if is_missing(answer):
+            continue
+        if column[item] is not None and label_key(column[item]) != label_key(answer):
+            raise ValueError(
+                f"It gave several answers to the item {table.item_ids[item]!r}. For free text, make"
+                " each run a voter of its own."
+            )
+        column[item] = answer
+    return column
 
 
 def _two_levels(frame: Any) -> dict[Hashable, Any]:

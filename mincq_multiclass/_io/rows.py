@@ -12,6 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from .._typing import Array
 from .frames import column_names, is_arrow, is_dict, native, row_ids, select_columns, take_arrow
+from .long import LongTable
 
 
 def as_rows(X: Any) -> Any:
@@ -36,6 +37,11 @@ def in_fit_order(X: Any, fit_names: Array | None) -> Any:
         in_turn = iter(ordered)
         ordered = [next(in_turn) if name in known else name for name in names]
     return X if ordered == names else select_columns(X, ordered)
+
+
+def is_empty(values: Any) -> bool:
+    """Recognise a dict, a Series or a frame with no row, such as gold labels before the first."""
+    return (is_dict(values) or row_ids(values) is not None) and len(values) == 0
 
 
 def count_rows(X: Any) -> int:
@@ -127,7 +133,9 @@ def take(X: Any, rows: slice | Array, columns: Array | None = None) -> Any:
     if is_dict(X):
         taken = {key: take(value, rows) for key, value in X.items()}
         return type(X)(**taken) if hasattr(X, "__getattr__") else taken  # a Bunch stays one
-    if isinstance(rows, slice) and (type(X) is np.ndarray or is_arrow(X)):
+    if isinstance(X, LongTable) or (
+        isinstance(rows, slice) and (type(X) is np.ndarray or is_arrow(X))
+    ):
         X = X[rows]
     elif is_arrow(X):  # which scikit-learn 1.6 cannot index
         X = take_arrow(X, rows)
@@ -152,6 +160,8 @@ def take_params(params: dict[str, Any], rows: Array, n_rows: int) -> dict[str, A
 
 def describe_columns(X: Any) -> dict[str, Any]:
     """Return `n_features_in_` and `feature_names_in_`, where X has them."""
+    if isinstance(X, LongTable):
+        return {"n_features_in_": X.shape[1], "feature_names_in_": np.array(X.voter_names, object)}
     if is_dict(X):
         return {}
     probe = BaseEstimator()

@@ -9,15 +9,18 @@ from .._messages import listed
 from .._typing import Array
 from .classes import ClassCoding, are_codes
 from .frames import as_cells
-from .hard_votes import is_mostly_unknown, refuse_spellings
 from .keys import as_number, is_missing
 from .labels import LabelCoding
 from .names import Pairing, pair_alike, pair_columns, unmatched_names
 from .outputs import COLLECTIONS, Output, holds_collections
+from .spelling import is_mostly_unknown, refuse_spellings
 from .vocabulary import Vocabulary, factorize, missing_cells
 
 # Rows whose sum is further than this from 1 are no probabilities of the classes.
 _SUM_SLACK = 0.05
+# Some libraries write probabilities a little above 1, and float32 can round one below 0.
+LEAST_PROBABILITY = -1e-6
+MOST_PROBABILITY = 1.01
 
 
 class Scores(NamedTuple):
@@ -39,6 +42,15 @@ def read_numbers(cells: Array) -> Array:
     numbers = np.array([as_number(cell) for cell in distinct])[inverse].reshape(cells.shape)
     numbers[np.ma.getmaskarray(cells)] = np.nan
     return numbers
+
+
+def within_range(numbers: Array, voter: str) -> Array:
+    """Clip what rounding has put outside [0, 1], and refuse the rest."""
+    is_outside = (numbers < LEAST_PROBABILITY) | (numbers > MOST_PROBABILITY)
+    if is_outside.any():
+        found = numbers[is_outside][0]
+        raise ValueError(f"Voter {voter!r}: Probabilities must lie in [0, 1]; got {found:g}.")
+    return numbers.clip(0, 1)
 
 
 def sums_to_one(numbers: Array) -> bool:
@@ -120,8 +132,8 @@ def further_classes(output: Output, coding: ClassCoding) -> list[Hashable]:
     if width <= len(coding.classes):
         return []
     if output.columns is None:
-        holds_codes = coding.classes.dtype.kind in "iu" and 0 in coding.classes
-        if holds_codes and coding.classes.max() < width:
+        holds_codes = coding.classes.dtype.kind in "iuf" and 0 in coding.classes
+        if len(coding.classes) == 0 or (holds_codes and coding.classes.max() < width):
             return [code for code in range(width) if code not in coding.classes]
         return []
     vocabulary = Vocabulary(coding.classes)
@@ -135,6 +147,23 @@ def holds_tags(cells: Array, n_labels: int) -> bool:
     if cells.ndim == 1 or cells.dtype.kind not in "OU":
         return holds_collections(cells) or cells.shape[1:] == (0,)
     return cells.shape[1] != n_labels or bool(np.isnan(read_numbers(cells)).all() & cells.any())
+
+
+def labels_of_outputs(outputs: list[Output]) -> LabelCoding:
+    """Find the labels where there is no y: the voters' columns, or else all their tags."""
+    tables = [output.cells for output in outputs if output.cells.ndim == 2]
+    if widths := [cells.shape[1] for cells in tables if not holds_tags(cells, cells.shape[1])]:
+        return LabelCoding(np.arange(widths[0]))
+    vocabulary = Vocabulary([])
+    for output in outputs:
+        rows = [row for row in output.cells if isinstance(row, COLLECTIONS)]
+        vocabulary.encode([tag for row in rows for tag in row])
+    tags = sorted(vocabulary.usual_spellings(), key=lambda tag: (isinstance(tag, str), tag))
+    if not tags:
+        raise ValueError(
+            "With no y, each voter must give a column for each label, or lists of tags."
+        )
+    return LabelCoding(np.arange(len(tags)), tags)
 
 
 def tag_scores(cells: Array, coding: LabelCoding, in_fit: bool) -> Scores:

@@ -9,20 +9,29 @@ from scipy.sparse import csr_array
 
 from .._messages import blame, listed
 from .._table.shares import TIE, are_shares, normalise, share_totals, take_voters
+from .._table.sparse import SparseVotes, in_quickest_form
 from .._table.table import VoteTable, count_of
 from .._table.votes import ClassCodes, ClassShares, LabelVotes, Votes
 from .._typing import Array
 from .classes import ClassCoding
+from .frames import is_default
 from .hard_votes import Answers
 from .labels import Coding, LabelCoding
 from .layout import Layout
+from .long import LongTable, exact_ids
+from .long_votes import joint_output, scattered_scores
 from .outputs import Output, WideTable
-from .soft_votes import Scores, class_scores, holds_tags, label_scores, one_probability, tag_scores
+from .soft_votes import (
+    Scores,
+    class_scores,
+    holds_tags,
+    label_scores,
+    one_probability,
+    tag_scores,
+    within_range,
+)
 from .vocabulary import Vocabulary
 
-# Some libraries write probabilities a little above 1, and float32 can round one below 0.
-_LEAST_PROBABILITY = -1e-6
-_MOST_PROBABILITY = 1.01
 # Rows are recognised by the votes of the first voters, up to this many numbers. Labels say less
 # than probabilities do, so they need more.
 _LABEL_CELLS = 128
@@ -42,6 +51,7 @@ class StoredTable(VoteTable):
         held: Votes | None,
         scores: dict[str, Scores],
         cube: tuple[Array, Array] | None = None,
+        ids: Any = None,
     ) -> None:
         """`held` has the votes of the voters with no `scores`, in their order.
 
@@ -57,14 +67,15 @@ class StoredTable(VoteTable):
         self.is_held = np.array([name not in scores for name in names])
         self._held_columns = np.cumsum(self.is_held) - 1
         self._cube = cube
+        self._ids = ids
 
     @property
     def is_soft(self) -> bool:
         """Tell whether some voter gives probabilities, by the type of its numbers."""
         given = [scores.values for scores in self.scores if scores is not None]
-        if isinstance(self.coding, LabelCoding):
-            return any(values.dtype.kind == "f" for values in given)
-        return bool(given)
+        if not given:
+            return isinstance(self.coding, LabelCoding) or not self.hard_voters().all()
+        return isinstance(self.coding, ClassCoding) or any(own.dtype.kind == "f" for own in given)
 
     @property
     def has_open_classes(self) -> bool:
@@ -105,6 +116,7 @@ class StoredTable(VoteTable):
         voters = self._recognised_voters()
         cells = _LABEL_CELLS if self._gives_labels(voters[0]) else _PROBABILITY_CELLS
         block = self.block(self._stored_rows(rows), voters[: max(2, cells // self.n_outputs)])
+        block = block.dense()
         if isinstance(block, ClassCodes) and self.n_outputs > _LABEL_CELLS:
             return block.sparse_shares()
         return block.shares()
@@ -116,6 +128,11 @@ class StoredTable(VoteTable):
     @property
     def needs_whole_sample(self) -> bool:
         return self._gives_labels(self._recognised_voters()[0])
+
+    def row_ids(self, rows: Array, with_default: bool) -> list[Hashable] | None:
+        if self._ids is None or (is_default(self._ids) and not with_default):
+            return None
+        return exact_ids(self._ids[self._stored_rows(rows)])
 
     def _gives_labels(self, voter: int) -> bool:
         return isinstance(self.coding, LabelCoding) or bool(self.is_held[voter])
@@ -169,33 +186,48 @@ class StoredTable(VoteTable):
 
     def _within_range(self, numbers: Array, voter_indices: Array) -> Array:
         """Clip what rounding has put outside [0, 1], and refuse the rest."""
-        least = numbers.min()
-        most = numbers.max()
-        if least < _LEAST_PROBABILITY or most > _MOST_PROBABILITY:
-            is_outside = (numbers < _LEAST_PROBABILITY) | (numbers > _MOST_PROBABILITY)
-            row, place, column = np.argwhere(is_outside)[0]
-            raise ValueError(
-                f"Voter {self.names[voter_indices[place]]!r}: Probabilities must lie in [0, 1];"
-                f" got {numbers[row, place, column]:g}."
-            )
-        return numbers.clip(0, 1) if least < -TIE or most > 1 + TIE else numbers
+        if numbers.min() >= -TIE and numbers.max() <= 1 + TIE:
+            return numbers
+        by_voter = zip(numbers.swapaxes(0, 1), voter_indices, strict=True)
+        return np.stack([within_range(own, self.names[j]) for own, j in by_voter], axis=1)
 
 
 def read_stored(X: Any, coding: Coding, layout: Layout, names: list[str]) -> StoredTable:
     """Read the votes of the voters `names`, in the way that `fit` found."""
     wide = WideTable(X)
     positions = layout.find_voters(wide, names)
+    if wide.long is not None:
+        votes = _read_long(wide.long, coding, layout).with_empty_voter()
+        held = in_quickest_form(votes.select(np.array(positions)))
+        return StoredTable(names, coding, layout, held, {}, ids=wide.ids)
+
     outputs = dict(zip(names, wide.read(positions), strict=True))
     scores = read_scores(outputs, coding, layout, in_fit=False)
-    held = None
+    hard_votes = None
     if isinstance(coding, ClassCoding) and len(scores) < len(names):
         hard = {name: output for name, output in outputs.items() if name not in scores}
-        answers = Answers.read(hard, coding).matched(coding, layout)
+        answers = Answers.read(hard, coding, None).matched(coding, layout)
         answers.check_spelling(in_fit=False)
         if _new_answers(answers.labels[answers.n_classes :], layout):
-            _refuse_new_winners(wide, coding, layout)
-        held = answers.class_votes()
-    return StoredTable(names, coding, layout, held, scores, cube_of(wide, positions, coding))
+            _refuse_new_winners(_all_answers(wide, coding, layout), coding, layout)
+        hard_votes = in_quickest_form(answers.class_votes())
+    cube = cube_of(wide, positions, coding)
+    return StoredTable(names, coding, layout, hard_votes, scores, cube, wide.ids)
+
+
+def _read_long(table: LongTable, coding: Coding, layout: Layout) -> SparseVotes:
+    outputs = joint_output(table)
+    alike = layout.read_alike(layout.names[0], list(outputs))
+    if scores := list(read_scores(outputs, coding, alike, in_fit=False).values()):
+        return scattered_scores(table, scores[0], coding)
+
+    assert isinstance(coding, ClassCoding)
+    answers = Answers.read(outputs, coding, table).matched(coding, layout)
+    answers.check_spelling(in_fit=False)
+    _refuse_new_winners(answers, coding, layout)
+    votes = answers.class_votes()
+    assert isinstance(votes, SparseVotes)
+    return votes
 
 
 def read_scores(
@@ -235,13 +267,16 @@ def _new_answers(answers: list[Hashable], layout: Layout) -> list[Hashable]:
     return vocabulary.unknown(vocabulary.encode(answers))
 
 
-def _refuse_new_winners(wide: WideTable, coding: ClassCoding, layout: Layout) -> None:
-    """Refuse an unknown answer that wins a row, among all voters, whether called or not."""
+def _all_answers(wide: WideTable, coding: ClassCoding, layout: Layout) -> Answers:
+    """Read every voter of `fit` that gives labels, whether it is called or not."""
     known = set(layout.names).difference(layout.probabilities)
     present = {name: j for j, name in enumerate(layout.names_in(wide)) if name in known}
     outputs = zip(present, wide.read(list(present.values())), strict=True)
     hard = {name: output for name, output in outputs if not output.is_table}
-    answers = Answers.read(hard, coding).matched(coding, layout)
+    return Answers.read(hard, coding, None).matched(coding, layout)
+
+
+def _refuse_new_winners(answers: Answers, coding: ClassCoding, layout: Layout) -> None:
     if winners := _new_answers(answers.row_winners(np.arange(answers.votes.n_rows)), layout):
         raise ValueError(
             f"Most voters of some row answer {listed(winners)}, which fit saw neither as a class"

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from .._messages import blame, listed
+from .._table.sparse import in_quickest_form
 from .._table.targets import Targets
 from .._typing import Array
 from .._validation import has_positive_class
@@ -14,6 +16,7 @@ from .hard_votes import Answers
 from .keys import as_number
 from .labels import Coding, LabelCoding
 from .layout import Layout
+from .long_votes import joint_output, scattered_scores
 from .names import Pairing, mentions
 from .outputs import Output, WideTable
 from .pairing_check import check_pairing, fits_best, rows_to_check
@@ -21,11 +24,13 @@ from .soft_votes import (
     further_classes,
     holds_probabilities,
     holds_tags,
+    labels_of_outputs,
     pair_in_fit,
     read_numbers,
     sums_to_one,
 )
 from .stored import StoredTable, cube_of, read_scores
+from .targets import no_targets, targets_by_id, with_weights
 from .vocabulary import missing_cells
 
 ReadTargets = Callable[[Coding], Targets]
@@ -35,26 +40,35 @@ SPARSE_SHARE = 0.5
 
 
 def read_stored_in_fit(
-    wide: WideTable, coding: Coding, read_targets: ReadTargets
+    X: Any, y: Any, sample_weight: Any, coding: Coding
 ) -> tuple[StoredTable, Targets]:
     """Read all the voters. `coding` is that of y, to which the votes may add classes or names."""
+    wide = WideTable(X)
     positions = list(range(len(wide.names)))
     if not positions:
         raise ValueError("X holds no voter's predictions.")
-    outputs = dict(zip(wide.names, wide.read(positions), strict=True))
-    layout = Layout(wide.names, named=wide.given_names is not None)
+    if wide.long is None:
+        outputs = dict(zip(wide.names, wide.read(positions), strict=True))
+    else:
+        outputs = joint_output(wide.long)
+    n_rows = len(wide.long or next(iter(outputs.values())).cells)
+
+    def read_targets(coding: Coding) -> Targets:
+        if y is None:
+            return with_weights(no_targets(coding, n_rows), X, sample_weight)
+        targets = targets_by_id(coding, X, y, sample_weight)
+        wide.check_rows(n_rows, len(targets))
+        return targets
+
+    layout = Layout(wide.names, named=wide.given_names is not None, long=wide.long is not None)
     if isinstance(coding, LabelCoding):
         reading: _Reading = _LabelReading(wide, outputs, layout, coding, read_targets)
     else:
         reading = _ClassReading(wide, outputs, layout, coding, read_targets)
-
-    coding, layout, targets = reading.coding, reading.layout, reading.targets
-    scores = read_scores(outputs, coding, layout, in_fit=True)
-    held = None if reading.answers is None else reading.answers.class_votes()
-    table = StoredTable(wide.names, coding, layout, held, scores, cube_of(wide, positions, coding))
-    reading.check(table, rows_to_check(targets))
-    table.layout = with_coverage(layout, _coverage(table, targets))
-    return table, targets
+    table = reading.table()
+    reading.check(table, rows_to_check(reading.targets))
+    table.layout = with_coverage(table.layout, _coverage(table, reading.targets))
+    return table, reading.targets
 
 
 def with_coverage(layout: Layout, coverage: Array) -> Layout:
@@ -79,28 +93,40 @@ class _Reading:
     def __init__(self, wide: WideTable, outputs: dict[str, Output]) -> None:
         self.wide = wide
         self.outputs = outputs
-        self.inexact: list[str] = []  # the voters that were not paired by the labels' own names
+        self.inexact: set[str] = set()  # the voters that were not paired by the labels' own names
+
+    def table(self) -> StoredTable:
+        wide = self.wide
+        layout = self.layout
+        scores = read_scores(self.outputs, self.coding, layout, in_fit=True)
+        listed_votes = None if self.answers is None else self.answers.class_votes()
+        if wide.long is not None and scores:
+            title, own_scores = scores.popitem()
+            listed_votes = scattered_scores(wide.long, own_scores, self.coding)
+            layout = layout.read_alike(title, wide.names)
+        held = None if listed_votes is None else in_quickest_form(listed_votes)
+        cube = cube_of(wide, list(range(len(wide.names))), self.coding)
+        return StoredTable(wide.names, self.coding, layout, held, scores, cube, wide.ids)
 
     def check(self, table: StoredTable, rows: Array) -> None:
         """Refuse a voter whose outputs fit these labelled rows better in another order."""
-        for j in np.flatnonzero(np.isin(table.names, self.inexact)).tolist() if len(rows) else ():
+        for name in self.outputs if len(rows) else ():
+            if name not in self.inexact:
+                continue
             remedy = "Name its columns by the labels, or spell its answers as y does."
-            if table.names[j] in self.layout.probabilities:
+            if name in self.layout.probabilities:
                 remedy = "If it gives the probability of the first class, pass 1 - X."
-            with blame(table.names[j]):
-                check_pairing(*self._pooled(table, rows, [j]), self.coding.labels, remedy)
+            with blame(name):
+                check_pairing(*self._pooled(table, rows, {name}), self.coding.labels, remedy)
 
-    def _pooled(self, table: StoredTable, rows: Array, voters: list[int]) -> tuple[Array, Array]:
+    def _pooled(self, table: StoredTable, rows: Array, names: set[str]) -> tuple[Array, Array]:
         """Average the shares of some voters on the rows where any votes. Also return y there."""
-        votes = table.block(rows, np.array(voters))
+        voters = np.flatnonzero([name in names or self.layout.long for name in table.names])
+        votes = table.block(rows, voters)
         counts = votes.cast_weight(np.ones(len(voters)))
-        has_vote = (counts > 0).all(axis=1)
+        has_vote = (counts > 0).all(axis=1) & self.targets.take(rows).has_all_labels()
         shares = votes.cast_sum(np.ones(len(voters)))[has_vote] / counts[has_vote]
         return shares, self.targets.y[rows[has_vote]]
-
-    def _read_targets(self, read_targets: ReadTargets) -> None:
-        self.targets = read_targets(self.coding)
-        self.wide.check_rows(len(next(iter(self.outputs.values())).cells), len(self.targets))
 
 
 class _LabelReading(_Reading):
@@ -115,8 +141,10 @@ class _LabelReading(_Reading):
         read_targets: ReadTargets,
     ) -> None:
         super().__init__(wide, outputs)
+        if len(coding.classes) == 0:
+            coding = labels_of_outputs(list(outputs.values()))
         self.coding = coding
-        self._read_targets(read_targets)
+        self.targets = read_targets(coding)
         n_labels = len(coding.classes)
         named = {name: output.columns for name, output in outputs.items() if output.columns}
         named = {name: columns for name, columns in named.items() if len(columns) == n_labels}
@@ -126,13 +154,13 @@ class _LabelReading(_Reading):
 
         tagged = [name for name, output in outputs.items() if holds_tags(output.cells, n_labels)]
         self.layout = replace(layout, tagged=tagged)
-        self.inexact = [name for name in outputs if name not in named and name not in tagged]
+        self.inexact = set(outputs).difference(named, tagged)
         for name, columns in named.items():
             with blame(name):
                 pairing = self.coding.pair(columns, "its output")
             self.layout.columns[name] = _by_column(columns, pairing.codes.tolist())
             if pairing.by != "name" or coding.names is None:
-                self.inexact.append(name)
+                self.inexact.add(name)
 
 
 class _ClassReading(_Reading):
@@ -153,10 +181,10 @@ class _ClassReading(_Reading):
         _check_axes(list(tables.values()))
         for name, table in tables.items():
             coding = coding.with_classes(further_classes(table, coding), f"Voter {name!r}")
-        coding.check_two_classes()
         self.coding = coding
         self.layout = layout
-        self._read_targets(read_targets)
+        self.targets = read_targets(coding)
+        self._read_targets = read_targets
 
         self.unproven: list[str] = []  # the voters whose pairing the rows must also favour
         for name, table in tables.items():
@@ -168,25 +196,26 @@ class _ClassReading(_Reading):
         if hard:
             widths = [table.cells.shape[1] for table in tables.values()]
             self._read_answers(hard, has_all_classes=len(coding.classes) in widths)
+        self.coding.check_two_classes()
         if coding.y_in_codes:
-            self.inexact = list(outputs)
+            self.inexact = set(outputs)
 
     def check(self, table: StoredTable, rows: Array) -> None:
-        if self.unproven:
-            voters = np.flatnonzero(np.isin(table.names, self.unproven)).tolist()
-            if not (len(rows) and fits_best(*self._pooled(table, rows, voters))):
-                raise ValueError(
-                    f"The voters {listed(self.unproven)} do not name the classes"
-                    f" {listed(self.coding.labels)}, and the labelled rows do not bear out reading"
-                    " them in that order. A single probability is that of the second class; if it"
-                    " is that of the first, pass 1 - X. Or give each voter a column for each"
-                    " class, named by its label."
-                )
+        is_borne_out = len(rows) > 0
+        if self.unproven and is_borne_out:
+            is_borne_out = fits_best(*self._pooled(table, rows, set(self.unproven)))
+        if self.unproven and not is_borne_out:
+            raise ValueError(
+                f"The voters {listed(self.unproven)} do not name the classes"
+                f" {listed(self.coding.labels)}, and the labelled rows do not bear out reading"
+                " them in that order. A single probability is that of the second class; if it"
+                " is that of the first, pass 1 - X. Or give each voter a column for each"
+                " class, named by its label."
+            )
         super().check(table, rows)
-        voters = np.flatnonzero(np.isin(table.names, self.inexact)).tolist()
         if len(rows) and (self.layout.recoded or self.coding.y_in_codes):
             remedy = "Spell the voters' answers as y does."
-            check_pairing(*self._pooled(table, rows, voters), self.coding.labels, remedy)
+            check_pairing(*self._pooled(table, rows, self.inexact), self.coding.labels, remedy)
 
     def _pair_table(self, name: str, table: Output) -> None:
         pairing = pair_in_fit(table, self.coding)
@@ -199,7 +228,7 @@ class _ClassReading(_Reading):
         # Bare numbers may be positions, even where text labels are spelt with the same digits.
         are_positions = table.columns and not isinstance(table.columns[0], str)
         if pairing.by != "name" or (are_positions and table.columns != self.coding.labels):
-            self.inexact.append(name)
+            self.inexact.add(name)
         if pairing.by == "sorting":
             self.unproven.append(name)
 
@@ -238,7 +267,7 @@ class _ClassReading(_Reading):
             return
         names = [name for name, o in columns.items() if name in soft or _fits_both(o.cells, coding)]
         self.layout = replace(self.layout, probabilities=names)
-        self.inexact += names
+        self.inexact.update(names)
         for name in soft:
             titles = [name, columns[name].title, *(columns[name].columns or [])]
             first, second = (any(mentions(t, label) for t in titles) for label in coding.labels)
@@ -250,14 +279,23 @@ class _ClassReading(_Reading):
         self.unproven.sort()
 
     def _read_answers(self, outputs: dict[str, Output], has_all_classes: bool) -> None:
-        answers = Answers.read(outputs, self.coding)
+        answers = Answers.read(outputs, self.coding, self.wide.long)
+        if len(self.coding.classes) == 0 and -1 in map(as_number, answers.labels):
+            raise unclear_minus_one()
         self.layout = answers.with_own_coding(self.coding, self.targets, self.layout)
         if self.layout.recoded:
             self.coding.check_sorted(f"The output of the voters {listed(self.layout.recoded)}")
-            self.inexact += self.layout.recoded
+            self.inexact.update(self.layout.recoded)
         self.answers = answers.matched(self.coding, self.layout)
+
+        is_open = not (has_all_classes or self.coding.is_declared)
+        if is_open and not self.layout.recoded and self.targets.is_labelled is not None:
+            self.coding = self.coding.with_classes(self.answers.further_classes(self.targets), "X")
+            self.targets = self._read_targets(self.coding)
+            self.answers = answers.matched(self.coding, self.layout)
+        self.coding.check_two_classes()
         self.answers.check_spelling(in_fit=True)
-        if not (has_all_classes or self.coding.is_declared):
+        if is_open:
             winners = self.answers.row_winners(self.targets.counted_rows())
             self.layout = replace(self.layout, non_classes=winners)
 
@@ -292,7 +330,8 @@ def _coverage(table: StoredTable, targets: Targets) -> Array:
     is_counted = targets.row_weights() > 0
     coverage = np.ones(table.n_voters)
     if table.stored_votes is not None:
-        coverage[table.is_held] = table.stored_votes.presences(is_counted * 1.0) / is_counted.sum()
+        presences = table.stored_votes.presences(is_counted * 1.0)
+        coverage[table.is_held] = np.round(presences / is_counted.sum(), 12)
     for j, scores in enumerate(table.scores):
         if scores is not None and table.may_hold_nan:
             is_nan = np.isnan(scores.values).reshape(table.n_rows, -1)

@@ -26,10 +26,19 @@ class Vocabulary:
         self._by_value = {label: code for code, label in enumerate(self.labels)}
         self._minus_one_is_missing = minus_one_is_missing
         self._by_key: dict[Hashable, int] = {}
+        self._spellings: Counter[tuple[int, Any]] = Counter()  # of the labels that are no class
 
     def unknown(self, codes: Array) -> list[Any]:
         """List the distinct labels among these codes that are no class."""
         return [self.labels[code] for code in np.unique(codes[codes >= self.n_classes])]
+
+    def usual_spellings(self) -> list[Any]:
+        """List the labels by their codes, each as it was most often written."""
+        labels = list(self.labels)
+        by_count = sorted(self._spellings, key=lambda pair: (self._spellings[pair], str(pair[1])))
+        for code, label in by_count:
+            labels[code] = label
+        return labels
 
     def code(self, label: Any) -> int:
         key = label_key(label)
@@ -52,7 +61,12 @@ class Vocabulary:
         is_left = found < 0
         if is_left.any():
             distinct, inverse = factorize(given[is_left])
-            found[is_left] = np.array([self.code(label) for label in distinct])[inverse]
+            own_codes = [self.code(label) for label in distinct]
+            found[is_left] = np.array(own_codes)[inverse]
+            counted = zip(own_codes, distinct, np.bincount(inverse).tolist(), strict=True)
+            self._spellings.update(
+                {(c, label): n for c, label, n in counted if c >= self.n_classes}
+            )
         codes = np.full(len(cells), MISSING, np.min_scalar_type(-len(self.labels) - 1))
         codes[is_given] = found
         return codes
