@@ -103,6 +103,11 @@ def _from_format_4(state: dict[str, Any]) -> dict[str, Any]:
     if state["_seen"]:
         state["_seen"] = state["_seen"] | {"all_votes": False}
 
+    state["_prior_from_votes"] = False
+    calibration = state["_calibration"]
+    is_classwise = calibration is not None and calibration.get("trust") is not None
+    state["calibration_"] = calibration and ("classwise" if is_classwise else "temperature")
+
     names = state.pop("_label_names")
     is_declared = state.pop("_declared") is not None
     if state["_layout"]:

@@ -4,6 +4,7 @@ The estimators make it afresh from their attributes. Prediction, pruning, certif
 export all work on it, and never on an estimator's private state.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._chunks import spread
 from ._decision.rule import DecisionRule
 from ._io.rows import as_rows, check_same_rows
 from ._table.labelled import LabelledTable
@@ -19,7 +21,7 @@ from ._table.targets import Targets
 from ._theory.bounds import Bounds, source_bounds
 from ._typing import Array
 from ._voters.adapter import VoterAdapter
-from ._voters.reader import Reader
+from ._voters.reader import Reader, StoredReader
 from ._voters.voter import Voter
 
 
@@ -37,6 +39,7 @@ class SeenRows:
     rounded: Array | None = None  # hashes of the same sample, rounded and without labels
     label_digest: str | None = None
     unlabelled: Array | None = None  # hashes of the same sample, exact and without labels
+    ids: Array | None = None  # hashes of the same sample's ids, if it had any
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class History:
     trained_a_voter: bool
     fingerprint: str | None  # a digest of the rows, read only where `seen` is None
     classes_from_y: bool  # whether y alone said which stored answers are classes
+    prior_from_votes: bool  # whether a consensus of the rows gave the prior
     seen: SeenRows | None  # None in models of release 0.1.0
 
     def select(self, voter_indices: Array) -> "History":
@@ -55,6 +59,14 @@ class History:
             return self
         came_fitted = self.seen.came_fitted[voter_indices]
         errors = self.seen.errors[voter_indices]
+        return replace(self, seen=replace(self.seen, came_fitted=came_fitted, errors=errors))
+
+    def padded(self, n_voters: int) -> "History":
+        """Add voters that `fit` never saw."""
+        if self.seen is None:
+            return self
+        came_fitted = np.pad(self.seen.came_fitted, (0, n_voters))
+        errors = np.pad(self.seen.errors, (0, n_voters), constant_values=np.nan)
         return replace(self, seen=replace(self.seen, came_fitted=came_fitted, errors=errors))
 
 
@@ -104,6 +116,28 @@ class Vote:
             history=self.history.select(voter_indices),
         )
 
+    def admitting(self, X: Any) -> "Vote":
+        """Add the voters of X that `fit` never saw, if the rule can give them a part."""
+        calibration = self.pool_rule.calibration
+        keeps_all = self.history.n_chosen == self.history.pool_size
+        reader = self.reader
+        if not (calibration and calibration.reads_entries and keeps_all):
+            return self
+        if not isinstance(reader, StoredReader) or not (names := reader.layout.newcomers(X)):
+            return self
+
+        known = np.arange(len(self.voters))
+        n_voters = len(known) + len(names)
+        rule = self.pool_rule.spread(known, n_voters)
+        return replace(
+            self,
+            voters=self.voters + [Voter(name, "precomputed") for name in names],
+            prior=spread(self.prior, known, n_voters),
+            pool_rule=rule.with_late_voters(np.arange(n_voters) >= len(known)),
+            reader=StoredReader(reader.layout.with_newcomers(names)),
+            history=self.history.padded(len(names)),
+        )
+
     def pruned(self) -> "Vote":
         return self.subset(self.called)
 
@@ -128,13 +162,11 @@ class Vote:
         return LabelledTable.of_complete_rows(table, targets)
 
     def probabilities(self, X: Any) -> Array:
-        table = self.read(X)
-        return np.ascontiguousarray(table.gather(self.rule.probabilities, self.rule.width(table)))
+        return np.ascontiguousarray(self._apply(DecisionRule.probabilities, X))
 
     def decisions(self, X: Any) -> Array:
-        """Class codes, or whether each label is present."""
-        table = self.read(X)
-        return table.gather(self.rule.decisions, self.rule.width(table))
+        """Decide each row: a class code, or a mask of the labels that are present."""
+        return self._apply(DecisionRule.decisions, X)
 
     def accuracy(self, source: LabelledTable) -> float:
         right = source.gather(partial(_all_right, self.rule), 4 * self.rule.width(source.table))
@@ -152,6 +184,12 @@ class Vote:
         if self.rule.cuts_at_half:
             return bounds
         return replace(bounds, _note="these are for the threshold 1/2, and not for predict")
+
+    def _apply(self, method: Callable[[DecisionRule, VoteTable], Array], X: Any) -> Array:
+        X = as_rows(X)
+        vote = self.admitting(X)
+        table = vote.read(X)
+        return table.gather(partial(method, vote.rule), vote.rule.width(table))
 
     def _table(self, X: Any, voter_indices: Array | None, for_predicting: bool) -> VoteTable:
         if voter_indices is None:

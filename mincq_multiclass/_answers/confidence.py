@@ -41,7 +41,10 @@ class Confidence:
     mean_answers: float  # m
 
     def scores(self, candidates: Candidates, weights: Array) -> Array:
-        return _Features.of(candidates.backers, weights, self.mean_answers).scores(self.parameters)
+        """Score each candidate. Voters beyond those of `fit` have no coefficient of their own."""
+        n_known = len(self.parameters) - _N_SHARED
+        features = _Features.of(candidates.backers, weights, self.mean_answers, n_known)
+        return features.scores(np.pad(self.parameters, (0, len(weights) - n_known)))
 
 
 def probabilities(candidates: Candidates, scores: Array) -> Array:
@@ -60,7 +63,7 @@ def learn_confidence(
     n_voters = len(weights)
     mean_answers = candidates.backers.nnz / candidates.n_rows
     teams, team_of = _distinct_teams(candidates.backers)
-    features = _Features.of(teams, weights, mean_answers)
+    features = _Features.of(teams, weights, mean_answers, n_voters)
     outcomes, right_outcomes = _outcomes(candidates, team_of, right)
     own_penalty = max(1, mean_answers / 8) ** 2
     shared_penalty = _SHARED_PENALTY + shrinkage * _READS_WEIGHTS
@@ -92,8 +95,7 @@ class _Features(NamedTuple):
     members: csr_array  # what a multiplies
 
     @classmethod
-    def of(cls, members: csr_array, weights: Array, mean_answers: float) -> "_Features":
-        k = len(weights)
+    def of(cls, members: csr_array, weights: Array, mean_answers: float, k: int) -> "_Features":
         share = members @ weights
         count = np.diff(members.indptr)
         columns = [

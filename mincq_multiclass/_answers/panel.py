@@ -46,13 +46,26 @@ class Panel:
     normalize: Normalize | None
     layout: Layout
     seen: RowHashes  # of a sample of the rows of `fit`
+    admits_newcomers: bool = False
+
+    def admitting(self, X: Any) -> "Panel":
+        """Add the voters of X that `fit` never saw. They count toward an answer's voters."""
+        names = self.layout.newcomers(X) if self.admits_newcomers else []
+        if not names:
+            return self
+        return replace(
+            self,
+            names=self.names + names,
+            weights=np.pad(self.weights, (0, len(names))),
+            reliable=np.pad(self.reliable, (0, len(names))),
+            layout=self.layout.with_newcomers(names),
+        )
 
     def read(self, X: Any) -> AnswerTable:
         return read_answers(WideTable(X, as_written=True), self.layout, self.names, self.normalize)
 
     def read_graded(self, X: Any, y: Any) -> GradedAnswers:
-        wide = WideTable(X, as_written=True)
-        table = read_graded_answers(wide, y, self.layout, self.names, self.normalize)
+        table = read_graded_answers(X, y, self.layout, self.names, self.normalize)
         if not table.right.any() and table.answered.any(axis=1).sum() >= _TOO_MANY_MISSES:
             raise never_right(table)
         return table

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .._io.answers import never_right
-from .._messages import listed
 from .._table.answers import GradedAnswers
 from .._table.shares import TIE
 from .._typing import Array
@@ -46,7 +45,6 @@ def weigh(table: GradedAnswers, omega: float | None, max_voters: int | None) -> 
     counts_silent = shrinkage > 0 and keeps_all
     if counts_silent:  # a worker with no labelled answer is then about as good as any other
         called = np.arange(len(table.names))
-    _warn_of_silent_voters(table, counts_silent)
     return Weighing(called, weights, omega, moments, shrinkage)
 
 
@@ -57,17 +55,6 @@ def _answering_voters(table: GradedAnswers) -> Array:
             "No voter gave any answer: every cell of X is missing or blank, or normalize gave None."
         )
     return np.flatnonzero(answers)
-
-
-def _warn_of_silent_voters(table: GradedAnswers, are_counted: bool) -> None:
-    silent = table.silent_voters()
-    if not silent:
-        return
-    later = "still count toward an answer's number of voters" if are_counted else "are ignored"
-    warn(
-        f"The voters {listed(silent)} have no vote on any of these rows, and get weight 0."
-        f" That is {len(silent)} of {len(table.names)}. Their later answers {later}."
-    )
 
 
 def _automatic_omega(groups: Array) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._io.classes import ClassCoding
+from .._io.rows import as_rows
 from .._messages import listed
 from .._table.labelled import LabelledTable
 from .._table.shares import true_share
@@ -27,6 +28,8 @@ def certify(vote: Vote, X: Any, y: ArrayLike, method_name: str, request: Request
     """The names of the method and of the loss are valid ones."""
     delta, max_risk = check_promise(request.delta, request.max_risk)
     request = replace(request, delta=delta, max_risk=max_risk)
+    X = as_rows(X)
+    vote = vote.admitting(X)
     method = _choose_method(vote, method_name, request)
     source = vote.read_labelled(X, y, voter_indices=method.voter_indices)
     unknown_labels = []
@@ -83,7 +86,14 @@ def _choose_method(vote: Vote, name: str, request: Request) -> Method:
     if method.needs_plain_vote and overruled_by:
         raise ValueError(
             f"method={name!r} bounds the plain weighted vote, but with {overruled_by} this"
-            " model predicts otherwise. Use method='holdout', on fresh rows."
+            " model predicts otherwise. Use method='holdout', on fresh rows; or fit the plain vote,"
+            " with calibration=None."
+        )
+    if method.needs_plain_vote and vote.history.prior_from_votes:
+        raise ValueError(
+            f"method={name!r} needs a prior that was fixed before the rows were seen, but fit"
+            " learned it from the votes. Use method='holdout', on fresh rows; or fit on the"
+            " labelled rows alone."
         )
     if method.needs_plain_vote and vote.weights[vote.prior == 0].any():
         raise ValueError(

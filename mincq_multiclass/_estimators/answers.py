@@ -22,6 +22,7 @@ from .._io.layout import Layout
 from .._io.names import as_bunch
 from .._io.numbers import check_weights
 from .._io.outputs import WideTable
+from .._io.rows import as_rows
 from .._io.stored_fit import with_coverage
 from .._table.answers import GradedAnswers
 from .._theory.bounds import Bounds
@@ -115,10 +116,11 @@ class MinCqAnswerEnsemble(BaseEstimator):
         """
         self._check_params()
         omega = None if is_keyword(self.omega, "auto") else check_omega(self.omega)
+        X = as_rows(X)
         wide = WideTable(X, as_written=True)
         names = wide.names
         layout = Layout(names, named=wide.given_names is not None)
-        table = read_graded_answers(wide, y, layout, names, self.normalize)
+        table = read_graded_answers(X, y, layout, names, self.normalize)
 
         weighing = weigh(table, omega, self.max_voters)
         called = table.select(weighing.called)
@@ -164,7 +166,8 @@ class MinCqAnswerEnsemble(BaseEstimator):
         answers : ndarray of objects, of shape (n_rows,)
             The answers, with None where no voter answered.
         """
-        panel = self._panel()
+        X = as_rows(X)
+        panel = self._panel().admitting(X)
         return panel.predict(panel.read(X))
 
     @documented
@@ -182,7 +185,8 @@ class MinCqAnswerEnsemble(BaseEstimator):
         confidence : ndarray of shape (n_rows,)
             The probabilities, with 0 where no voter answered.
         """
-        panel = self._panel()
+        X = as_rows(X)
+        panel = self._panel().admitting(X)
         return panel.choose(panel.read(X)).confidence
 
     @documented
@@ -199,7 +203,8 @@ class MinCqAnswerEnsemble(BaseEstimator):
         score : float
             The accuracy. A row on which no voter answered is an error.
         """
-        panel = self._panel()
+        X = as_rows(X)
+        panel = self._panel().admitting(X)
         errors, _ = panel.errors_and_confidence(panel.read_graded(X, y))
         return float(np.mean(~errors))
 
@@ -220,7 +225,8 @@ class MinCqAnswerEnsemble(BaseEstimator):
         bounds : MulticlassBounds
             The figures, as attributes and through `as_dict()`.
         """
-        panel = self._panel()
+        X = as_rows(X)
+        panel = self._panel().admitting(X)
         return panel.ranked_shares(panel.read_graded(X, y)).bounds()
 
     @documented
@@ -254,7 +260,8 @@ class MinCqAnswerEnsemble(BaseEstimator):
         certificate : Certificate
             The holdout bound is its `risk_bound`. It prints as one sentence.
         """
-        panel = self._panel()
+        X = as_rows(X)
+        panel = self._panel().admitting(X)
         return panel.certify(panel.read_graded(X, y), delta, max_risk, assume_fresh)
 
     def _check_params(self) -> None:
@@ -279,6 +286,7 @@ class MinCqAnswerEnsemble(BaseEstimator):
             normalize=self._normalize,
             layout=Layout(**self._layout),
             seen=RowHashes(**self._seen),
+            admits_newcomers=len(names) == len(self._layout["names"]),
         )
 
     def __sklearn_tags__(self) -> Tags:
@@ -296,10 +304,10 @@ class MinCqAnswerEnsemble(BaseEstimator):
         super().__setstate__(migrate_answers(state))
 
 
-def panel_of(estimator: object) -> Panel | None:
+def panel_of(estimator: object, X: Any = None) -> Panel | None:
     """The panel of a fitted ensemble, or of a pipeline or search that ends in one."""
     last = final_step(estimator)
-    return last._panel() if isinstance(last, MinCqAnswerEnsemble) else None
+    return last._panel().admitting(X) if isinstance(last, MinCqAnswerEnsemble) else None
 
 
 def _voter_results(table: GradedAnswers, weighing: Weighing) -> dict[str, Array]:

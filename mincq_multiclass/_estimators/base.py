@@ -1,6 +1,5 @@
 """`fit`, which the two classifiers share."""
 
-from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar, TypeVar
 
@@ -14,13 +13,13 @@ from .._decision.rule_learner import DecisionSettings, Learned, RuleLearner
 from .._docstrings import documented
 from .._io.classes import ClassCoding, check_learnable
 from .._io.labels import Coding
+from .._io.long import LongTable
 from .._io.names import as_bunch
 from .._io.numbers import check_distribution, check_weights
-from .._io.outputs import WideTable
 from .._io.parameters import in_voter_order
-from .._io.rows import as_rows, check_same_ids, describe_columns, ids_of
+from .._io.rows import as_rows, check_same_ids, describe_columns, ids_of, is_empty
 from .._io.stored_fit import read_stored_in_fit
-from .._io.targets import targets_by_id, targets_by_position
+from .._io.targets import targets_by_position
 from .._typing import Array
 from .._validation import check_choice, is_integer
 from .._vote import History
@@ -38,7 +37,7 @@ from .._voters.voter import (
     list_voters,
     named_pairs,
 )
-from .._weights.learner import WeightLearner
+from .._weights.learner import WeightLearner, check_pool_size
 from .composition import RESERVED_NAMES, Routed
 from .fitted import FittedVote
 from .record import FitRecord
@@ -54,7 +53,7 @@ class BaseMinCq(FittedVote):
     def fit(
         self: Self,
         X: Any,
-        y: ArrayLike,
+        y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         **fit_params: Any,
@@ -67,7 +66,10 @@ class BaseMinCq(FittedVote):
         Parameters
         ----------
         {X}
-        {y}
+        y : array-like of shape (n_rows,) or (n_rows, n_labels), default=None
+            Class labels. Multi-label: an indicator matrix of 0 and 1, booleans, or -1 and 1. For
+            stored votes, a missing cell has no label, and None means that no row has one; a
+            shorter Series, frame or dict is joined to the rows by id.
         sample_weight : array-like of shape (n_rows,), default=None
             The weight of each row, in learning the vote and in training the voters. A voter that
             takes none is trained without, with a warning.
@@ -86,8 +88,10 @@ class BaseMinCq(FittedVote):
         routed = self._route(sample_weight, groups, fit_params)
         if is_precomputed(self.estimators):
             check_same_ids(ids_of(X), groups=groups)
-            return self._fit(X, self._stored_pool(X, y, routed))
+            return self._fit(X, self._stored_pool(X, None if is_empty(y) else y, routed))
 
+        if isinstance(X, LongTable):
+            raise ValueError("A LongTable holds stored votes. Set estimators='precomputed'.")
         voters = self._live_voters()
         coding = self._coding(y, voters)
         try:
@@ -104,11 +108,11 @@ class BaseMinCq(FittedVote):
 
         # 2. Vote out of fold.
         held_out: HeldOut | NoVotes = NoVotes(None)
-        if learner.needs_rows:
+        if learner.needs_rows or not pool.targets.has_label().all():
             held_out = pool.held_out_votes(learner)
         if isinstance(held_out, HeldOut):
             entrants = held_out.voter_indices
-            if len(entrants) > 1 or learner.needs_votes:
+            if isinstance(pool, VoterPool) and (len(entrants) > 1 or learner.needs_votes):
                 entered = [pool.voters[j] for j in entrants]
                 refuse_training_rows(entered, pool.rows(entrants), pool.weight)
             learner, held_out = sparing_left_out_classes(learner, pool, held_out)
@@ -132,7 +136,7 @@ class BaseMinCq(FittedVote):
         feature_names = state.get("feature_names_in_")
         n_voted = held_out.n_distinct_rows if isinstance(held_out, HeldOut) else len(pool.y)
         history = _history(pool, learned, len(listed), learner.max_voters, n_voted, feature_names)
-        prior = weight_learner.prior[learned.kept] * learned.is_entrant
+        prior = learned.prior
         state["_record"] = _fit_record(pool, voters, learned, learner.settings, prior, history)
         for stale in "n_features_in_", "feature_names_in_", "label_names_in_":
             self.__dict__.pop(stale, None)
@@ -188,13 +192,34 @@ class BaseMinCq(FittedVote):
         races = self.race and not all(voter.frozen for voter in pool.voters)
         if budget is not None and budget >= len(weight_learner.voter_indices) and not races:
             budget = None
-        return RuleLearner(weight_learner, budget, self.calibration, self._decision_settings(pool))
+        settings = self._decision_settings(pool)
+        learner = RuleLearner(
+            weight_learner, budget, self._calibration(pool), settings, self.weights is not None
+        )
+        if len(pool.targets.counted_rows()) == 0:
+            _refuse_what_needs_labels(learner, self.max_voters)
+        if learner.calibration or not all(voter.frozen for voter in pool.voters):
+            check_learnable(pool.targets)
+        if learner.needs_rows and not (isinstance(pool, StoredPool) and pool.votes.layout.long):
+            check_pool_size(len(learner.voter_indices))
+        if self.margin == "joint" and pool.targets.has_gaps_within_rows():
+            raise ValueError(
+                "margin='joint' judges all the labels of a row together, but some rows of y have"
+                " only some of theirs. Use margin='labelwise', or leave those rows unlabelled."
+            )
+        return learner
 
-    def _stored_pool(self, X: Any, y: ArrayLike, routed: Routed) -> Pool:
-        read_targets = partial(targets_by_id, X=X, y=y, sample_weight=routed.sample_weight)
-        table, targets = read_stored_in_fit(WideTable(X), self._coding(y, []), read_targets)
-        if self.calibration:
-            check_learnable(targets)
+    def _calibration(self, pool: Pool) -> str | None:
+        if self.calibration != "auto":
+            return self.calibration
+        if getattr(self, "decision", None) is not None:
+            return "classwise"
+        if not isinstance(pool, StoredPool) or self.alpha == np.inf:
+            return None
+        return "classwise" if pool.has_hard_votes() else None
+
+    def _stored_pool(self, X: Any, y: Any, routed: Routed) -> Pool:
+        table, targets = read_stored_in_fit(X, y, routed.sample_weight, self._coding(y, []))
         adapter = self._adapter_type(table.coding, soft=self.voting == "soft" or table.is_soft)
         return StoredPool(table, targets, adapter)
 
@@ -206,11 +231,9 @@ class BaseMinCq(FittedVote):
         return voters
 
     def _live_pool(
-        self, voters: list[Voter], coding: Coding, X: Any, y: ArrayLike, routed: Routed
+        self, voters: list[Voter], coding: Coding, X: Any, y: Any, routed: Routed
     ) -> Pool:
         targets = targets_by_position(coding, X, y, routed.sample_weight)
-        if self.calibration or not all(voter.frozen for voter in voters):
-            check_learnable(targets)
         adapter = self._adapter_type(coding, soft=self.voting == "soft")
         adapter, voters = adapter.with_voters(voters, X, targets)
         if len(adapter.classes) > len(coding.classes):
@@ -230,7 +253,7 @@ class BaseMinCq(FittedVote):
         adapter.check_pairings(called, X, targets)
         return pool
 
-    def _coding(self, y: ArrayLike, voters: list[Voter]) -> Coding:
+    def _coding(self, y: Any, voters: list[Voter]) -> Coding:
         """Find the classes or labels of y, for these live voters."""
         raise NotImplementedError
 
@@ -252,11 +275,27 @@ class BaseMinCq(FittedVote):
             "named_estimators_": as_bunch({name: models.get(name, "drop") for name in names}),
             "weights_": program.weights,
             "named_weights_": as_bunch(dict(zip(models, program.weights.tolist(), strict=True))),
+            "calibration_": learned.rule.calibration_name,
             "omega_": program.omega,
             "alpha_": program.alpha,
             "margin_": program.margin,
             "objective_": program.objective,
         }
+
+
+def _refuse_what_needs_labels(learner: RuleLearner, max_voters: int | None) -> None:
+    settings = learner.settings
+    given = {
+        "decision": settings.decision,
+        "class_weight": settings.class_weights,
+        "a tuned threshold": settings.f1,
+        "max_voters": max_voters,
+    }
+    for name, value in given.items():
+        if value is not None:
+            raise ValueError(
+                f"{name} needs labels, and no row of y has one. Label some, or leave it out."
+            )
 
 
 def _history(
@@ -269,20 +308,22 @@ def _history(
 ) -> History:
     errors = None
     if summary := learned.summary:
-        warn_of_flawless_voters([pool.voters[j] for j in learned.entrants], summary, n_voted)
+        warn_of_flawless_voters([pool.voters[j] for j in learned.summarised], summary, n_voted)
         least_errors = np.minimum(summary.row_errors, summary.weighted_row_errors)
         # A voter that answers more often later has not seen the rows, so a gap is no error here.
         wrong_votes = np.maximum(least_errors - (1 - summary.coverage), 0)
-        errors = spread(wrong_votes, learned.entrants, len(pool.voters), np.nan)[learned.kept]
-    rows = pool.rows(learned.kept[learned.called])
+        errors = spread(wrong_votes, learned.summarised, len(pool.voters), np.nan)[learned.kept]
+    labelled = np.flatnonzero(pool.targets.has_label())
+    rows = pool.rows(learned.kept[learned.called]).take(labelled)
     kept = [pool.voters[j] for j in learned.kept]
     return History(
         pool_size=pool_size,
         n_chosen=min(pool_size, max_voters or pool_size),
         trained_a_voter=not all(voter.frozen for voter in pool.voters),
         fingerprint=None,
-        seen=record_rows(rows, pool.y, feature_names, kept, errors, n_voted),
+        seen=record_rows(rows, pool.y[labelled], feature_names, kept, errors, n_voted),
         classes_from_y=rows.has_open_classes,
+        prior_from_votes=learned.prior_from_votes,
     )
 
 

@@ -21,8 +21,8 @@ from .._theory.certificates import Certificate
 from .._typing import Array
 from .._validation import check_probability, is_number
 from .._vote import Vote
+from .._voters.reader import StoredReader
 from .._voters.voter import final_input, final_step
-from .._warnings import warn
 from .fitted import vote_of
 from .wrapper import FittedWrapper, accuracy, snapshot
 
@@ -190,10 +190,14 @@ class CascadeClassifier(FittedWrapper):
     def _decisions(self, X: Any, ask: Ask | None) -> Array:
         self._check_fitted()
         vote = _vote_in(self._model)
-        asker = make_asker(vote, as_rows(X), ask, prepare=partial(final_input, self._model))
+        X = as_rows(X)
+        asker = make_asker(vote, X, ask, prepare=partial(final_input, self._model))
         plan = restore(self._plan)
         parts = [plan.run(vote, asker, rows) for rows in batches(vote, np.arange(asker.n_rows))]
-        return np.concatenate([part.decisions for part in parts])
+        decisions = np.concatenate([part.decisions for part in parts])
+        if ask is None and isinstance(vote.reader, StoredReader):
+            _hear_newcomers(vote, final_input(self._model, X), decisions)
+        return decisions
 
     def _check_vote(self) -> None:
         vote = _vote_in(self.estimator)
@@ -206,7 +210,7 @@ class CascadeClassifier(FittedWrapper):
             raise ValueError(
                 f"max_disagreement=0 needs the plain weighted vote, but with"
                 f" {vote.rule.overruling_setting} this one decides otherwise. Allow a small"
-                " disagreement, such as 0.005."
+                " disagreement, such as 0.005; or fit the plain vote, with calibration=None."
             )
 
     def _checked_costs(self, vote: Vote) -> Array | None:
@@ -247,20 +251,26 @@ def _vote_in(estimator: Any) -> Vote:
 
 
 def _with_late_voters(costs: dict[str, Any], vote: Vote) -> dict[str, Any]:
-    """A voter that had no vote in the vote's `fit` may have no known cost yet."""
-    late = [vote.names[j] for j in np.flatnonzero(vote.prior == 0) if vote.names[j] not in costs]
-    if not (late and costs and vote.rule.classwise):
-        return costs
-    warn(
-        f"costs lacks the voters {listed(late)}, which had no vote in fit. They get the largest"
-        " cost."
-    )
-    return costs | dict.fromkeys(late, max(costs.values()))
+    """Give the largest cost to a voter with no cost that had no vote in the vote's `fit`."""
+    late = [vote.names[j] for j in np.flatnonzero(vote.prior == 0)] if costs else []
+    return dict.fromkeys(late, max(costs.values(), default=0)) | costs
+
+
+def _hear_newcomers(vote: Vote, X: Any, decisions: Array) -> None:
+    """Give the full vote's decision, in place, to the rows with a voter that no stage knows."""
+    whole = vote.admitting(X)
+    if whole is vote:
+        return
+    table = whole.read(X)
+    is_new = 1.0 * (whole.called >= len(vote.voters))
+    rows = np.flatnonzero(table.gather(lambda part: part.votes().cast_weight(is_new)[:, 0]))
+    if len(rows):
+        decisions[rows] = table.take(rows).gather(whole.rule.decisions, whole.rule.width(table))
 
 
 def _guard(vote: Vote, X: Any, y: ArrayLike | None, assume_fresh: bool) -> str | None:
     """Refuse rows that look seen, or return the doubt that `assume_fresh` has overruled."""
-    if y is None:
+    if y is None or vote.targets(X, y).is_labelled is not None:
         return check_rows(vote, vote.read(X), None, assume_fresh)
     _, doubt = guarded_map(vote, vote.read_labelled(X, y), _nothing, assume_fresh)
     return doubt

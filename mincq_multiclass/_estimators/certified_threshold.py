@@ -161,7 +161,9 @@ class CertifiedThresholdClassifier(FittedWrapper):
             sign = sign_from_leaves([voter], partial(take, X), np.arange(len(truth)))
             doubt = refuse_unless_vouched(Doubt(sign) if sign else None, self.assume_fresh)
         else:
-            source = replace(vote, adapter=adapter).read_labelled(final_input(model, X), y)
+            inputs = final_input(model, X)
+            vote = vote.admitting(inputs)
+            source = replace(vote, adapter=adapter).read_labelled(inputs, y)
             examine = partial(_probabilities, vote.rule)
             parts, doubt = guarded_map(vote, source, examine, self.assume_fresh)
             truth = source.y

@@ -119,6 +119,7 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
             tags.input_tags.sparse = all(own.sparse for own in inputs)
             tags.input_tags.positive_only = any(own.positive_only for own in inputs)
         if is_precomputed(self.estimators):
+            tags.target_tags.required = False
             tags.input_tags.allow_nan = True
             tags.input_tags.three_d_array = True
             tags.input_tags.string = True

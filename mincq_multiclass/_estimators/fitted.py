@@ -17,6 +17,7 @@ from .._docstrings import documented
 from .._io.names import as_bunch
 from .._io.numbers import check_distribution
 from .._io.parameters import in_voter_order
+from .._io.rows import as_rows
 from .._table.shares import TIE
 from .._table.table import VoteTable
 from .._theory.bounds import Bounds
@@ -136,7 +137,8 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         score : float
             The accuracy.
         """
-        vote = self._vote()
+        X = as_rows(X)
+        vote = self._vote().admitting(X)
         return vote.accuracy(vote.read_labelled(X, y, sample_weight))
 
     @documented
@@ -162,7 +164,8 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         bounds : MulticlassBounds or MultiLabelBounds
             The figures, as attributes and through `as_dict()`.
         """
-        vote = self._vote()
+        X = as_rows(X)
+        vote = self._vote().admitting(X)
         return vote.bounds(vote.read_labelled(X, y, sample_weight), omega)
 
     @documented

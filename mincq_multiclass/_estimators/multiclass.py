@@ -116,7 +116,7 @@ class MinCqMulticlassClassifier(BaseMinCq):
         max_weight: float | None = None,
         max_voters: int | None = None,
         race: bool = False,
-        calibration: str | None = None,
+        calibration: str | None = "auto",
         class_weight: dict[Any, float] | str | None = None,
         decision: str | ArrayLike | None = None,
         classes: ArrayLike | None = None,
@@ -286,7 +286,7 @@ class MinCqMulticlassClassifier(BaseMinCq):
 
     def _check_learned(self, pool: Pool, learned: Learned, coverage: Array) -> None:
         called = learned.kept[learned.called]
-        source = LabelledTable.of(pool.rows(called), pool.y, pool.weight)
+        source = LabelledTable(pool.rows(called), pool.targets)
         rule = learned.rule.select(learned.called)
         warn_of_rows_without_vote(source, rule, coverage[called], pool.adapter.classes)
 

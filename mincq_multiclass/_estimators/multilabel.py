@@ -107,7 +107,7 @@ class MinCqMultiLabelClassifier(BaseMinCq):
         max_weight: float | None = None,
         max_voters: int | None = None,
         race: bool = False,
-        calibration: str | None = None,
+        calibration: str | None = "auto",
         threshold: float | ArrayLike | str = 0.5,
         min_labels: int = 0,
         cv: Any = None,

@@ -55,6 +55,7 @@ class FitRecord:
             "_trained_a_voter": self.history.trained_a_voter,
             "_fingerprint": self.history.fingerprint,
             "_classes_from_y": self.history.classes_from_y,
+            "_prior_from_votes": self.history.prior_from_votes,
             "_seen": _fields(self.history.seen),
         }
 
@@ -80,6 +81,7 @@ class FitRecord:
                 trained_a_voter=state.pop("_trained_a_voter"),
                 fingerprint=state.pop("_fingerprint"),
                 classes_from_y=state.pop("_classes_from_y"),
+                prior_from_votes=state.pop("_prior_from_votes"),
                 seen=None if seen is None else SeenRows(**seen),
             ),
         )

@@ -71,7 +71,7 @@ def predicted_shares(
     estimator: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
 ) -> PredictedShares:
     X = as_rows(X)
-    if panel := panel_of(estimator):
+    if panel := panel_of(estimator, X):
         predicted = panel.ranked_shares(panel.read_graded(final_input(estimator, X), y))
         return predicted._replace(weight=check_sample_weight(sample_weight, len(predicted.truth)))
     check_has_probabilities(estimator, "C-bounds")

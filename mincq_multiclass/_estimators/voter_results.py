@@ -24,9 +24,13 @@ def voter_results(
     }
     if isinstance(held_out, HeldOut) and learned.summary is not None:
         # A later heat has seen more rows, and replaces the figures of the voters still in it.
-        for heat in *held_out.heats, Heat(learned.entrants, learned.summary, len(held_out.folds)):
+        for heat in *held_out.heats, Heat(learned.summarised, learned.summary, len(held_out.folds)):
             _enter(table, heat, learned.program.margin)
-    else:
+    if (
+        learned.summary is None
+        or len(learned.summarised) < len(listed)
+        or pool.targets.is_labelled is not None
+    ):
         table["coverage"][listed] = pool.coverage(listed)
     return {title: column[listed] for title, column in table.items()}
 

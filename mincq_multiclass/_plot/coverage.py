@@ -135,7 +135,7 @@ def _examine(
 ) -> tuple[Array, Array, Certificate | None]:
     """Each row's error and confidence, and the certificate if one is asked for."""
     certificate = None
-    if panel := panel_of(estimator):
+    if panel := panel_of(estimator, X):
         table = panel.read_graded(final_input(estimator, X), y)
         if request.max_risk is not None:
             certificate = panel.certify(
@@ -151,6 +151,7 @@ def _examine(
     X = final_input(estimator, X)
     if request.max_risk is not None:
         certificate = certify(vote, X, y, "holdout", request)
+    vote = vote.admitting(X)
     source = vote.read_labelled(X, y)
     probabilities = source.table.gather(vote.rule.probabilities, vote.rule.width(source.table))
     decisions = vote.rule.decide(probabilities)

@@ -11,6 +11,7 @@ from .._decision.rule_learner import RuleLearner
 from .._io.rows import take
 from .._table.labelled import LabelledTable
 from .._table.table import VoteTable
+from .._table.targets import Targets
 from .._typing import Array
 from .._warnings import warn
 from .adapter import VoterAdapter
@@ -51,6 +52,7 @@ class NoVotes:
 class Pool(Protocol):
     adapter: VoterAdapter
     voters: list[Voter]
+    targets: Targets
     y: Array
     weight: Array | None
 
@@ -83,6 +85,7 @@ class VoterPool:
     ) -> None:
         self.adapter = trainer.adapter
         self.voters = voters
+        self.targets = Targets(trainer.y, weight)
         self.y = trainer.y
         self.trainer = trainer
         self.weight = weight

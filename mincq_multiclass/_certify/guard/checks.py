@@ -16,7 +16,7 @@ from ..._vote import SeenRows, Vote
 from ..._voters.ensembles import BAG_ROWS, EnsembleMember
 from ..._voters.voter import final_step
 from . import signs
-from .digests import fingerprint, hash_labels
+from .digests import fingerprint, hash_ids, hash_labels
 from .doubts import FITS_ROWS, Doubt, find_doubt, refuse_unless_vouched
 from .leaves import sign_from_leaves
 from .record import RowHashes, hashed_rows, label_digest, row_hashes
@@ -85,16 +85,30 @@ def check_rows(
         is_same = must_be_fresh and fingerprint(rows.sample, y) == history.fingerprint
         doubt = Doubt(FITS_ROWS, is_proof=True) if is_same else None
     else:
+        given = row_hashes(rows, y, np.arange(rows.n_rows), vote.feature_names, seen.all_votes)
         doubt = find_doubt(
             RowHashes(seen.hashes, seen.unlabelled, seen.rounded),
-            row_hashes(rows, y, np.arange(rows.n_rows), vote.feature_names, seen.all_votes),
+            given,
             must_be_fresh=must_be_fresh,
             n_truths=rows.n_outputs if y is None else len(np.unique(hash_labels(y))),
             are_votes=rows.may_have_gaps,
             other_signs=_other_signs(vote, seen, rows, y if must_be_fresh else None),
         )
+        if doubt is None and must_be_fresh and _repeats_labelled_rows(seen, rows, given):
+            doubt = Doubt("some have the id and the votes of a row that fit had a label for")
     learned = history.trained_a_voter or seen is None or seen.learned
     return refuse_unless_vouched(doubt, assume_fresh, learned, advice)
+
+
+def _repeats_labelled_rows(seen: SeenRows, rows: VoteTable, given: RowHashes) -> bool:
+    ids = rows.row_ids(np.arange(rows.n_rows), with_default=False)
+    if ids is None or seen.ids is None or seen.unlabelled is None or given.unlabelled is None:
+        return False
+    _, known, new = np.intersect1d(seen.ids, hash_ids(ids), return_indices=True)
+    are_same = seen.unlabelled[known] == given.unlabelled[new]
+    # Another file may well number its rows alike, but hardly name them alike.
+    are_numbers = all(isinstance(ids[row], int) for row in new)
+    return signs.beyond_chance(are_same, seen.unlabelled, given.unlabelled, are_numbers)
 
 
 def _other_signs(vote: Vote, seen: SeenRows, rows: VoteTable, y: Array | None) -> Iterator[str]:

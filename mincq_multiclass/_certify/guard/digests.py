@@ -4,7 +4,7 @@ Pickled models hold them, so the recipes must not change.
 """
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache
 from typing import Any
 from zlib import crc32
@@ -57,10 +57,16 @@ def hash_cells(X: Any, names: Array | None, decimals: int | None = None) -> Arra
 
 def hash_labels(y: Array) -> Array:
     """What each row's label adds to the hash of its cells."""
-    labels = y.reshape(len(y), -1)
+    labels = y[:, None] if y.ndim == 1 else y
     keys = ~_keys(labels.shape[1])
     parts = row_chunks(*labels.shape)
     return np.concatenate([labels[rows].astype(np.uint64) @ keys for rows in parts])
+
+
+def hash_ids(ids: list[Hashable]) -> Array:
+    """Compute 64 bits for each id."""
+    digests = [hashlib.blake2b(ascii(id_).encode(), digest_size=8).digest() for id_ in ids]
+    return np.frombuffer(b"".join(digests), "<u8")
 
 
 def shortened(hashes: Array) -> Array:

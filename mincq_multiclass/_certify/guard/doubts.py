@@ -35,11 +35,11 @@ def find_doubt(
     pairs = [
         (old, new)
         for old, new in zip(known, given, strict=True)
-        if old is not None and new is not None
+        if old is not None and new is not None and len(old)
     ]
     if must_be_fresh:
         for old, new in (known.labelled, given.labelled), (known.unlabelled, given.unlabelled):
-            if old is None or new is None:
+            if old is None or new is None or len(old) == 0:
                 continue
             if np.array_equal(old, new[hashed_rows(len(new), len(old))]):
                 return Doubt(FITS_ROWS, signs.is_distinctive(old, n_truths))

@@ -13,7 +13,7 @@ from ..._vote import SeenRows
 from ..._voters.voter import Voter
 from ..._warnings import warn
 from ..._weights.moments import Summary
-from .digests import hash_cells, hash_labels, shortened
+from .digests import hash_cells, hash_ids, hash_labels, shortened
 from .leaves import sign_from_leaves
 from .signs import SUSPICIOUS_ROWS
 
@@ -42,6 +42,7 @@ def record_rows(
     """`errors` are those of the voters on the `n_voted` rows, if any were learned from."""
     hashes = row_hashes(rows, y, hashed_rows(len(y)), feature_names, rows.needs_whole_sample)
     assert hashes.labelled is not None
+    ids = rows.row_ids(hashed_rows(len(y)), with_default=True)
     return SeenRows(
         hashes=hashes.labelled,
         came_fitted=np.array([voter.frozen for voter in voters]),
@@ -52,6 +53,7 @@ def record_rows(
         unlabelled=hashes.unlabelled,
         label_digest=label_digest(y),
         all_votes=rows.needs_whole_sample,
+        ids=None if ids is None else hash_ids(ids),
     )
 
 
@@ -64,6 +66,8 @@ def row_hashes(
     rows: VoteTable, y: Array | None, sample: Array, names: Array | None, all_votes: bool
 ) -> RowHashes:
     """Compute 32 bits for each row of the sample. `all_votes` is the recipe of `SeenRows`."""
+    if len(sample) == 0:
+        return RowHashes(*np.empty((3, 0), np.uint32))
     take = rows.whole_sample if all_votes else rows.sample
     chunk_rows = rows.slices(1024)[0].stop
     parts = []

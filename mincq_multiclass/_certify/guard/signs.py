@@ -3,12 +3,15 @@
 import math
 
 import numpy as np
+from scipy.special import bdtrc
 
 from ..._theory.limits import kl, kl_lower, kl_upper
 from ..._typing import Array
 
 # A sign counts if fresh rows would give it less often than this.
 _CHANCE = 1e-5
+# The same for the sign from ids, which often has only a few rows to go by.
+_ID_CHANCE = 1e-3
 # A voter that makes no error on this many rows has probably seen them.
 SUSPICIOUS_ROWS = 100
 # With fewer patterns of votes than this, honest rows can repeat every one of them.
@@ -30,6 +33,20 @@ def overlap(known: Array, given: Array) -> bool:
     found = (np.isin(values[telling], known) & np.isin(values[telling], given)).mean()
     expected = chance[telling].mean()
     return bool(found > expected and telling.sum() * kl(found, expected) > -math.log(_CHANCE))
+
+
+def beyond_chance(are_same: Array, known: Array, given: Array, may_coincide: bool) -> bool:
+    """Tell whether rows with the same id mostly have the same hash too, more than chance explains.
+
+    Unless ids `may_coincide` between two samples, one such row is enough.
+    """
+    n_same = np.count_nonzero(are_same)
+    if 2 * n_same <= len(are_same):
+        return False
+    values, counts = np.unique(known, return_counts=True)
+    places = np.searchsorted(values, given).clip(max=len(values) - 1)
+    chance = np.mean(counts[places] * (values[places] == given)) / len(known)
+    return not may_coincide or bool(bdtrc(n_same - 1, len(are_same), chance) < _ID_CHANCE)
 
 
 def repeats(known: Array, given: Array, are_votes: bool = False) -> bool:
