@@ -6,6 +6,7 @@ from ._estimators.cascade import CascadeClassifier
 from ._estimators.certified_threshold import CertifiedThresholdClassifier
 from ._estimators.multiclass import MinCqMulticlassClassifier
 from ._estimators.multilabel import MinCqMultiLabelClassifier
+from ._estimators.prevalence import Prevalence, estimate_prevalence
 from ._estimators.scorer import cbound_scorer
 from ._io.long import LongTable
 from ._onnx.export import export_onnx
@@ -34,10 +35,12 @@ __all__ = [
     "MinCqMulticlassClassifier",
     "MultiLabelBounds",
     "MulticlassBounds",
+    "Prevalence",
     "VacuousBoundWarning",
     "WeightsDisplay",
     "cbound_scorer",
     "cbounds",
+    "estimate_prevalence",
     "export_onnx",
     "learn_weights",
     "register_onnx_converter",

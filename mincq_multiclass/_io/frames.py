@@ -90,6 +90,13 @@ def select_columns(table: Any, names: list[Any]) -> Any:
     return table.select(names) if is_arrow(table) else table[names]
 
 
+def frame_like(frame: Any, values: Array) -> Any:
+    """Make a frame of the same library, and with the same column names, that holds other values."""
+    columns = dict(zip(all_column_names(frame) or [], values.T, strict=True))
+    backend = nw.get_native_namespace(_wrapped(frame))
+    return nw.from_dict(columns, backend=backend).to_native()  # type: ignore[arg-type]
+
+
 def take_arrow(values: Any, rows: Any) -> Any:
     """Take rows of pyarrow's containers. It cannot do so for views, which become plain text."""
     pa = dependencies.get_pyarrow()

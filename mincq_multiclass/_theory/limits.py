@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv, rel_entr
+from scipy.special import betaincinv, ndtri, rel_entr
 
 from .._typing import Array
 
@@ -37,6 +37,14 @@ def clopper_pearson(errors: ArrayLike, n: ArrayLike, delta: float) -> Array:
     """The exact upper limit on an error rate. With no right answer, or no rows, it is 1."""
     right = np.subtract(n, errors)
     return np.where(right > 0, 1 - betaincinv(np.maximum(right, 1), np.add(errors, 1), delta), 1.0)
+
+
+def wilson(rate: Array, n: Array | int, delta: float) -> tuple[Array, Array]:
+    """Compute both ends of Wilson's interval for a rate on n rows. With no row, they are NaN."""
+    added = ndtri(1 - delta / 2) ** 2
+    centre = (n * rate + added / 2) / (n + added)
+    half_width = np.sqrt(added * (n * rate * (1 - rate) + added / 4)) / (n + added)
+    return np.clip(centre - half_width, 0, rate), np.clip(centre + half_width, rate, 1)
 
 
 def flawless_rows_needed(success_rate: float, delta: float) -> int:
