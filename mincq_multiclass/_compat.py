@@ -69,6 +69,7 @@ def migrate_answers(state: dict[str, Any]) -> dict[str, Any]:
     state = dict(state)
     if _pop_format(state) <= 4 and "weights_" in state:
         state["_normalize"] = state["normalize"]
+        state["voter_results_"] = _results_of_format_4(state["voter_results_"])
         state["_layout"] = _layout_of_format_4(state["_layout"]) | {"tuple_answers": True}
         state["_seen"] = {name: state["_seen"][name] for name in ("labelled", "unlabelled")}
     return state
@@ -103,6 +104,7 @@ def _from_format_4(state: dict[str, Any]) -> dict[str, Any]:
     if state["_seen"]:
         state["_seen"] = state["_seen"] | {"all_votes": False}
 
+    state["voter_results_"] = _results_of_format_4(state["voter_results_"])
     state["_prior_from_votes"] = False
     calibration = state["_calibration"]
     is_classwise = calibration is not None and calibration.get("trust") is not None
@@ -116,6 +118,11 @@ def _from_format_4(state: dict[str, Any]) -> dict[str, Any]:
     is_multilabel = "thresholds_" in state
     state["_coding"] = {"names": names} if is_multilabel else {"is_declared": is_declared}
     return state
+
+
+def _results_of_format_4(results: dict[str, Any]) -> dict[str, Any]:
+    added = ["risk_low", "risk_high", "estimated_risk", "n_votes", "n_labelled"]
+    return results | {title: np.full(len(results["name"]), np.nan) for title in added}
 
 
 def _layout_of_format_4(layout: dict[str, Any]) -> dict[str, Any]:

@@ -28,15 +28,16 @@ X : array-like, sparse matrix, frame, dict or list, of n_rows rows
     `feature_names_in_`. With `estimators="precomputed"`, their predictions.""",
     "y": """\
 y : array-like of shape (n_rows,) or (n_rows, n_labels)
-    Class labels. Multi-label: an indicator matrix of 0 and 1, booleans, or -1 and 1.""",
+    Class labels. Multi-label: an indicator matrix of 0 and 1, booleans, or -1 and 1. Of stored
+    votes, only the rows that have their label, or all their labels, are used.""",
     "answers": """\
-X : frame, dict, list of row dicts or array-like, of shape (n_rows, n_voters)
+X : frame, LongTable, dict, list of row dicts or array-like, of shape (n_rows, n_voters)
     The voters' answers, matched by name if they have names. A missing value or blank text is
     no answer.""",
     "right_answers": """\
 y : array-like of n_rows rows
     Each row's right answer, or a list or set of them. An empty list says that no voter is
-    right.""",
+    right. A row whose answer is missing is skipped.""",
     "model": """\
 estimator : classifier
     A fitted classifier or pipeline that has `predict_proba` and `classes_`.""",
@@ -71,7 +72,8 @@ estimators : list of (str, classifier) or "precomputed"
     The voters. Wrap a fitted one in `FrozenEstimator`, or see `cv`; "drop" leaves one out.
     "precomputed" makes X the voters' predictions: a table of labels, or of the second of two
     classes' probabilities; an array of shape (n_rows, n_voters, n_outputs); a dict of each
-    voter's output; or a frame with (voter, class) columns. A missing vote is an abstention.""",
+    voter's output; a frame with (voter, class) columns; or a `LongTable`. A missing vote is an
+    abstention.""",
     "voting": """\
 voting : {"hard", "soft"}, default="hard"
     Whether voters give labels or probabilities. Soft voting is usually more accurate; under
@@ -80,8 +82,8 @@ voting : {"hard", "soft"}, default="hard"
     "weights": """\
 weights : array-like of shape (n_voters,), default=None
     The prior, toward which `alpha` pulls the weights; the result is `weights_`. It has a
-    value for each item of `estimators`. None is equal weights. A voter with prior 0 gets
-    weight 0.""",
+    value for each item of `estimators`. None is equal weights, or those of the consensus if
+    stored hard votes have rows with no label. A voter with prior 0 gets weight 0.""",
     "alpha": """\
 alpha : float or "auto", default="auto"
     How hard the weights are pulled toward the prior. 0 gives the least C-bound, and `np.inf`
@@ -100,11 +102,13 @@ race : bool, default=False
     only the best third go on, but at least `max_voters`, which must be set. A voter that fails
     on a fold leaves the race, with a warning.""",
     "calibration": """\
-calibration : {"temperature", "classwise"}, default=None
+calibration : {"auto", "temperature", "classwise"} or None, default="auto"
     How the vote becomes probabilities, learned from the votes that gave the weights. None
-    gives the vote's shares. "temperature" sharpens or flattens them, and keeps the
-    prediction. "classwise" also learns how far to trust each voter on each class or label.
-    It is the most accurate, and calls every voter with a positive prior.""",
+    gives the shares of the plain weighted vote. "temperature" sharpens or flattens them, and
+    keeps the prediction. "classwise" also learns how far to trust each voter on each class or
+    label, from the rows with no label too if votes are hard. It is the most accurate, and calls
+    every voter with a positive prior. "auto" is "classwise" for stored hard votes, unless
+    `alpha` is infinite, and wherever `decision` is set; otherwise it is None.""",
     "cv": """\
 cv : int, float, splitter, list of (train, test) or "prefit", default=None
     The folds on which unfitted voters vote. An int is that many stratified folds. None is
@@ -133,12 +137,22 @@ weights_ : ndarray of shape (n_voters,)
 named_weights_ : Bunch
     The same weights, by name.
 voter_results_ : dict of ndarray
-    A row for each voter with a positive prior, for `pandas.DataFrame`: its `name` and
-    `weight`; its own error `risk` (multi-label: Hamming loss), on the rows and with the row
-    weights that gave the weights; the other voter with weight whose margins are `closest` to
-    its own, and their `correlation`; its `coverage`, the weighted share of the rows on
-    which it gave a vote; and `n_folds`, the number of folds on which it voted. For a voter that
-    left a race, the figures are for those folds. What is not known is NaN or None.
+    A row for each voter with a positive prior, for `pandas.DataFrame`. What is not known is NaN
+    or None.
+
+    - `name` and `weight`.
+    - `risk`: its own error on the labelled rows that it answered (multi-label: Hamming loss),
+      with the row weights that gave the weights.
+    - `risk_low`, `risk_high`: Wilson's 95% interval for `risk`, unless rows are weighted.
+    - `estimated_risk`: for stored hard votes, its mean chance of error over all its votes, by the
+      label where there is one, and else by the vote's probabilities.
+    - `n_votes`, `n_labelled`: the number of its votes, and of those that have a label.
+    - `closest`, `correlation`: the other voter with weight whose margins are most like its own.
+    - `coverage`: the weighted share of the rows on which it gave a vote.
+    - `n_folds`: the number of folds on which it voted. For a voter that left a race, the
+      figures are for those folds.
+calibration_ : str or None
+    The calibration that was learned: "classwise", "temperature" or None.
 omega_ : float
     The ω that was solved for; 2 under the strength program or if nothing was solved.
 alpha_ : float

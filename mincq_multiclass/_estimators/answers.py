@@ -17,7 +17,7 @@ from .._calibration.absences import can_be_down
 from .._certify.guard.record import RowHashes, hashed_rows
 from .._compat import FORMAT, migrate_answers
 from .._docstrings import documented
-from .._io.answers import Normalize, gives_tuples, read_graded_answers
+from .._io.answers import Normalize, count_answers, gives_tuples, read_graded_answers
 from .._io.layout import Layout
 from .._io.names import as_bunch
 from .._io.numbers import check_weights
@@ -30,6 +30,7 @@ from .._theory.certificates import Certificate
 from .._typing import Array
 from .._validation import check_omega, is_integer, is_keyword
 from .._voters.voter import final_step
+from .voter_results import Results, add_intervals, empty_results
 
 
 class MinCqAnswerEnsemble(BaseEstimator):
@@ -62,9 +63,11 @@ class MinCqAnswerEnsemble(BaseEstimator):
         The same weights, by name.
     voter_results_ : dict of ndarray
         A row for each voter of X, for `pandas.DataFrame`: its `name` and `weight`; its `risk`,
-        the share of the rows on which it is wrong or silent; the other voter with weight whose
-        margins are `closest` to its own, and their `correlation`; and its `coverage`, the share of
-        the rows on which it answered.
+        the share of its labelled answers that are wrong, with the 95% interval `risk_low` to
+        `risk_high`; `n_votes`, the number of its answers, and `n_labelled`, those with a label;
+        the other voter with weight whose margins are `closest` to its own, and their
+        `correlation`; and its `coverage`, the share of the rows on which it answered.
+        `estimated_risk` is NaN.
     omega_ : float
         The ω that was used.
     n_features_in_ : int
@@ -136,7 +139,7 @@ class MinCqAnswerEnsemble(BaseEstimator):
         kept = weighing.called if drops_voters else np.arange(len(names))
         self.weights_ = weighing.weights[kept]
         self.named_weights_ = as_bunch({names[j]: float(weighing.weights[j]) for j in kept})
-        self.voter_results_ = _voter_results(table, weighing)
+        self.voter_results_ = _voter_results(table, weighing, wide)
         self.omega_ = weighing.omega
         self.n_features_in_ = len(names)
         self.__dict__.pop("feature_names_in_", None)
@@ -310,16 +313,18 @@ def panel_of(estimator: object, X: Any = None) -> Panel | None:
     return last._panel().admitting(X) if isinstance(last, MinCqAnswerEnsemble) else None
 
 
-def _voter_results(table: GradedAnswers, weighing: Weighing) -> dict[str, Array]:
-    names = np.array(table.names, dtype=object)
-    closest, correlations = weighing.moments.closest(np.flatnonzero(weighing.weights))
-    closest_names = names[closest]
-    closest_names[closest < 0] = None
-    return {
-        "name": names,
-        "weight": weighing.weights,
-        "risk": 1 - table.right.mean(axis=0),
-        "closest": closest_names,
-        "correlation": correlations,
-        "coverage": table.answered.mean(axis=0),
-    }
+def _voter_results(table: GradedAnswers, weighing: Weighing, wide: WideTable) -> Results:
+    results = empty_results(table.names)
+    closest, results["correlation"] = weighing.moments.closest(np.flatnonzero(weighing.weights))
+    results["closest"] = np.where(closest < 0, results["closest"], results["name"][closest])
+    results["weight"] = weighing.weights
+    results["n_labelled"] = table.answered.sum(axis=0)
+    n_rows = wide.count_rows()
+    results["n_votes"] = (
+        results["n_labelled"] if n_rows == len(table.answers) else count_answers(wide)
+    )
+    results["coverage"] = results["n_votes"] / n_rows
+    with np.errstate(invalid="ignore"):
+        results["risk"] = 1 - table.right.sum(axis=0) / results["n_labelled"]
+    add_intervals(results)
+    return results

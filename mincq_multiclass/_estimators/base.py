@@ -93,7 +93,7 @@ class BaseMinCq(FittedVote):
         if isinstance(X, LongTable):
             raise ValueError("A LongTable holds stored votes. Set estimators='precomputed'.")
         voters = self._live_voters()
-        coding = self._coding(y, voters)
+        coding = self._coding_of(y, voters)
         try:
             return self._fit(X, self._live_pool(voters, coding, X, y, routed))
         except MinusOneIsNoClass:  # only a semi-supervised voter, once trained, can show this
@@ -130,7 +130,8 @@ class BaseMinCq(FittedVote):
         # 5. Store.
         state = describe_columns(X)
         state |= self._public_state(pool, voters, learned)
-        state["voter_results_"] = voter_results(pool, listed, held_out, learned)
+        weighs_classes = learner.settings.class_weights is not None
+        state["voter_results_"] = voter_results(pool, listed, held_out, learned, weighs_classes)
         coverage = spread(state["voter_results_"]["coverage"], listed, len(pool.voters))
         self._check_learned(pool, learned, coverage)
         feature_names = state.get("feature_names_in_")
@@ -219,7 +220,7 @@ class BaseMinCq(FittedVote):
         return "classwise" if pool.has_hard_votes() else None
 
     def _stored_pool(self, X: Any, y: Any, routed: Routed) -> Pool:
-        table, targets = read_stored_in_fit(X, y, routed.sample_weight, self._coding(y, []))
+        table, targets = read_stored_in_fit(X, y, routed.sample_weight, self._coding_of(y, []))
         adapter = self._adapter_type(table.coding, soft=self.voting == "soft" or table.is_soft)
         return StoredPool(table, targets, adapter)
 
@@ -253,7 +254,7 @@ class BaseMinCq(FittedVote):
         adapter.check_pairings(called, X, targets)
         return pool
 
-    def _coding(self, y: Any, voters: list[Voter]) -> Coding:
+    def _coding_of(self, y: Any, voters: list[Voter]) -> Coding:
         """Find the classes or labels of y, for these live voters."""
         raise NotImplementedError
 

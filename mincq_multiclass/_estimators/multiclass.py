@@ -59,7 +59,7 @@ class MinCqMulticlassClassifier(BaseMinCq):
         in its rows and the prediction in its columns: an array in the order of `classes_`, or a
         frame matched by label. Such a matrix is learned for "f1_macro", "matthews_corrcoef",
         "quadratic_kappa", or `{"f1": label}`, the F1 of one of two classes. Plain "f1" is for the
-        labels 0 and 1, -1 and 1, or booleans. It needs `calibration`, and excludes `class_weight`.
+        labels 0 and 1, -1 and 1, or booleans. It needs a calibration, and excludes `class_weight`.
     {max_voters}
     {weights}
     omega : float or "auto", default="auto"
@@ -257,7 +257,7 @@ class MinCqMulticlassClassifier(BaseMinCq):
             )
         return certify(vote, X, y, method, Request(delta, loss, max_risk, assume_fresh))
 
-    def _coding(self, y: ArrayLike, voters: list[Voter]) -> ClassCoding:
+    def _coding_of(self, y: ArrayLike, voters: list[Voter]) -> ClassCoding:
         if all(voter.frozen for voter in voters):
             apart = [label for voter in voters for label in own_classes(voter).tolist()]
         else:  # as in scikit-learn, each spelling is a class

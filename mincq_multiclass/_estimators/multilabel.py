@@ -217,7 +217,7 @@ class MinCqMultiLabelClassifier(BaseMinCq):
             )
         return certify(self._vote(), X, y, method, Request(delta, loss, None, assume_fresh))
 
-    def _coding(self, y: ArrayLike, voters: list[Voter]) -> LabelCoding:
+    def _coding_of(self, y: ArrayLike, voters: list[Voter]) -> LabelCoding:
         return LabelCoding.of(y)
 
     def _decision_settings(self, pool: Pool) -> DecisionSettings:

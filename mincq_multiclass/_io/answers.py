@@ -12,6 +12,7 @@ from .._typing import Array
 from .frames import as_cells, collected, is_dict, read_cells, to_objects
 from .keys import check_exact, check_hashable, is_missing, label_key
 from .layout import Layout
+from .long import listed_votes
 from .outputs import COLLECTIONS, WideTable
 from .rows import as_rows
 from .targets import joined_rows, refuse_two_labels
@@ -87,6 +88,16 @@ def _grouped(
             if group is not None:
                 is_right_group[row, group] = True
     return groups, np.take_along_axis(is_right_group, groups, axis=1)
+
+
+def count_answers(wide: WideTable) -> Array:
+    """Count each voter's answers that are not missing."""
+    if wide.long is None:
+        columns = (to_objects(output.cells) for output in wide.read(range(len(wide.names))))
+        return np.array([sum(not is_missing(cell) for cell in column) for column in columns])
+    votes = listed_votes(wide.long)
+    is_given = [not is_missing(cell) for cell in to_objects(votes.cells)]
+    return np.bincount(votes.voters[is_given], minlength=len(wide.names))
 
 
 def gives_tuples(answers: Array) -> bool:

@@ -165,6 +165,7 @@ class Answers:
 
     def _expected(self, unknown: list[Hashable]) -> str:
         text = f"the classes are {listed(self.labels[: self.n_classes])}."
+        text += " If they are classes that y lacks, list every class in classes."
         if any(as_number(answer) % 1 > 0 for answer in unknown):
             text += (
                 " One probability a row must lie in [0, 1]. It serves only two classes, and only"

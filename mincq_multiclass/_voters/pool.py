@@ -59,9 +59,6 @@ class Pool(Protocol):
     def voting(self, voter_indices: Array) -> Array:
         """Those of these voters that have any vote to give."""
 
-    def coverage(self, voter_indices: Array) -> Array:
-        """The share of the rows on which each of these voters gives a vote."""
-
     def held_out_votes(self, learner: RuleLearner) -> HeldOut | NoVotes:
         """The votes of the learner's voters, or only their grades if it needs no more."""
 
@@ -96,9 +93,6 @@ class VoterPool:
 
     def voting(self, voter_indices: Array) -> Array:
         return voter_indices
-
-    def coverage(self, voter_indices: Array) -> Array:
-        return np.ones(len(voter_indices))
 
     def held_out_votes(self, learner: RuleLearner) -> HeldOut | NoVotes:
         voter_indices = learner.voter_indices

@@ -35,11 +35,6 @@ class StoredPool:
             raise ValueError(f"Voter {name!r} has no valid answer: all votes are missing.")
         return voter_indices[~self._silent[voter_indices]]
 
-    def coverage(self, voter_indices: Array) -> Array:
-        if len(voter_indices) == 0:
-            return np.empty(0)
-        return self.votes.select(voter_indices).coverage(self.targets.row_weights())
-
     def held_out_votes(self, learner: RuleLearner) -> HeldOut:
         voter_indices = learner.voter_indices
         self._unread = np.setdiff1d(self._unread, voter_indices)

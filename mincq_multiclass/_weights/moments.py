@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from .._chunks import row_chunks
 from .._table.labelled import LabelledTable
 from .._table.shares import TIE
-from .._table.votes import Votes
+from .._table.votes import DenseVotes
 from .._typing import Array
 
 # From this many voters, with under this share of the votes cast, a sparse product is the quicker.
@@ -57,7 +57,8 @@ class Summary(NamedTuple):
     """Moments, errors and coverage of k voters, from one pass over their votes."""
 
     moments: dict[str, Moments]  # by margin: "omega"; or "labelwise", and "joint" if asked for
-    risks: Array  # each voter's own error; multi-label, its Hamming loss
+    risks: Array  # each voter's error where it voted; multi-label, its Hamming loss
+    n_judged: Array  # the number of the rows with weight on which it voted
     row_errors: Array  # the share of rows on which it errs at all
     weighted_row_errors: Array  # the same, by the rows' weights
     coverage: Array  # the weighted share of rows on which it gave a vote
@@ -71,7 +72,7 @@ class Summary(NamedTuple):
 def summarise(source: LabelledTable, joint: bool, with_errors: bool) -> Summary:
     draws = source.y[0].size
     sums: dict[str, _RunningMoments] = {}
-    errors = np.zeros((4, source.n_voters))
+    errors = np.zeros((6, source.n_voters))
     # Each chunk costs k² to add, so it needs enough draws to be worth that.
     min_rows = min(4 * source.n_voters, 1024) // draws
     function = partial(_summarise_chunk, joint, with_errors)
@@ -83,10 +84,12 @@ def summarise(source: LabelledTable, joint: bool, with_errors: bool) -> Summary:
             sums.setdefault(name, _RunningMoments()).add(product)
             del product
     total = source.total_weight
-    risks, row_errors, weighted_row_errors, presences = errors
+    row_errors, weighted_row_errors, presences, losses, judged_weight, n_judged = errors
+    risks = np.divide(losses, judged_weight, out=np.full(len(losses), np.nan), where=n_judged > 0)
     return Summary(
         moments={name: running.result() for name, running in sums.items()},
-        risks=risks / total,
+        risks=risks.clip(0, 1),
+        n_judged=n_judged.astype(int),
         row_errors=row_errors / len(source.y),
         weighted_row_errors=weighted_row_errors / total,
         coverage=np.round(presences / total, 12),
@@ -156,22 +159,43 @@ def _summarise_chunk(
 ) -> tuple[dict[str, _Products], Array]:
     agreements = []
     sums = []
-    for votes in chunk.table.blocks():
+    for block in chunk.table.blocks():
+        votes = block.dense()
         agreements.append(votes.agreement(chunk.y))
-        sums.append(_error_sums(votes, chunk) if with_errors else np.zeros((4, votes.n_voters)))
+        sums.append(_error_sums(votes, chunk) if with_errors else np.zeros((6, votes.n_voters)))
     agreement = agreements[0] if len(agreements) == 1 else np.concatenate(agreements, axis=1)
     weight = chunk.weight if chunk.targets.is_labelled is None else chunk.targets.cell_weights()
     margins = chunk.problem.linear_margins(agreement, weight, joint)
     return {name: _Products.of(*draws) for name, draws in margins.items()}, np.hstack(sums)
 
 
-def _error_sums(votes: Votes, chunk: LabelledTable) -> Array:
-    """Add up each voter's loss, wrong rows by number and by weight, and presence, (4, k)."""
-    errors = votes.errors(chunk.y)
-    if chunk.targets.is_labelled is not None:
-        errors &= chunk.targets.is_labelled[:, None]
-    is_wrong = errors if errors.ndim == 2 else errors.any(axis=2)
-    counts = np.count_nonzero(is_wrong, axis=0)
-    weighted = counts if chunk.weight is None else chunk.weight @ is_wrong
-    losses = weighted if errors.ndim == 2 else chunk.row_weights() @ errors.mean(axis=2)
-    return np.array([losses, counts, weighted, votes.presences(chunk.row_weights())])
+def _error_sums(dense: DenseVotes, chunk: LabelledTable) -> Array:
+    """Add up six figures for each voter, (6, k).
+
+    They are its wrong rows, by number and by weight, of which a gap is one; the weight of the rows
+    on which it voted; and, where a vote met a label, its loss, and those rows' weight and number.
+    """
+    row_weights = chunk.row_weights()
+    errors = np.atleast_3d(dense.errors(chunk.y))
+    is_labelled = chunk.targets.is_labelled
+    if is_labelled is not None:
+        errors &= is_labelled[:, None]
+    is_wrong = errors[..., 0] if errors.shape[2] == 1 else errors.any(axis=2)
+    n_wrong = np.count_nonzero(is_wrong, axis=0)
+    wrong_weight = n_wrong if chunk.weight is None else chunk.weight @ is_wrong
+    presences = dense.presences(row_weights)
+
+    if dense.missing is None and is_labelled is None:
+        losses = wrong_weight if errors.shape[2] == 1 else row_weights @ errors.mean(axis=2)
+        n_judged = np.full(dense.n_voters, np.count_nonzero(row_weights))
+        return np.array([n_wrong, wrong_weight, presences, losses, presences, n_judged])
+
+    is_judged = np.ones(errors.shape, bool)
+    if dense.missing is not None:
+        is_judged &= ~dense.missing
+    if is_labelled is not None:
+        is_judged &= is_labelled[:, None]
+    losses = row_weights @ (errors & is_judged).mean(axis=2)
+    judged_weight = row_weights @ is_judged.mean(axis=2)
+    n_judged = np.count_nonzero(is_judged[row_weights > 0].any(axis=2), axis=0)
+    return np.array([n_wrong, wrong_weight, presences, losses, judged_weight, n_judged])
