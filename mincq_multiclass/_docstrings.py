@@ -36,8 +36,8 @@ X : frame, LongTable, dict, list of row dicts or array-like, of shape (n_rows, n
     no answer.""",
     "right_answers": """\
 y : array-like of n_rows rows
-    Each row's right answer, or a list or set of them. An empty list says that no voter is
-    right. A row whose answer is missing is skipped.""",
+    Each row's right answer, or a list or set of them; or a tuple of them, unless voters give
+    tuples. An empty list says that no voter is right. A row with none given is skipped.""",
     "model": """\
 estimator : classifier
     A fitted classifier or pipeline that has `predict_proba` and `classes_`.""",

@@ -40,16 +40,20 @@ class Answers:
     ) -> "Answers":
         """Read a column for each voter, or the joint output of a `long` table."""
         vocabulary = Vocabulary(coding.classes)
-        columns = []
-        for name, output in outputs.items():
+        n_rows = len(next(iter(outputs.values())).cells)
+        codes = np.empty((n_rows, len(outputs)), np.int8)
+        for j, (name, output) in enumerate(outputs.items()):
             with blame(name):
-                columns.append(vocabulary.encode(output.cells.reshape(-1)))
+                column = vocabulary.encode(output.cells.reshape(-1))
+            codes = codes.astype(column.dtype, copy=False)  # it widens as the vocabulary grows
+            codes[:, j] = column
         labels = vocabulary.usual_spellings()
         if long is not None:
-            listed_votes = scattered_codes(long, columns[0], max(len(labels), 1))
+            listed_votes = scattered_codes(long, codes[:, 0], max(len(labels), 1))
             return cls(listed_votes, labels, vocabulary.n_classes, long.voter_names)
-        votes = ClassCodes.with_gaps(np.array(columns).T.copy(), len(labels))
-        return cls(votes, labels, vocabulary.n_classes, list(outputs))
+        return cls(
+            ClassCodes.with_gaps(codes, len(labels)), labels, vocabulary.n_classes, list(outputs)
+        )
 
     @property
     def are_all_classes(self) -> bool:
@@ -165,7 +169,7 @@ class Answers:
 
     def _expected(self, unknown: list[Hashable]) -> str:
         text = f"the classes are {listed(self.labels[: self.n_classes])}."
-        text += " If they are classes that y lacks, list every class in classes."
+        text += " If y lacks a class, list them all in classes."
         if any(as_number(answer) % 1 > 0 for answer in unknown):
             text += (
                 " One probability a row must lie in [0, 1]. It serves only two classes, and only"

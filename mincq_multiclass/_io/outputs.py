@@ -195,8 +195,8 @@ def _records(values: Any) -> list[dict[Hashable, Any]] | None:
 
 
 def _as_record(row: Any) -> dict[Hashable, Any] | None:
-    if isinstance(row, tuple) and hasattr(row, "_asdict"):
-        return row._asdict()
+    if isinstance(row, tuple) and hasattr(row, "__match_args__"):  # a named tuple's fields
+        return dict(zip(row.__match_args__, row, strict=True))
     has_names = is_series(row) and all(isinstance(name, str) for name in row_ids(row))
     return dict(row) if has_names or isinstance(row, Mapping) else None
 

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tracemalloc
+import warnings
 from collections import namedtuple
 from types import SimpleNamespace
 
@@ -150,7 +151,6 @@ def test_masked_votes_abstain():
     assert_allclose(stored().fit(cube, y).weights_, expected)
 
 
-@pytest.mark.filterwarnings("ignore:A column-vector y")
 def test_nulls_of_arrow_dictionaries_and_numpy_strings_are_missing():
     answers = PETS[VOTES].astype(object)
     answers[::3, 0] = None
@@ -160,6 +160,7 @@ def test_nulls_of_arrow_dictionaries_and_numpy_strings_are_missing():
     targets = [table["x0"], table.select(["x0"])]
     if hasattr(np.dtypes, "StringDType"):
         targets.append(answers[:, 0].astype(np.dtypes.StringDType(na_object=None)))
+    warnings.filterwarnings("ignore", "A column-vector y")
     for y in targets:
         with pytest.raises(ValueError, match="missing value"):
             stored().fit(answers, y)
