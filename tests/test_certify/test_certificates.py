@@ -27,11 +27,12 @@ def fit(votes, y, rows=slice(None), q=3, **options):
     voters, X = lookups(votes, y.shape[1] if multilabel else q, multilabel)
     voting = "soft" if votes.dtype.kind == "f" else "hard"
     kind = MinCqMultiLabelClassifier if multilabel else Vote
+    y = y[rows]
     if multilabel:  # a voter that names its labels is believed, even if it is mostly wrong
         y = pd.DataFrame(y).add_prefix("label ")
         for _, voter in voters:
             voter.label_names_in_ = y.columns
-    return kind(voters, cv="prefit", voting=voting, **options).fit(X[rows], y[rows]), X
+    return kind(voters, cv="prefit", voting=voting, **options).fit(X[rows], y), X
 
 
 def kl_limit(p, budget, end):

@@ -314,5 +314,6 @@ def test_labels_that_the_model_lacks_are_named():
     model, rows = scorer(p)
     with pytest.raises(ValueError, match=r"labels \[2\].*classes \[0\].*coded in another way"):
         Certified(model, min_recall=0.8).fit(rows, 1 + (p > 0.5))
-    with pytest.warns(UserWarning, match=r"labels \[2\].*count as no class\.$"):
-        Certified(model, min_recall=0.8).fit(rows, np.arange(400) % 3)
+    y = np.arange(400) % 3  # the new class counts as a wrong flag, as class 0 does
+    found, expected = (Certified(model, min_recall=0.8).fit(rows, truth) for truth in (y, y % 2))
+    assert_array_equal(found.recall_thresholds_, expected.recall_thresholds_)
