@@ -42,7 +42,7 @@ LABELS = [
     np.array([1, 2, 3, 4], np.uint8),
     np.array([7, -1, 0, 10**12]),
     np.array([3.0, 1.0, 0.0, -2.0]),
-    np.array(["b", "", "é", "10"]),
+    np.array(["b", "B", "é", "10"]),
     np.array(["1", "0", "nan", "None"], object),
     np.array([True, False, True, False]),
 ]

@@ -65,6 +65,8 @@ def test_a_missing_label_is_refused(gap):
     for call in stored().fit, stored().fit(ANSWERS, TRUTH).score:
         with pytest.raises(ValueError, match="missing value"):
             call(ANSWERS, y)
+    with pytest.raises(ValueError, match="missing value"):
+        MinCqMulticlassClassifier([("nb", GaussianNB())]).fit(VOTES, y)
 
 
 def test_a_label_that_classes_lacks_is_refused():
