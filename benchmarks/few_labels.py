@@ -5,7 +5,6 @@ the population: labelled samples are drawn from them with replacement, and each 
 on them all. The targets are a third and two thirds of the vote's error.
 """
 
-import re
 import warnings
 from collections.abc import Iterator
 from functools import partial
@@ -79,23 +78,7 @@ def trials(name: str, rows: Rows) -> Iterator[dict[str, object]]:
                 accepted = rows.confidence > find_threshold(sample, target)
                 trial[rule] = accepted.mean()
                 trial[f"{rule}: broken"] = rows.wrong[accepted].sum() > target * accepted.sum()
-            yield trial | follow_advice(rows, sample, target, rng)
-
-
-def follow_advice(
-    rows: Rows, sample: Rows, target: float, rng: np.random.Generator
-) -> dict[str, float]:
-    """If the warning names a number of labels, try a fresh sample of that size."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        if ours(sample, target) < np.inf:
-            return {}
-    named = re.search(r"about ([\d,]+) rows", str(caught[0].message))
-    if named is None:
-        return {"names a number": 0}
-    size = int(named[1].replace(",", ""))
-    passes = ours(rows.sample(size, rng), target) < np.inf
-    return {"names a number": 1, "that passes": float(passes), "size": size}
+            yield trial
 
 
 def print_shares(title: str, means: pd.DataFrame) -> None:
@@ -113,5 +96,3 @@ if __name__ == "__main__":
     print_shares("Rows accepted, %", by_size[list(RULES)].mean())
     print_shares("Rows accepted, over all sizes, %", table.groupby("set")[list(RULES)].mean())
     print_shares("Promises broken, %", by_size[[f"{rule}: broken" for rule in RULES]].mean())
-    print_shares("Where nothing passes, %", by_size[["names a number", "that passes"]].mean())
-    print_table("The median number named", ["labels", "named"], by_size["size"].median().items())

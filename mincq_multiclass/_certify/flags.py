@@ -14,7 +14,6 @@ from .._theory.flags import (
     is_at_tied_group,
     precision_threshold,
     recall_threshold,
-    rows_for_precision,
 )
 from .._theory.limits import flawless_rows_needed
 from .._typing import Array
@@ -78,27 +77,18 @@ def certified_flags(
                 f" of that class, and got {len(scores):,}."
             )
     for c, precision in precisions.items():
-        arguments = probabilities[:, c], truth[:, c], precision, delta_each
-        precision_thresholds[c] = precision_threshold(*arguments)
+        scores = probabilities[:, c]
+        precision_thresholds[c] = precision_threshold(scores, truth[:, c], precision, delta_each)
         if precision_thresholds[c] == -math.inf:
             warn(
                 f"{labels[c]!r} is so common that flagging every row has a precision of"
                 f" {precision:g}. More rows would not change that; ask for a higher one."
             )
         elif precision_thresholds[c] == math.inf:
+            n_flags = flawless_rows_needed(precision, delta_each / MAX_CANDIDATES)
             warn(
                 f"No threshold can be certified for a precision of {precision:g} for"
-                f" {labels[c]!r}. {_precision_advice(*arguments)}"
+                f" {labels[c]!r}. It needs at least {n_flags:,} flagged rows, and more if any of"
+                f" them is wrong; {truth[:, c].sum():,} rows are of that class."
             )
     return rule_type(recall_thresholds, precision_thresholds, recall_is_tied)
-
-
-def _precision_advice(scores: Array, truth: Array, precision: float, delta: float) -> str:
-    n_flags = flawless_rows_needed(precision, delta / MAX_CANDIDATES)
-    least = f"it needs at least {n_flags:,} flagged rows, all of them right"
-    n_rows = rows_for_precision(scores, truth, precision, delta)
-    if n_rows is not None:
-        return f"More rows would help: {least}, and about {n_rows:,} rows like these would do."
-    if truth.sum() < n_flags * precision:
-        return f"More rows could help: {least}, and only {truth.sum():,} rows are of that class."
-    return "More rows are unlikely to help, as even the surest rows are less precise than that."

@@ -236,8 +236,8 @@ class MinCqMulticlassClassifier(BaseMinCq):
             `max_risk`.
         max_risk : float, default=None
             Find the threshold on `predict_confidence` above which the error rate is at most this,
-            so that the other rows can go to a person. If there is none, a warning says whether
-            more rows would help. It needs "holdout".
+            so that the other rows can go to a person. If there is none, a warning gives the
+            fewest rows that could pass. It needs "holdout".
         {assume_fresh}
 
         Returns

@@ -11,10 +11,7 @@ from scipy.special import bdtr
 
 from .._typing import Array
 from .cuts import MAX_CANDIDATES, Ranking, has_tied_group, wide_allowance
-from .limits import clopper_pearson, flawless_rows_needed, kl
-
-# Fewer flags than this say too little to guess how many rows a precision would need.
-_FEW_FLAGS = 5
+from .limits import clopper_pearson, flawless_rows_needed
 
 
 def recall_threshold(scores: Array, recall: float, delta: float) -> float:
@@ -41,17 +38,3 @@ def precision_threshold(scores: Array, truth: Array, precision: float, delta: fl
     limit_of = partial(clopper_pearson, delta=delta / MAX_CANDIDATES)
     cut = Ranking.of(scores, ~truth).lowest_cut(counts, 1 - precision, limit_of)
     return math.inf if cut is None else cut.threshold
-
-
-def rows_for_precision(scores: Array, truth: Array, precision: float, delta: float) -> int | None:
-    """About how many rows would certify the precision, if they were like these; None if none."""
-    ranking = Ranking.of(scores, ~truth)
-    counts = ranking.possible_counts()
-    found = 1 - ranking.n_wrong[counts] / counts
-    promising = (found > precision) & (counts >= min(_FEW_FLAGS, max(truth.sum(), 1)))
-    if not promising.any():
-        return None
-    flags_needed = math.log(MAX_CANDIDATES / delta) / kl(found[promising], precision)
-    rows_needed = len(scores) * (flags_needed / counts[promising]).min()
-    # The best cut may lie between two candidates.
-    return max(math.ceil(1.5 * rows_needed), 2 * len(scores))

@@ -8,9 +8,9 @@ import numpy as np
 
 from .._typing import Array
 from .._warnings import warn
-from .abstention import advice, widest_cut
 from .certificates import Certificate
 from .cuts import Ranking
+from .hurdles import fewest_rows, widest_cut
 from .limits import clopper_pearson, kl_upper
 
 
@@ -57,7 +57,7 @@ def by_class(
 def with_abstention(errors: Array, confidence: Array, max_risk: float, delta: float) -> Certificate:
     """Find the lowest threshold above which the error rate is certified within `max_risk`.
 
-    If there is none, warn, and say whether more rows would help.
+    If there is none, warn.
     """
     n = len(errors)
     ranking = Ranking.of(confidence, errors)
@@ -68,7 +68,8 @@ def with_abstention(errors: Array, confidence: Array, max_risk: float, delta: fl
     if cut is None:
         warn(
             f"No threshold can be certified for max_risk={max_risk:g} with n = {n:,}, so no row is"
-            f" accepted. {advice(ranking, max_risk, delta)} Trying again on the same rows, alone"
+            f" accepted. It needs at least {fewest_rows(max_risk, delta):,} rows above the"
+            " threshold, and more if any of them is wrong. Trying again on the same rows, alone"
             " or among more, spends delta again."
         )
         return nothing

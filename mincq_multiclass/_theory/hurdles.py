@@ -13,7 +13,11 @@ import numpy as np
 from scipy.stats import binom, nbinom
 
 from .._typing import Array
+from .cuts import Cut, Ranking
+from .limits import clopper_pearson, flawless_rows_needed
 
+# This share of δ buys a tighter limit than the target, where no row is left out.
+_ALL_ROWS_SHARE = 1 / 20
 _MAX_HURDLES = 50
 _N_HALVINGS = 8
 # Tails this thin are left out of the sums, and so count as passing.
@@ -86,3 +90,24 @@ def lowest_hurdles(n: int, rate: float, delta: float) -> Hurdles:
         else:
             too_high = level
     return Hurdles.at_level(safe, n, rate)
+
+
+def widest_cut(ranking: Ranking, max_risk: float, delta: float) -> Cut | None:
+    """The lowest threshold whose rows pass a hurdle, if there is one."""
+    hurdles = lowest_hurdles(ranking.n_rows, max_risk, delta * (1 - _ALL_ROWS_SHARE))
+
+    def limit_of(n_wrong: Array, n_above: Array) -> Array:
+        return np.where(hurdles.are_passed(n_wrong, n_above - n_wrong), max_risk, 1.0)
+
+    # A hurdle's best chance is with all the rows before the first error that it does not allow.
+    wanted_counts = np.searchsorted(ranking.n_wrong, hurdles.most_wrong, side="right") - 1
+    cut = ranking.lowest_cut(wanted_counts, max_risk, limit_of)
+    if cut is None or cut.threshold > -np.inf:
+        return cut
+    own_limit = clopper_pearson(cut.n_wrong, cut.n_above, delta * _ALL_ROWS_SHARE)
+    return cut._replace(limit=min(max_risk, float(own_limit)))
+
+
+def fewest_rows(max_risk: float, delta: float) -> int:
+    """Count the rows that `widest_cut` needs above a threshold, if none of them is an error."""
+    return flawless_rows_needed(1 - max_risk, delta * (1 - _ALL_ROWS_SHARE))

@@ -163,12 +163,12 @@ def test_stored_predictions_with_gaps():
     ("n", "useful", "options", "message"),
     [
         (40, True, {"min_recall": 0.9}, "for 1 .*needs 29 of that class, and got 20"),
-        (40, True, {"min_precision": 0.9}, r"for 1\. More rows would help.*57 flagged.*about 171"),
-        (2000, False, {"min_precision": 0.9}, "unlikely to help"),
+        (40, True, {"min_precision": 0.9}, r"for 1\. It needs at least 57 flagged.*20 rows are"),
+        (2000, False, {"min_precision": 0.9}, "57 flagged.*1,000 rows are"),
         (2000, True, {"min_precision": 0.3}, "1 is so common"),
     ],
 )
-def test_an_infinite_threshold_says_whether_more_rows_would_help(n, useful, options, message):
+def test_an_infinite_threshold_is_explained(n, useful, options, message):
     y = np.arange(n) % 2
     model, rows = scorer(y * 0.8 + 0.1 if useful else np.linspace(0, 1, n))
     with pytest.warns(UserWarning, match=message):

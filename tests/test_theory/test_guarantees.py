@@ -6,8 +6,6 @@ also runs a broken version of the bound, to show that it would be caught.
 
 import itertools
 import math
-import re
-import warnings
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -21,7 +19,7 @@ from voters import pool
 
 from mincq_multiclass import CoverageDisplay, MinCqMultiLabelClassifier
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
-from mincq_multiclass._theory import abstention, holdout, hurdles, risk_bounds
+from mincq_multiclass._theory import holdout, hurdles, risk_bounds
 
 DELTA = 0.2
 broken_too = pytest.mark.parametrize("broken", [False, True])
@@ -137,7 +135,7 @@ def test_max_risk_fails_no_more_often_than_delta(digits, broken, monkeypatch):
         def too_low(n, rate, delta):
             return hurdles.Hurdles.at_level(delta, n, rate)
 
-        monkeypatch.setattr(abstention, "lowest_hurdles", too_low)
+        monkeypatch.setattr(hurdles, "lowest_hurdles", too_low)
     # The risk is just over 10% at every level of confidence, so no threshold is truly safe.
     confidence = np.linspace(0.56, 1, 100).round(digits).repeat(200)
     vote, X, y = one_voter(confidence, np.arange(20_000) % 200 < 21)
@@ -153,41 +151,8 @@ def test_few_flawless_rows_are_enough():
     # 0.95ⁿ ≤ 0.95 δ holds from 60 rows.
     vote, X, y = one_voter(np.linspace(0.6, 1, 61), np.arange(61) == 0)
     assert vote.certify(X[1:], y[1:], max_risk=0.05).coverage == 1
-    with pytest.warns(UserWarning, match="More labels are likely to help"):
+    with pytest.warns(UserWarning, match="needs at least 60 rows above the threshold"):
         assert vote.certify(X[2:], y[2:], max_risk=0.05).coverage == 0
-
-
-@pytest.mark.parametrize("digits", [1, 6])
-def test_the_estimated_number_of_labels_usually_passes(digits):
-    rng = np.random.default_rng(0)
-
-    def attempt(n):
-        confidence = (1 - rng.random(n) ** 3 / 2).round(digits)
-        return holdout.with_abstention(rng.random(n) > confidence, confidence, 0.04, 0.05)
-
-    with pytest.warns(UserWarning, match="spends delta again") as caught:
-        [attempt(80) for _ in range(60)]
-    named = [re.search(r"about ([\d,]+) rows.*an estimate", str(w.message)) for w in caught]
-    sizes = [int(match[1].replace(",", "")) for match in named if match]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        passed = [attempt(size).coverage > 0 for size in sizes]
-    assert len(sizes) > 30
-    assert np.median(sizes) < 3000
-    assert np.mean(passed) > 0.75
-
-
-@pytest.mark.parametrize(
-    ("n", "every", "max_risk", "message"),
-    [
-        (2000, 4, 0.05, "unlikely to help much, as even the surest 1% "),
-        (20, 20, 0.001, "may help.*no estimate"),
-    ],
-)
-def test_no_number_of_labels_is_named_without_grounds(n, every, max_risk, message):
-    vote, X, y = one_voter(np.linspace(0.6, 1, n), np.arange(n) % every == 0)
-    with pytest.warns(UserWarning, match=message):
-        vote.certify(X, y, max_risk=max_risk)
 
 
 @pytest.mark.parametrize("narrow", [np.float16, np.float32])
