@@ -1,17 +1,9 @@
-"""Calibration on very sure networks, with a voter that is down, and with many classes.
+"""Calibration on very sure networks, with a voter that is down, and with many classes."""
 
-With --release DIR, a checkout of an earlier release in that folder is timed beside this one.
-"""
-
-import json
-import os
-import subprocess
-import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import protocol
@@ -25,7 +17,6 @@ from sklearn.metrics import log_loss
 from mincq_multiclass import MinCqMulticlassClassifier, MinCqMultiLabelClassifier
 
 CALIBRATIONS = "temperature", "classwise"
-ROUNDS = 5
 
 # Some rules and workers have no vote on the rows drawn.
 warnings.filterwarnings("ignore", "The voters .* have no vote")
@@ -150,58 +141,16 @@ def _gaps(shape: tuple[int, ...], share: float) -> np.ndarray:
     return np.random.default_rng(1).random(shape) < share
 
 
-def figures_of(release: Path, data: Path | None) -> list[dict]:
-    command = [sys.executable, __file__, "--json", *(["--data", str(data)] if data else [])]
-    output = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(release)})
-    return json.loads(output)
-
-
-def medians(rounds: list[list[dict]]) -> list[dict]:
-    """Each figure's median over the rounds, table by table."""
-    return [median_table(tables) for tables in zip(*rounds, strict=True)]
-
-
-def median_table(tables: Sequence[dict]) -> dict[str, list[float]]:
-    found = {}
-    for case in tables[0]:
-        figures = [table[case] for table in tables]
-        found[case] = np.median(figures, axis=0).tolist()
-    return found
-
-
-def figures_in_turns(release: Path, data: Path | None) -> tuple[list[dict], list[dict]]:
-    """Our figures and those of a release. They take turns, as a machine's speed drifts."""
-    checkout = Path(__file__).resolve().parents[1]
-    ours, theirs = [], []
-    for _ in range(ROUNDS):
-        ours.append(figures_of(checkout, data))
-        theirs.append(figures_of(release, data))
-    return medians(ours), medians(theirs)
+def print_figures(title: str, columns: list[str], figures: dict[str, list[float]]) -> None:
+    rows = ([case, *(f"{value:.4g}" for value in values)] for case, values in figures.items())
+    print_table(title, ["", *columns], rows)
 
 
 if __name__ == "__main__":
-    parser = protocol.parser(__doc__)
-    parser.add_argument("--release", type=Path, metavar="DIR")
-    parser.add_argument("--json", action="store_true", help="print only what --release compares")
-    arguments = parser.parse_args()
+    arguments = protocol.parser(__doc__).parse_args()
     answers = protocol.load_votes(arguments.data)
-    if arguments.release:
-        ours, theirs = figures_in_turns(arguments.release, arguments.data)
-    else:
-        ours = [costs() | real_costs(answers), crowds(answers)]
-        theirs = [{}, {}]
-    if arguments.json:
-        print(json.dumps(ours))
-        raise SystemExit
-    for columns, now, before in zip(
-        [["s", "MB"], ["error", "log loss"]], ours, theirs, strict=True
-    ):
-        rows = ([k, *(f"{v:.4g}" for v in now[k] + before.get(k, []))] for k in now)
-        print_table(
-            "The cost of fit" if "s" in columns else "Abstentions",
-            ["", *columns, *(f"{c}, earlier" for c in columns)],
-            rows,
-        )
+    print_figures("The cost of fit", ["s", "MB"], costs() | real_costs(answers))
+    print_figures("Abstentions", ["error", "log loss"], crowds(answers))
     print_table("Crowds", ["rows", "workers", "s", "MB", "the table, MB"], growing_crowds())
     if "cifar10_sure" in answers:
         print_table("A very sure network", ["", "log loss"], sure_network(*answers["cifar10_sure"]))

@@ -1,13 +1,7 @@
 """The latency of exported classwise votes of both kinds, beside Python and exported stacking."""
 
-import os
-import pickle
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import protocol
@@ -26,35 +20,10 @@ from mincq_multiclass import (
 SETS = {"multiclass": ("magic", "satimage", "letter"), "multilabel": ("emotions", "scene", "yeast")}
 BATCH = 1000
 SETTINGS = {"voting": "soft", "calibration": "classwise", "n_jobs": 2}
-# Another release fits the same vote on the same rows, and exports it.
-IN_RELEASE = """
-import pickle, sys
-from pathlib import Path
-import mincq_multiclass as package
-from skl2onnx import to_onnx
-
-path, release = map(Path, sys.argv[1:])
-assert release in Path(package.__file__).parents, f"{release} holds no mincq_multiclass."
-voters, settings, X, y = pickle.loads(path.read_bytes())
-vote = package.MinCqMulticlassClassifier(voters, **settings).fit(X, y)
-package.register_onnx_converter()
-exported = to_onnx(vote, X[:1].astype("float32"), options={"zipmap": False})
-path.write_bytes(exported.SerializeToString())
-"""
 
 
 def graph_of(model: object, X: np.ndarray) -> bytes:
     return to_onnx(model, X[:1], options={"zipmap": False}).SerializeToString()
-
-
-def graph_of_release(release: Path, voters: list, X: np.ndarray, y: np.ndarray) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "exchange"
-        path.write_bytes(pickle.dumps((voters, SETTINGS, X, y)))
-        command = [sys.executable, "-c", IN_RELEASE, path, release]
-        environment = os.environ | {"PYTHONPATH": str(release)}
-        subprocess.run(command, cwd=folder, env=environment, check=True)
-        return path.read_bytes()
 
 
 def runner(graph: bytes) -> Callable[[np.ndarray], list[np.ndarray]]:
@@ -64,7 +33,7 @@ def runner(graph: bytes) -> Callable[[np.ndarray], list[np.ndarray]]:
     return lambda rows: session.run(None, {"X": rows})
 
 
-def latencies(name: str, X: np.ndarray, y: np.ndarray, release: Path | None) -> Iterator[Row]:
+def latencies(name: str, X: np.ndarray, y: np.ndarray) -> Iterator[Row]:
     order = np.random.default_rng(0).permutation(len(y))
     train, rest = np.split(order, [min(2000, len(y) // 2)])
     test = X[np.resize(rest, BATCH)].astype(np.float32)
@@ -77,8 +46,6 @@ def latencies(name: str, X: np.ndarray, y: np.ndarray, release: Path | None) -> 
         graphs = [graph_of(vote, test)]
         if not multilabel:
             graphs.append(graph_of(StackingClassifier(voters, n_jobs=2).fit(X, y), test))
-        if release and not multilabel:
-            graphs.append(graph_of_release(release.resolve(), voters, X, y))
         runs = [runner(graph) for graph in graphs]
         labels, probabilities = runs[0](test)
         other_labels = (labels != vote.predict(test)).reshape(BATCH, -1).any(axis=1)
@@ -93,21 +60,14 @@ def latencies(name: str, X: np.ndarray, y: np.ndarray, release: Path | None) -> 
 
 
 if __name__ == "__main__":
-    parser = protocol.parser(__doc__)
-    parser.add_argument(
-        "--release",
-        type=Path,
-        metavar="DIR",
-        help="a folder that holds another release of the package, whose multiclass graph is timed",
-    )
-    arguments = parser.parse_args()
+    arguments = protocol.parser(__doc__).parse_args()
     register_onnx_converter()
     for kind, wanted in SETS.items():
         sets = protocol.load(arguments.data, kind)
         names = [name for name in wanted if name in sets] or list(sets)
         header = ["set", "voters", "rows", "graph, ms", "Python, ms"]
         if kind == "multiclass":
-            header += ["÷ stacking's graph"] + ["÷ that release's"] * bool(arguments.release)
+            header += ["÷ stacking's graph"]
         header += ["other labels", "99% of rows within"]
-        rows = (row for name in names for row in latencies(name, *sets[name], arguments.release))
+        rows = (row for name in names for row in latencies(name, *sets[name]))
         print_table(f"Time in onnxruntime, {kind}", header, rows)

@@ -1,4 +1,4 @@
-"""`max_risk` with few labels, beside the rule of release 0.3.0 and MAPIE, on real models' votes.
+"""`max_risk` with few labels, beside MAPIE, on real models' votes.
 
 A classwise vote is learned on a third of each pool's rows, at most 1,000. The other rows stand for
 the population: labelled samples are drawn from them with replacement, and each threshold is judged
@@ -7,7 +7,6 @@ on them all. The targets are a third and two thirds of the vote's error.
 
 import warnings
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +16,7 @@ from mapie.risk_control import BinaryClassificationController
 from report import print_table
 
 from mincq_multiclass import MinCqMulticlassClassifier
-from mincq_multiclass._theory.cuts import Ranking
 from mincq_multiclass._theory.holdout import with_abstention
-from mincq_multiclass._theory.limits import clopper_pearson
 
 SIZES = 100, 300, 1000, 3000
 DELTA = 0.05
@@ -47,14 +44,6 @@ def ours(rows: Rows, target: float) -> float:
     return with_abstention(rows.wrong, rows.confidence, target, DELTA).threshold
 
 
-def twenty_candidates(rows: Rows, target: float) -> float:
-    """Release 0.3.0 tried a threshold after every twentieth of the rows."""
-    counts = np.ceil(np.arange(1, 21) * len(rows.wrong) / 20).astype(int)
-    limit_of = partial(clopper_pearson, delta=DELTA / 20)
-    cut = Ranking.of(rows.confidence, rows.wrong).lowest_cut(counts, target, limit_of)
-    return np.inf if cut is None else cut.threshold
-
-
 def mapie(rows: Rows, target: float) -> float:
     """The precision of "this prediction is right" is one less the error rate where accepted."""
     controller = BinaryClassificationController(
@@ -65,7 +54,7 @@ def mapie(rows: Rows, target: float) -> float:
     return np.inf if found is None else np.nextafter(found, -np.inf)  # it accepts a tie
 
 
-RULES = {"ours": ours, "0.3.0": twenty_candidates, "MAPIE": mapie}
+RULES = {"ours": ours, "MAPIE": mapie}
 
 
 def trials(name: str, rows: Rows) -> Iterator[dict[str, object]]:
