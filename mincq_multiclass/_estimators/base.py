@@ -39,7 +39,7 @@ from .._voters.voter import (
     named_pairs,
 )
 from .._weights.learner import WeightLearner
-from .composition import RESERVED_NAMES, Routed
+from .composition import Routed
 from .fitted import FittedVote
 from .record import FitRecord
 from .voter_results import voter_results
@@ -166,7 +166,7 @@ class BaseMinCq(FittedVote):
             is_kept = [True] * len(names)
             unit = "voter"
         else:
-            is_kept = check_names(self.estimators, RESERVED_NAMES)
+            is_kept = check_names(self.estimators, self.get_params(deep=False))
             names = [name for name, _ in named_pairs(self.estimators)]
             unit = "item of estimators"
         prior = None
@@ -199,7 +199,7 @@ class BaseMinCq(FittedVote):
         return StoredPool(table, targets, adapter)
 
     def _live_voters(self) -> list[Voter]:
-        check_names(self.estimators, RESERVED_NAMES)
+        check_names(self.estimators, self.get_params(deep=False))
         voters = list_voters(self.estimators, self.cv)
         for voter in voters:
             check_model(voter)

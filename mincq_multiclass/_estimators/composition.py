@@ -18,14 +18,7 @@ from sklearn.utils.metaestimators import available_if
 from .._io.names import as_bunch
 from .._voters.adapter import FitParams
 from .._voters.folds import is_splitter
-from .._voters.voter import is_dropped, is_precomputed, is_prefit, list_voters, named_pairs, tags_of
-
-# A voter cannot have the name of one of these parameters. It may have that of any other, as it
-# could before that parameter existed.
-RESERVED_NAMES = frozenset(
-    {"estimators", "voting", "weights", "n_jobs", "flatten_transform", "verbose"}
-    | {"omega", "margin", "alpha", "max_weight", "cv", "solver", "memory"}
-)
+from .._voters.voter import is_precomputed, is_prefit, list_voters, named_pairs, tags_of
 
 
 class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
@@ -62,7 +55,7 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
         Under `cv="prefit"`, setting a voter's own parameter is an error.
         """
         pairs = named_pairs(params.get("estimators", self.estimators))
-        names = {name for name, _ in pairs} - RESERVED_NAMES
+        names = {name for name, _ in pairs} - self.get_params(deep=False).keys()
         if is_prefit(self.cv) or is_prefit(params.get("cv")):
             for key in params:
                 if "__" in key and key.partition("__")[0] in names:
@@ -73,12 +66,7 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
                     )
         if "estimators" in params:
             self.estimators = params.pop("estimators")
-        own = super().get_params(deep=False)
-        replaced = {
-            name: params.pop(name)
-            for name in names & params.keys()
-            if name not in own or hasattr(params[name], "predict") or is_dropped(params[name])
-        }
+        replaced = {name: params.pop(name) for name in names & params.keys()}
         # A fitted vote shares the voters that came fitted, so only a copy of one may be changed.
         in_use = {id(model) for model in getattr(self, "estimators_", [])}
         changed = {key.partition("__")[0] for key in params if "__" in key}
@@ -87,11 +75,6 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
                 replaced.setdefault(name, deepcopy(model))
         if replaced:
             self.estimators = [(name, replaced.get(name, model)) for name, model in pairs]
-        for name, model in named_pairs(self.estimators):
-            if name in names & own.keys():  # scikit-learn would look inside the parameter
-                keys = [key for key in params if key.startswith(f"{name}__")]
-                if keys:
-                    model.set_params(**{key.partition("__")[2]: params.pop(key) for key in keys})
         super().set_params(**params)
         return self
 

@@ -100,9 +100,6 @@ def members_of(ensemble: Any) -> list["EnsembleMember"]:
 class EnsembleMember(ClassifierMixin, BaseEstimator):
     """A member that was trained on class codes, on a bare array, and perhaps on some `features`."""
 
-    # Users list this path among the types that skops may trust, so saved files keep it.
-    __module__ = "mincq_multiclass._pool.ensembles"
-
     def __init__(self, estimator: Any, features: Array | None) -> None:
         self.estimator = estimator
         self.features = features

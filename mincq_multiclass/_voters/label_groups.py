@@ -25,9 +25,6 @@ class LabelGroups(ClassifierMixin, BaseEstimator):
         Which labels had one value in training, and that value, which is then the vote.
     """
 
-    # Users list this path among the types that skops may trust, so saved files keep it.
-    __module__ = "mincq_multiclass._pool.label_groups"
-
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 

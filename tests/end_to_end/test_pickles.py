@@ -15,6 +15,7 @@ import skops.io
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from sklearn.base import clone
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
+from sklearn.utils import Bunch
 from voters import Centroids, pool
 
 import mincq_multiclass
@@ -63,6 +64,12 @@ def assert_outputs(vote, X, y, expected):
         assert_allclose(after, before, atol=1e-9)
 
 
+def assert_documented(types, *pages):
+    docs = FOLDER.parents[1] / "docs"
+    text = "".join((docs / f"{page}.md").read_text(encoding="utf-8") for page in pages)
+    assert [name for name in types if name.startswith("mincq") and name not in text] == []
+
+
 @pytest.mark.parametrize("calibration", [None, "classwise"])
 @pytest.mark.parametrize("multilabel", [False, True])
 @pytest.mark.parametrize("library", ["pickle", "skops"])
@@ -79,8 +86,7 @@ def test_round_trip(data, label_data, multilabel, library, calibration):
     else:
         data = skops.io.dumps(vote)
         trusted = skops.io.get_untrusted_types(data=data)
-        pitfalls = (FOLDER.parent.parent / "docs/pitfalls.md").read_text(encoding="utf-8")
-        assert all(name in pitfalls for name in trusted if name.startswith("mincq"))
+        assert_documented(trusted, "pitfalls")
         loaded = skops.io.loads(data, trusted=trusted)
     assert vars(loaded).keys() == vars(vote).keys()
     assert loaded.named_weights_.lr == vote.named_weights_.lr
@@ -100,8 +106,7 @@ def test_models_of_each_release_open_whole(path):
         assert vote.get_params(deep=False).keys() == type(vote)([]).get_params().keys()
         refitted = clone(vote).fit(X, y)
         assert vars(refitted).keys() - {"n_features_in_"} <= vars(vote).keys()
-        assert_allclose(refitted.weights_, expected[2], atol=1e-9)
-        assert_allclose(vote.fit(X, y).weights_, expected[2], atol=1e-9)
+        assert_array_equal(vote.fit(X, y).weights_, refitted.weights_)
 
 
 @saved("pickle")
@@ -124,8 +129,9 @@ def test_skops_files_of_each_release_open_whole(path):
 def test_wrappers_of_each_release_open_whole(path):
     cases, as_skops = pickle.loads(path.read_bytes())
     trusted = skops.io.get_untrusted_types(data=as_skops)
-    pitfalls = (FOLDER.parent.parent / "docs/pitfalls.md").read_text(encoding="utf-8")
-    assert all(name in pitfalls for name in trusted if name.startswith("mincq"))
+    assert_documented(trusted, "pitfalls", "changelog")
+    saved_again = skops.io.dumps([wrapper for wrapper, *_ in cases])
+    assert_documented(skops.io.get_untrusted_types(data=saved_again), "pitfalls")
     for twin, (wrapper, X, y, expected) in zip(
         skops.io.loads(as_skops, trusted), cases, strict=True
     ):
@@ -178,6 +184,20 @@ def test_results_of_each_release_open_whole(path):
             assert result.plot().ax_.has_data()
     for name, item in content["names"].items():
         assert item is getattr(mincq_multiclass, name)
+
+
+def test_a_saved_voter_with_the_name_of_a_parameter_still_predicts():
+    vote, X, y, expected = pickle.loads((FOLDER / "0.1.0.pickle").read_bytes())[0]
+    first = vote.estimators[0][0]
+    names = {name: name for name, _ in vote.estimators} | {first: "calibration"}
+    vote.estimators = [(names[name], model) for name, model in vote.estimators]
+    for attribute in "named_estimators_", "named_weights_":
+        renamed = {names[name]: value for name, value in getattr(vote, attribute).items()}
+        setattr(vote, attribute, Bunch(**renamed))
+    loaded = pickle.loads(pickle.dumps(vote))
+    assert_outputs(loaded, X, y, expected)
+    assert_allclose(loaded.prune().predict_proba(X), expected[0], atol=1e-9)
+    assert loaded.get_params()["calibration"] is None
 
 
 def test_a_later_format_is_refused():

@@ -204,6 +204,6 @@ def test_bagging_a_vote_whose_voters_take_no_weights(data):
 
 
 @pytest.mark.parametrize("name", ["calibration", "class_weight", "max_voters"])
-def test_a_voter_may_have_the_name_of_a_newer_parameter(data, name):
-    vote = clone(Vote([(name, LogisticRegression())]).set_params(**{f"{name}__C": 3})).fit(*data)
-    assert (vote.estimators_[0].C, getattr(vote, name)) == (3, None)
+def test_a_voter_may_not_have_the_name_of_a_parameter(data, name):
+    with pytest.raises(ValueError, match=f"conflict with a parameter; got '{name}'"):
+        Vote([(name, LogisticRegression())]).fit(*data)
