@@ -80,6 +80,8 @@ def migrate_wrapper(state: dict[str, Any]) -> dict[str, Any]:
     saved = _pop_format(state)
     if saved <= 3 and "recall_thresholds_" in state:
         state.setdefault("_recall_is_tied", np.zeros(len(state["classes_"]), dtype=bool))
+    if saved <= 3 and "_plan" in state:
+        state["_plan"] = {"reliable": None} | state["_plan"]
     if saved <= 4:
         state["assume_fresh"] = False
         state = _with_calibrations_as_terms(state)
@@ -87,6 +89,11 @@ def migrate_wrapper(state: dict[str, Any]) -> dict[str, Any]:
         names = state.pop("_label_names") or _label_names_of(state["_model"])
         state["_coding"] = {"names": names} if state["certificate_"].multilabel else {}
     return state
+
+
+def migrate_weights_display(state: dict[str, Any]) -> dict[str, Any]:
+    """Add what the first release's `WeightsDisplay` lacked."""
+    return {"trust": None, "classes": None} | state
 
 
 def _label_names_of(model: Any) -> list[Any] | None:
@@ -101,7 +108,9 @@ def _from_format_4(state: dict[str, Any]) -> dict[str, Any]:
     decision = state.get("decision")
     state["_metric"] = decision if isinstance(decision, str) else None
     if state["_seen"]:
-        state["_seen"] = state["_seen"] | {"all_votes": False}
+        state["_fingerprint"] = None
+    lacking = {"all_votes": False, "rounded": None, "label_digest": None, "unlabelled": None}
+    state["_seen"] = lacking | (state["_seen"] or _no_seen_rows(len(state["_prior"])))
 
     names = state.pop("_label_names")
     is_declared = state.pop("_declared") is not None
@@ -111,6 +120,17 @@ def _from_format_4(state: dict[str, Any]) -> dict[str, Any]:
     is_multilabel = "thresholds_" in state
     state["_coding"] = {"names": names} if is_multilabel else {"is_declared": is_declared}
     return state
+
+
+def _no_seen_rows(n_voters: int) -> dict[str, Any]:
+    """Make the guard's record for format 1, which kept only one fingerprint of all the rows."""
+    return {
+        "hashes": np.empty(0, np.uint32),
+        "came_fitted": np.zeros(n_voters, bool),
+        "errors": np.full(n_voters, np.nan),
+        "n_voted": 0,
+        "learned": True,
+    }
 
 
 def _layout_of_format_4(layout: dict[str, Any]) -> dict[str, Any]:

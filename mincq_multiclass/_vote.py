@@ -33,10 +33,9 @@ class SeenRows:
     n_voted: int  # the number of those rows
     learned: bool  # whether anything was learned from them
     all_votes: bool  # whether the hashes are of `VoteTable.whole_sample`, or else of `sample`
-    # Models of release 0.2.0 lack the rest.
-    rounded: Array | None = None  # hashes of the same sample, rounded and without labels
-    label_digest: str | None = None
-    unlabelled: Array | None = None  # hashes of the same sample, exact and without labels
+    rounded: Array | None  # hashes of the same sample, rounded and without labels
+    label_digest: str | None
+    unlabelled: Array | None  # hashes of the same sample, exact and without labels
 
 
 @dataclass(frozen=True)
@@ -46,13 +45,11 @@ class History:
     pool_size: int  # the voters with a positive prior, also those that were dropped
     n_chosen: int  # how many of them `max_voters` allowed
     trained_a_voter: bool
-    fingerprint: str | None  # a digest of the rows, read only where `seen` is None
+    fingerprint: str | None  # a digest of the rows, where `seen` has no hashes
     classes_from_y: bool  # whether y alone said which stored answers are classes
-    seen: SeenRows | None  # None in models of release 0.1.0
+    seen: SeenRows
 
     def select(self, voter_indices: Array) -> "History":
-        if self.seen is None:
-            return self
         came_fitted = self.seen.came_fitted[voter_indices]
         errors = self.seen.errors[voter_indices]
         return replace(self, seen=replace(self.seen, came_fitted=came_fitted, errors=errors))

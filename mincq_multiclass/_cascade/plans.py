@@ -160,4 +160,4 @@ def restore(flat: dict[str, Any]) -> Plan:
         Stage(DecisionRule(s["weights"], Calibration.from_state(s["calibration"])), s["limit"])
         for s in flat["stages"]
     ]
-    return StagedPlan(flat["order"], stages, flat.get("reliable"))
+    return StagedPlan(flat["order"], stages, flat["reliable"])

@@ -80,7 +80,7 @@ class FitRecord:
                 trained_a_voter=state.pop("_trained_a_voter"),
                 fingerprint=state.pop("_fingerprint"),
                 classes_from_y=state.pop("_classes_from_y"),
-                seen=None if seen is None else SeenRows(**seen),
+                seen=SeenRows(**seen),
             ),
         )
 

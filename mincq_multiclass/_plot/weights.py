@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._chunks import spread
+from .._compat import migrate_weights_display
 from .._docstrings import documented
 from .._estimators.answers import panel_of
 from .._estimators.fitted import vote_of
@@ -66,10 +67,6 @@ class WeightsDisplay:
     ['nb', 'knn']
     """
 
-    # For displays that were saved without them.
-    trust: ArrayLike | None = None
-    classes: ArrayLike | Names | None = None
-
     def __init__(
         self,
         *,
@@ -84,6 +81,9 @@ class WeightsDisplay:
         self.prior = prior
         self.trust = trust
         self.classes = classes
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(migrate_weights_display(state))
 
     @classmethod
     @documented

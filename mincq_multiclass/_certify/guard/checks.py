@@ -56,7 +56,7 @@ def guarded_map(
         counts += errors.counts
         first_rows = np.vstack([first_rows, errors.first_rows])[:BAG_ROWS]
     seen = called.history.seen
-    if seen is not None and doubt is None:
+    if doubt is None:
         sign = _sign_from_errors(called, seen, _Errors(counts, first_rows), rows)
         doubt = refuse_unless_vouched(Doubt(sign) if sign else None, assume_fresh)
     return results, doubt
@@ -78,9 +78,9 @@ def check_rows(
     history = vote.history
     seen = history.seen
     must_be_fresh = needs_fresh_rows or history.trained_a_voter
-    if y is None and (seen is None or seen.unlabelled is None):
+    if y is None and seen.unlabelled is None:
         doubt: Doubt | None = Doubt("a vote saved by so early a release needs y to check them")
-    elif seen is None:
+    elif history.fingerprint is not None:
         assert y is not None
         is_same = must_be_fresh and fingerprint(rows.sample, y) == history.fingerprint
         doubt = Doubt(FITS_ROWS, is_proof=True) if is_same else None
@@ -93,7 +93,7 @@ def check_rows(
             are_votes=rows.may_have_gaps,
             other_signs=_other_signs(vote, seen, rows, y if must_be_fresh else None),
         )
-    learned = history.trained_a_voter or seen is None or seen.learned
+    learned = history.trained_a_voter or seen.learned
     return refuse_unless_vouched(doubt, assume_fresh, learned, advice)
 
 
