@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from inspect import Parameter, signature
+from inspect import signature
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 from warnings import catch_warnings, filterwarnings
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import model_selection
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
 from .._io.keys import is_missing
@@ -28,7 +29,9 @@ class Fold(NamedTuple):
 Folds = list[Fold]
 
 DEFAULT_FOLDS = 5
-# With fewer rows than this, the default folds or a held-out share say too little about the voters.
+# One side of a split has too little of a class if it has under this part of its due.
+LEAST_PART = 1 / 3
+# With fewer rows than this, the default folds or a held-out share tell too little about the voters.
 MIN_ROWS = 20
 # The default folds stop once they have tested this many rows, and of each class or label value.
 _ENOUGH_ROWS = 10_000
@@ -51,8 +54,18 @@ class Splitting:
     def groups(self) -> ArrayLike | None:
         return self.params.get("groups")
 
-    def folds(self, X: Any) -> Folds:
-        return make_folds(self.cv, X, self.target, self.params)
+    def folds(self, X: Any, y: Array, weight: Array | None, race: bool) -> tuple[Folds, bool]:
+        """Make the folds for the encoded y, and tell whether voting may stop once `are_enough`.
+
+        A race, or an early stop, judges the voters on only some folds, so each must be fair.
+        """
+        if self.cv is None and (race or len(y) >= _ENOUGH_ROWS):
+            units = unit_codes(self.groups, len(y))
+            folds = _fair_folds(y, weight, units)
+            may_stop = units.max() + 1 >= _ENOUGH_GROUPS and are_enough(folds[:-1], y, weight)
+            if race or may_stop:
+                return folds, may_stop
+        return make_folds(self.cv, X, self.target, self.params), False
 
 
 def is_splitter(cv: Any) -> bool:
@@ -84,19 +97,17 @@ def make_folds(cv: Any, X: Any, target: Array, split_params: FitParams) -> Folds
     """Return (train, test) row numbers, or an empty list if the rows cannot be split."""
     if cv is None or isinstance(cv, Integral):
         pairs = _stratified(int(cv or DEFAULT_FOLDS), target, split_params.get("groups"))
-    elif is_splitter(cv):
-        groups = signature(cv.split).parameters.get("groups")
-        if groups is not None and groups.default is Parameter.empty:
-            split_params = {"groups": None} | split_params
-        # Splitting advances a RandomState, and the user's splitter must not change.
-        pairs = deepcopy(cv).split(for_splitter(X), target, **split_params)
     else:
-        pairs = list(cv)
-        if not pairs and isinstance(cv, Iterator):
+        # Splitting advances a RandomState, and the user's splitter must not change.
+        splitter = deepcopy(model_selection.check_cv(cv))
+        if isinstance(cv, Iterator) and splitter.get_n_splits() == 0:
             raise ValueError(
                 "cv is a generator that an earlier fit has used up. Pass list(...) of it, or the"
                 " splitter itself."
             )
+        if "groups" in signature(splitter.split).parameters:
+            split_params = {"groups": None} | split_params
+        pairs = splitter.split(for_splitter(X), target, **split_params)
     rows = np.arange(len(target))
     folds: Folds = []
     for pair in pairs:
@@ -111,39 +122,27 @@ def make_folds(cv: Any, X: Any, target: Array, split_params: FitParams) -> Folds
     return folds
 
 
-def fair_folds(y: Array, weight: Array | None, groups: ArrayLike | None) -> Folds:
-    """Folds that are each a fair sample of all the rows, in whatever order those come.
+def _fair_folds(y: Array, weight: Array | None, units: Array) -> Folds:
+    """Make folds that are each a fair sample of all the rows, in whatever order those come.
 
-    Each class is cut into runs of neighbours, or of whole groups, which are dealt out in turn.
-    Single rows would flatter voters that memorise, on data in order of time. For labels, the two
-    values of the most uneven one are the classes.
+    Each class is cut into runs of neighbouring `units`, which are dealt out in turn. Single rows
+    would flatter voters that memorise, on data in order of time. For labels, the two values of the
+    most uneven one are the classes.
     """
     strata = problem_of(y).coarse_strata(y)
     if weight is not None:
         strata = 2 * strata + (weight > 0)
-    units = np.arange(len(y)) if groups is None else group_codes(groups, len(y))
     first_rows = np.unique(units, return_index=True)[1]
     order = np.lexsort([first_rows, strata[first_rows]])
-    sizes = np.unique(strata[first_rows], return_counts=True)[1]
     runs = []
     n_runs = 0
-    for size in sizes.tolist():
+    for size in np.unique(strata[first_rows], return_counts=True)[1].tolist():
         count = min(size, _RUNS)
         runs.append(n_runs + np.arange(size) * count // size)
         n_runs += count
     unit_folds = np.empty(len(order), dtype=np.intp)
     unit_folds[order] = np.concatenate(runs) % DEFAULT_FOLDS
     return _folds_from(unit_folds[units])
-
-
-def early_stopping_folds(y: Array, weight: Array | None, groups: ArrayLike | None) -> Folds:
-    """The fair folds, if fewer than all of them can be enough; otherwise none."""
-    if len(y) < _ENOUGH_ROWS:
-        return []
-    if groups is not None and group_codes(groups, len(y)).max() + 1 < _ENOUGH_GROUPS:
-        return []
-    folds = fair_folds(y, weight, groups)
-    return folds if are_enough(folds[:-1], y, weight) else []
 
 
 def distinct_test_rows(folds: Sequence[Fold]) -> Array:
@@ -170,7 +169,10 @@ def _effective_number(weight: Array) -> float:
     return round(weight.sum() ** 2 / np.square(weight).sum(), 6)
 
 
-def group_codes(groups: ArrayLike, n_rows: int) -> Array:
+def unit_codes(groups: ArrayLike | None, n_rows: int) -> Array:
+    """Number what a split must keep whole, (n,): each row's group, or else the row itself."""
+    if groups is None:
+        return np.arange(n_rows)
     if np.shape(groups) != (n_rows,):
         raise ValueError(f"groups must have shape ({n_rows},); got {np.shape(groups)}.")
     values = np.asarray(groups)
@@ -195,12 +197,9 @@ def _stratified(
     n_folds: int, target: Array, groups: ArrayLike | None
 ) -> Iterable[tuple[Array, Array]]:
     """Up to `n_folds` folds that spread each class, or label set, and keep groups whole."""
-    n_rows = len(target)
-    if groups is None:
-        n_folds = min(n_folds, n_rows)
-    else:
-        groups = group_codes(groups, n_rows)
-        n_folds = min(n_folds, groups.max() + 1)
+    units = unit_codes(groups, len(target))
+    groups = None if groups is None else units
+    n_folds = min(n_folds, units.max() + 1)
     if n_folds < 2:
         return []
     if target.ndim == 1:

@@ -6,16 +6,11 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
+from sklearn.model_selection import StratifiedShuffleSplit
 
 from .._table.problems import problem_of
 from .._typing import Array
-from .folds import MIN_ROWS, Fold, group_codes
-
-# A class that has under this part of its due among the held-out rows gets another group.
-_LEAST_PART = 1 / 4
-# The held-out rows are reweighted if some class of at least this many has its share off this much.
-_MANY_ROWS = 10
-_MOST_SKEW = 1.5
+from .folds import LEAST_PART, MIN_ROWS, Fold, unit_codes
 
 
 def hold_out(share: float, y: Array, weight: Array | None, groups: ArrayLike | None) -> Fold:
@@ -27,40 +22,31 @@ def hold_out(share: float, y: Array, weight: Array | None, groups: ArrayLike | N
     """
     rows = np.arange(len(y))
     counted = rows if weight is None else np.flatnonzero(weight)
-    # A unit is what cannot be split: a group, or else a row.
-    units = rows if groups is None else group_codes(groups, len(y))
+    units = unit_codes(groups, len(y))
     own_units = _in_order_of_appearance(units[counted])
-    strata = problem_of(y).strata(y[counted])
-    counts = csr_array((np.ones(len(counted), dtype=int), (own_units, _rarest_first(strata))))
-    chosen = _draw_units(counts, _exact(share))
-    if groups is not None:
-        chosen = _with_every_stratum(chosen, counts, _exact(share))
+    strata = _rarest_first(problem_of(y).strata(y[counted]))
+    counts = csr_array((np.ones(len(counted), dtype=int), (own_units, strata)))
+    exact_share = float(_exact(share))
+    chosen = _with_both_sides(_draw_units(counts, exact_share), counts, exact_share)
     is_held_out = np.isin(units, units[counted][chosen[own_units]])
     return Fold(rows[~is_held_out], rows[is_held_out])
 
 
-def representative_weights(fold: Fold, y: Array, weight: Array | None) -> Array | None:
-    """Weights for all the rows, with which each class has its share of y among the test rows.
+def representative_weights(fold: Fold, y: Array, weight: Array | None) -> Array:
+    """Weigh all the rows, (n,), so that each class has its share of y among the test rows.
 
     Whole groups can skew those shares, and a calibration would take them for the truth.
     """
-    own = np.ones(len(y)) if weight is None else weight
-    counted = np.flatnonzero(own)
+    weight = np.ones(len(y)) if weight is None else weight.astype(float)
+    counted = np.flatnonzero(weight)
     strata = problem_of(y).strata(y[counted])
-    is_test = np.isin(counted, fold.test)
-    totals = np.bincount(strata, own[counted])
-    held_out = np.bincount(strata, own[counted] * is_test)
-    is_judged = (held_out > 0) & (np.bincount(strata) * is_test.mean() >= _MANY_ROWS)
-    if not is_judged.any():
-        return weight
-    share = held_out[is_judged].sum() / totals[is_judged].sum()
-    factors = np.ones(len(totals))
-    factors[is_judged] = share * totals[is_judged] / held_out[is_judged]
-    if np.maximum(factors, 1 / factors).max() <= _MOST_SKEW:
-        return weight
-    reweighted = own.astype(float)
-    reweighted[counted] *= factors[strata]
-    return reweighted
+    totals = np.bincount(strata, weight[counted])
+    held_out = np.bincount(strata, weight[counted] * np.isin(counted, fold.test))
+    is_tested = held_out > 0
+    share = held_out.sum() / totals[is_tested].sum()
+    factors = np.divide(share * totals, held_out, out=np.ones(len(totals)), where=is_tested)
+    weight[counted] *= factors[strata]
+    return weight
 
 
 def shortfall(share: float, fold: Fold, y: Array, weight: Array | None) -> str | None:
@@ -85,76 +71,63 @@ def shortfall(share: float, fold: Fold, y: Array, weight: Array | None) -> str |
     return None
 
 
-def _draw_units(counts: csr_array, share: Fraction) -> Array:
-    """Whether each unit is held out. `counts` has its rows in each stratum, the rarest first.
+def _draw_units(counts: csr_array, share: float) -> Array:
+    """Draw units that hold about this share of the rows, stratified by their rarest stratum.
 
-    A unit is drawn with the rarest stratum that it has. What rounding leaves over from one
-    stratum is carried to the next, so that the total is right.
+    `counts`, of shape (units, strata), has each unit's rows in each stratum, the rarest first.
     """
-    n_units, n_strata = counts.shape
-    counts.sort_indices()
-    strata = counts.indices
-    starts = counts.indptr
-    own_stratum = strata[starts[:-1]]
     sizes = counts.sum(axis=1)
-    n_training_units = np.bincount(strata, minlength=n_strata)
-    shuffled = np.random.default_rng(0).permutation(n_units)
-    order = shuffled[np.argsort(own_stratum[shuffled], kind="stable")]
-    ends = np.cumsum(np.bincount(own_stratum, minlength=n_strata))
-
-    chosen = np.zeros(n_units, dtype=bool)
-    spare = []  # units that could be held out, but are too large for what was wanted
-    n_seen = n_chosen = 0
-    for members in np.split(order, ends[:-1]):
-        if len(members) == 1 and n_training_units[own_stratum[members[0]]] == 1:
-            continue  # too few to split, and the other strata are not to make up for it
-        n_seen += int(sizes[members].sum())
-        n_wanted = round(share * n_seen)
-        for unit in members:
-            if n_chosen >= n_wanted:
-                break
-            its_strata = strata[starts[unit] : starts[unit + 1]]
-            if n_training_units[its_strata].min() == 1:
-                continue
-            if sizes[unit] > 2 * (n_wanted - n_chosen):
-                spare.append(unit)
-                continue
-            chosen[unit] = True
-            n_chosen += sizes[unit]
-            n_training_units[its_strata] -= 1
-    if spare and not chosen.any():
-        chosen[min(spare, key=lambda unit: sizes[unit])] = True
-    return chosen
+    n_wanted = share * sizes.sum()
+    units = np.flatnonzero(sizes <= 2 * n_wanted)  # a larger one is further off than none
+    strata = np.minimum.reduceat(counts.indices, counts.indptr[:-1])[units] + 1
+    # Strata that are too small to split are drawn as one, and scikit-learn needs two of each.
+    strata[np.bincount(strata)[strata] * min(share, 1 - share) < 1] = 0
+    has_company = np.bincount(strata)[strata] > 1
+    units = units[has_company]
+    strata = strata[has_company]
+    if len(units) == 0:
+        return units
+    n_strata = len(np.unique(strata))
+    n_drawn = np.clip(round(n_wanted / sizes[units].mean()), n_strata, len(units) - n_strata)
+    splitter = StratifiedShuffleSplit(1, test_size=int(n_drawn), random_state=0)
+    _, drawn = next(splitter.split(units, strata))
+    return units[drawn]
 
 
-def _with_every_stratum(chosen: Array, counts: csr_array, share: Fraction) -> Array:
-    """Hold out further units for the strata that the draw has passed over.
+def _with_both_sides(drawn: Array, counts: csr_array, share: float) -> Array:
+    """Mark the units to hold out, so that neither side has too little of a stratum.
 
-    No stratum gives up nearly all of its training rows for that.
+    A drawn unit stays if training needs it. A stratum that the draw passed over gets further units.
     """
-    chosen = chosen.copy()
     sizes = counts.sum(axis=1)
-    by_stratum = counts.tocsc()
     n_rows = counts.sum(axis=0)
-    n_due = np.array([math.floor(share * n) for n in n_rows.tolist()])
-    n_held_out = counts.T @ chosen.astype(int)
-    for stratum in np.flatnonzero(n_held_out < _LEAST_PART * n_due):
-        column = slice(by_stratum.indptr[stratum], by_stratum.indptr[stratum + 1])
-        units = by_stratum.indices[column]
-        own_rows = by_stratum.data[column]
+    least = LEAST_PART * np.floor(share * n_rows)
+    most = n_rows - LEAST_PART * (1 - share) * n_rows
+    chosen = np.zeros(len(sizes), dtype=bool)
+    n_held_out = np.zeros(len(n_rows), dtype=int)
+
+    def choose_if_spare(unit: int) -> None:
+        strata, own_rows = _entries(counts, unit)
+        if not chosen[unit] and (n_held_out[strata] + own_rows <= most[strata]).all():
+            chosen[unit] = True
+            n_held_out[strata] += own_rows
+
+    for unit in drawn:
+        choose_if_spare(unit)
+    by_stratum = counts.T.tocsr()
+    for stratum in np.flatnonzero(n_held_out < least):
+        units, own_rows = _entries(by_stratum, stratum)
         # Units that are mostly of this stratum take the fewest other rows from training.
         for unit in units[np.lexsort([sizes[units], -own_rows / sizes[units]])]:
-            if n_held_out[stratum] >= _LEAST_PART * n_due[stratum]:
-                break
-            entries = slice(counts.indptr[unit], counts.indptr[unit + 1])
-            its_strata = counts.indices[entries]
-            its_rows = counts.data[entries]
-            n_left = n_rows[its_strata] - n_held_out[its_strata] - its_rows
-            if chosen[unit] or (n_left < _LEAST_PART * n_rows[its_strata]).any():
-                continue
-            chosen[unit] = True
-            n_held_out[its_strata] += its_rows
+            if n_held_out[stratum] < least[stratum]:
+                choose_if_spare(unit)
     return chosen
+
+
+def _entries(matrix: csr_array, row: int) -> tuple[Array, Array]:
+    """Return the columns and the values of one row's entries."""
+    entries = slice(matrix.indptr[row], matrix.indptr[row + 1])
+    return matrix.indices[entries], matrix.data[entries]
 
 
 def _exact(share: float) -> Fraction:

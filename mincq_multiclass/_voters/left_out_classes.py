@@ -16,18 +16,16 @@ from .._messages import listed
 from .._table.labelled import LabelledTable
 from .._typing import Array
 from .._warnings import warn
-from .folds import MIN_ROWS, Fold, distinct_test_rows
+from .folds import LEAST_PART, MIN_ROWS, Fold, distinct_test_rows
 from .pool import HeldOut, NoVotes, Pool
 
 # A class is more than rare if a fair sample of as many rows would have held this many of it.
 _DUE_ROWS = 3
 # Fewer rows of a class than this may all fall in one fold by chance.
 _NO_CHANCE_ROWS = 10
-# Rows hold too little of a class if its share there is under this part of its share in y.
-_LEAST_PART = 1 / 3
 # A threshold that is tuned on fewer positive rows than this is mostly chance.
 _TUNING_ROWS = 5
-_NOTHING_TAUGHT = (
+_ALL_UNDERTRAINED = (
     "cv tests the classes only with voters that were trained on too little of them, as happens"
     " where each class is one group, or where y is sorted and the folds are not shuffled"
 )
@@ -40,15 +38,15 @@ def sparing_left_out_classes(
     if not held_out.folds:
         return learner, held_out
     voted = held_out.source
-    is_untaught = _are_untaught(pool, held_out.folds)
+    is_undertrained = _undertrained_classes(pool, held_out.folds)
     # The weights of a plain vote can bear some such rows, as every voter errs on them.
-    if is_untaught.any() and (learner.calibration or learner.settings.f1):
-        voted = _without_rows_of(is_untaught, voted)
+    if is_undertrained.any() and (learner.calibration or learner.settings.f1):
+        voted = _without_rows_of(is_undertrained, voted)
         if np.count_nonzero(voted.row_weights()) < MIN_ROWS:
-            return learner, NoVotes(_NOTHING_TAUGHT)
-    elif is_untaught.any() and is_untaught[_shares(pool, voted.y, voted.weight) > 0].all():
-        return learner, NoVotes(_NOTHING_TAUGHT)
-    learner = _without_settings_by_class(learner, pool, voted, is_untaught)
+            return learner, NoVotes(_ALL_UNDERTRAINED)
+    elif is_undertrained.any() and is_undertrained[_shares(pool, voted.y, voted.weight) > 0].all():
+        return learner, NoVotes(_ALL_UNDERTRAINED)
+    learner = _without_settings_by_class(learner, pool, voted, is_undertrained)
     if learner.settings.f1:
         _warn_of_untuned_thresholds(learner.settings.f1, pool, held_out.folds)
     return learner, replace(held_out, source=voted)
@@ -61,13 +59,13 @@ def _without_rows_of(is_unwanted: Array, voted: LabelledTable) -> LabelledTable:
 
 
 def _without_settings_by_class(
-    learner: RuleLearner, pool: Pool, voted: LabelledTable, is_untaught: Array
+    learner: RuleLearner, pool: Pool, voted: LabelledTable, is_undertrained: Array
 ) -> RuleLearner:
     in_y = _shares(pool, pool.y, pool.weight)
     in_voted = _shares(pool, voted.y, voted.weight)
     n_voted = np.count_nonzero(voted.row_weights())
-    is_scarce = in_voted * n_voted <= _LEAST_PART * (in_y * n_voted - _DUE_ROWS)
-    is_common = is_untaught | is_scarce
+    is_scarce = in_voted * n_voted <= LEAST_PART * (in_y * n_voted - _DUE_ROWS)
+    is_common = is_undertrained | is_scarce
     is_untested = (in_y > 0) & (in_voted == 0)
     settings = learner.settings
     if (is_untested | is_common).any() and isinstance(settings.class_weights, str):
@@ -116,16 +114,16 @@ def _named(pool: Pool, is_meant: Array) -> str:
     return listed(names[c] for c in np.flatnonzero(is_meant))
 
 
-def _are_untaught(pool: Pool, folds: Sequence[Fold]) -> Array:
+def _undertrained_classes(pool: Pool, folds: Sequence[Fold]) -> Array:
     """Whether most of each class is tested by folds that train on too little of it."""
     in_y = _shares(pool, pool.y, pool.weight)
     n_tested = np.zeros(len(in_y))
-    n_untaught = np.zeros(len(in_y))
+    n_undertrained = np.zeros(len(in_y))
     for fold in folds:
         in_test = _counts(pool, fold.test)
         n_tested += in_test
-        n_untaught += in_test * (_training_shares(pool, fold) < _LEAST_PART * in_y)
-    return (n_untaught >= _NO_CHANCE_ROWS) & (n_untaught > n_tested / 2)
+        n_undertrained += in_test * (_training_shares(pool, fold) < LEAST_PART * in_y)
+    return (n_undertrained >= _NO_CHANCE_ROWS) & (n_undertrained > n_tested / 2)
 
 
 def _training_shares(pool: Pool, fold: Fold) -> Array:

@@ -20,14 +20,12 @@ from .folds import (
     Splitting,
     are_enough,
     distinct_test_rows,
-    early_stopping_folds,
-    fair_folds,
     is_share,
 )
 from .held_out_share import hold_out, representative_weights, shortfall
 from .live_table import LiveTable
 from .out_of_fold import FoldVotes, join_folds, vote_on_folds
-from .race import Heat, Race, RaceResult
+from .race import Heat, Race
 from .training import Trainer, is_pairwise
 from .voter import Voter
 
@@ -110,15 +108,18 @@ class VoterPool:
         self._check_kernels(unfitted)
         if is_share(self.splitting.cv):
             return self._train_once(voter_indices, keep_votes)
+        folds, may_stop = self.splitting.folds(self.trainer.X, self.y, self.weight, self.race)
         heats: list[Heat] = []
         if self.race:
-            race = self._race(learner)
+            race = Race(self.trainer, self.voters, learner, self.weight).run(folds, may_stop)
             voter_indices = race.finalists
             voters = [self.voters[j] for j in voter_indices]
             results = race.folds
             heats = race.heats
+        elif may_stop:
+            results = self._vote_until_enough(unfitted, folds, keep_votes)
         else:
-            results = self._vote_until_enough(unfitted, keep_votes)
+            results = vote_on_folds(self.trainer, unfitted, folds, keep_votes)
         if not results:
             return NoVotes("no split exists on which voters can vote out of fold")
         self._report_failures(voters, results)
@@ -164,23 +165,11 @@ class VoterPool:
         source = join_folds(self.trainer, voters, [result], weight, keep_votes)
         return HeldOut(source, voter_indices, len(fold.test), [fold])
 
-    def _race(self, learner: RuleLearner) -> RaceResult:
-        race = Race(self.trainer, self.voters, learner, self.weight)
-        if self.splitting.cv is not None:
-            return race.run(self.splitting.folds(self.trainer.X), may_stop=False)
-        folds = early_stopping_folds(self.y, self.weight, self.splitting.groups)
-        if folds:
-            return race.run(folds, may_stop=True)
-        return race.run(fair_folds(self.y, self.weight, self.splitting.groups), may_stop=False)
-
-    def _vote_until_enough(self, voters: list[Voter], keep_votes: bool) -> list[FoldVotes]:
-        """Vote on every fold; or, with the default folds on large data, on as few as will do."""
-        waiting: list[Fold] = []
-        if self.splitting.cv is None:
-            waiting = early_stopping_folds(self.y, self.weight, self.splitting.groups)
-        if not waiting:
-            folds = self.splitting.folds(self.trainer.X)
-            return vote_on_folds(self.trainer, voters, folds, keep_votes)
+    def _vote_until_enough(
+        self, voters: list[Voter], folds: list[Fold], keep_votes: bool
+    ) -> list[FoldVotes]:
+        """Vote on as few of the folds as will do. One on which a voter fails does not count."""
+        waiting = list(folds)
         results: list[FoldVotes] = []
         while waiting:
             done = [result.fold for result in results if not result.failures]
