@@ -16,7 +16,7 @@ from mapie.risk_control import BinaryClassificationController
 from report import print_table
 
 from mincq_multiclass import MinCqMulticlassClassifier
-from mincq_multiclass._theory.holdout import with_abstention
+from mincq_multiclass._certify.holdout import with_abstention
 
 SIZES = 100, 300, 1000, 3000
 DELTA = 0.05

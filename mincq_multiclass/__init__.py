@@ -1,5 +1,7 @@
 """Voting ensembles that learn their weights by minimising a C-bound, and bound their risk."""
 
+from ._bounds.cbounds import MulticlassBounds, MultiLabelBounds, cbounds
+from ._certify.certificates import Certificate
 from ._compat import alias_moved_modules as _alias_moved_modules
 from ._estimators.answers import MinCqAnswerEnsemble
 from ._estimators.cascade import CascadeClassifier
@@ -12,8 +14,6 @@ from ._onnx.registration import register_onnx_converter
 from ._plot.coverage import CoverageDisplay
 from ._plot.margins import MarginDisplay
 from ._plot.weights import WeightsDisplay
-from ._theory.bounds import MulticlassBounds, MultiLabelBounds, cbounds
-from ._theory.certificates import Certificate
 from ._voters.ensembles import voters_from
 from ._warnings import VacuousBoundWarning
 from ._weights.weights import LearnedWeights, learn_weights

@@ -27,8 +27,11 @@ _MOVED = {
     "_pool_label_groups": "_voters.label_groups",
     "_pool_members": "_voters.ensembles",
     "_program_weights": "_weights.weights",
-    "_theory_bounds": "_theory.bounds",
-    "_theory_certificates": "_theory.certificates",
+    "_theory": "_bounds",
+    "_theory.bounds": "_bounds.cbounds",
+    "_theory.certificates": "_certify.certificates",
+    "_theory_bounds": "_bounds.cbounds",
+    "_theory_certificates": "_certify.certificates",
 }
 
 

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._bounds.cbounds import Bounds, source_bounds
 from ._decision.rule import DecisionRule
 from ._io.rows import as_rows, check_same_rows
 from ._table.labelled import LabelledTable
 from ._table.table import VoteTable
 from ._table.targets import Targets
-from ._theory.bounds import Bounds, source_bounds
 from ._typing import Array
 from ._voters.adapter import VoterAdapter
 from ._voters.reader import Reader

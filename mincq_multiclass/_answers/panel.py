@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._bounds.predicted import PredictedShares
+from .._certify import holdout
+from .._certify.certificates import Certificate
 from .._certify.guard.doubts import find_doubt, refuse_unless_vouched
 from .._certify.guard.record import RowHashes
 from .._io.answers import Normalize, never_right, read_answers, read_graded_answers
@@ -13,9 +16,6 @@ from .._io.outputs import WideTable
 from .._messages import listed
 from .._table.answers import AnswerTable, GradedAnswers
 from .._table.problems import Multiclass
-from .._theory import holdout
-from .._theory.certificates import Certificate
-from .._theory.predicted import PredictedShares
 from .._typing import Array
 from .._validation import check_promise
 from .._warnings import warn

@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from .._bounds.limits import clopper_pearson, flawless_rows_needed
 from .._calibration.absences import can_be_down
 from .._decision.rule_learner import DecisionSettings, RuleLearner
 from .._table.labelled import LabelledTable
 from .._table.problems import MULTICLASS
 from .._table.table import HeldTable
 from .._table.votes import Votes
-from .._theory.limits import clopper_pearson, flawless_rows_needed
 from .._typing import Array
 from .._vote import Vote
 from .._warnings import VacuousBoundWarning, warn

@@ -11,11 +11,11 @@ from .._io.classes import ClassCoding
 from .._messages import listed
 from .._table.labelled import LabelledTable
 from .._table.shares import true_share
-from .._theory.certificates import Certificate
 from .._typing import Array
 from .._validation import check_promise
 from .._vote import Vote
 from .._warnings import warn
+from .certificates import Certificate
 from .guard.checks import guarded_map
 from .methods import METHODS, Evidence, Method, Request
 

@@ -6,16 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from .._bounds.cuts import MAX_CANDIDATES
+from .._bounds.flags import is_at_tied_group, precision_threshold, recall_threshold
+from .._bounds.limits import flawless_rows_needed
 from .._decision.flags import FlagRule
 from .._io.parameters import as_mapping, position_of
 from .._messages import listed
-from .._theory.cuts import MAX_CANDIDATES
-from .._theory.flags import (
-    is_at_tied_group,
-    precision_threshold,
-    recall_threshold,
-)
-from .._theory.limits import flawless_rows_needed
 from .._typing import Array
 from .._validation import check_probability, has_positive_class
 from .._warnings import warn

@@ -7,13 +7,14 @@ from typing import ClassVar
 
 import numpy as np
 
+from .._bounds import risk_bounds
+from .._bounds.unseen import FEW_ROWS, has_rare_class, unseen_share_limit
 from .._table.labelled import LabelledTable
-from .._theory import holdout, risk_bounds
-from .._theory.certificates import Certificate
-from .._theory.unseen import FEW_ROWS, has_rare_class, unseen_share_limit
 from .._typing import Array
 from .._vote import Vote
 from .._warnings import warn
+from . import holdout
+from .certificates import Certificate
 
 
 @dataclass(frozen=True)

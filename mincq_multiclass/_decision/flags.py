@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._theory.cuts import allowance, wide_allowance
 from .._typing import Array
 from .choices import first_best, most_probable
+from .rounding import allowance, wide_allowance
 
 # Gives the model's own decisions. It is called only if they are needed.
 OwnDecisions = Callable[[], Array]

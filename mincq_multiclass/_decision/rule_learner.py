@@ -93,6 +93,10 @@ class RuleLearner:
     def _pool_size(self) -> int:
         return self.max_voters or len(self.weight_learner.prior)
 
+    def best_voters(self, summary: Summary, n_outputs: int, count: int) -> Array:
+        """Choose the positions of the `count` summarised voters that are best together."""
+        return self.weight_learner.choose(summary.moments, n_outputs, count)
+
     def only(self, voter_indices: Array) -> "RuleLearner":
         """Make the learner that gives the other voters no weight."""
         return replace(self, weight_learner=self.weight_learner.only(voter_indices))

@@ -13,7 +13,9 @@ from .._answers.confidence import Confidence, learn_confidence
 from .._answers.panel import Panel
 from .._answers.seen import hash_answers
 from .._answers.weights import Weighing, weigh
+from .._bounds.cbounds import Bounds
 from .._calibration.absences import can_be_down
+from .._certify.certificates import Certificate
 from .._certify.guard.record import RowHashes, hashed_rows
 from .._compat import FORMAT, migrate_answers
 from .._docstrings import documented
@@ -24,8 +26,6 @@ from .._io.numbers import check_weights
 from .._io.outputs import WideTable
 from .._io.stored_fit import with_coverage
 from .._table.answers import GradedAnswers
-from .._theory.bounds import Bounds
-from .._theory.certificates import Certificate
 from .._typing import Array
 from .._validation import check_omega, is_integer, is_keyword
 from .._voters.voter import final_step

@@ -26,7 +26,6 @@ from .._validation import check_choice, is_integer
 from .._vote import History
 from .._voters.adapter import MinusOneIsNoClass
 from .._voters.folds import Splitting, check_cv, is_share
-from .._voters.left_out_classes import sparing_left_out_classes
 from .._voters.pool import HeldOut, NoVotes, Pool, VoterPool
 from .._voters.stored_pool import StoredPool
 from .._voters.training import Trainer
@@ -41,6 +40,7 @@ from .._voters.voter import (
 from .._weights.learner import WeightLearner
 from .composition import Routed
 from .fitted import FittedVote
+from .left_out_classes import sparing_left_out_classes
 from .record import FitRecord
 from .voter_results import voter_results
 

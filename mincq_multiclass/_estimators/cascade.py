@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 from .._cascade.asking import Ask, batches, make_asker
 from .._cascade.learning import learn_cascade
 from .._cascade.plans import flatten, restore
+from .._certify.certificates import Certificate
 from .._certify.guard.checks import check_rows, guarded_map
 from .._docstrings import documented
 from .._io.numbers import check_weights
 from .._io.parameters import as_mapping
 from .._io.rows import as_rows
 from .._messages import listed
-from .._theory.certificates import Certificate
 from .._typing import Array
 from .._validation import check_probability, is_number
 from .._vote import Vote

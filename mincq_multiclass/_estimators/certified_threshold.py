@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._certify.certificates import FlagCertificate
 from .._certify.flags import certified_flags, check_targets
 from .._certify.guard.checks import guarded_map
 from .._certify.guard.doubts import Doubt, refuse_unless_vouched
@@ -22,7 +23,6 @@ from .._io.targets import targets_by_position
 from .._messages import blame
 from .._table.labelled import LabelledTable
 from .._table.targets import Targets
-from .._theory.certificates import FlagCertificate
 from .._typing import Array
 from .._validation import check_probability
 from .._voters.adapter import VoterAdapter

@@ -11,6 +11,7 @@ from sklearn.base import ClassifierMixin, TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._bounds.cbounds import Bounds
 from .._compat import FORMAT, migrate
 from .._decision.rule import DecisionRule
 from .._docstrings import documented
@@ -19,7 +20,6 @@ from .._io.numbers import check_distribution
 from .._io.parameters import in_voter_order
 from .._table.shares import TIE
 from .._table.table import VoteTable
-from .._theory.bounds import Bounds
 from .._typing import Array
 from .._vote import Vote
 from .._voters.adapter import VoterAdapter

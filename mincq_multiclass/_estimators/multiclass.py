@@ -5,6 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 from sklearn.preprocessing import LabelEncoder
 
+from .._certify.certificates import Certificate
 from .._certify.certifying import certify
 from .._certify.methods import METHODS, Request
 from .._decision.class_weights import check_class_weight
@@ -15,7 +16,6 @@ from .._docstrings import documented
 from .._io.classes import ClassCoding, distinct_labels
 from .._table.labelled import LabelledTable
 from .._table.shares import true_share
-from .._theory.certificates import Certificate
 from .._typing import Array
 from .._validation import check_choice
 from .._voters.multiclass import MulticlassAdapter, own_classes

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._certify.certificates import Certificate
 from .._certify.certifying import certify
 from .._certify.methods import Request
 from .._decision.rule_learner import DecisionSettings, Learned
@@ -12,7 +13,6 @@ from .._decision.thresholds import check_threshold
 from .._docstrings import documented
 from .._io.labels import LabelCoding
 from .._io.parameters import in_label_order_by_index
-from .._theory.certificates import Certificate
 from .._typing import Array
 from .._validation import check_choice, is_integer
 from .._voters.multilabel import MultiLabelAdapter

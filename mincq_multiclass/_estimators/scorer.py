@@ -5,12 +5,12 @@ from typing import Any
 from numpy.typing import ArrayLike
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from .._bounds.cbounds import Bounds, MultiLabelBounds
+from .._bounds.predicted import PredictedShares
 from .._docstrings import documented
 from .._io.numbers import check_sample_weight
 from .._io.rows import as_rows, check_same_rows
 from .._io.targets import targets_by_position
-from .._theory.bounds import Bounds, MultiLabelBounds
-from .._theory.predicted import PredictedShares
 from .._voters.voter import final_input
 from .answers import panel_of
 from .fitted import vote_of

@@ -5,7 +5,7 @@ import numpy as np
 from .._decision.rule_learner import Learned
 from .._typing import Array
 from .._voters.pool import HeldOut, NoVotes, Pool
-from .._voters.race import Heat
+from .._voters.race import Standing
 
 
 def voter_results(
@@ -23,22 +23,23 @@ def voter_results(
         "n_folds": np.zeros(n_voters, dtype=int),
     }
     if isinstance(held_out, HeldOut) and learned.summary is not None:
-        # A later heat has seen more rows, and replaces the figures of the voters still in it.
-        for heat in *held_out.heats, Heat(learned.entrants, learned.summary, len(held_out.folds)):
-            _enter(table, heat, learned.program.margin)
+        # A later standing rests on more rows, and replaces the figures of the voters in it.
+        final = Standing(learned.entrants, learned.summary, len(held_out.folds))
+        for standing in *held_out.standings, final:
+            _enter(table, standing, learned.program.margin)
     else:
         table["coverage"][listed] = pool.coverage(listed)
     return {title: column[listed] for title, column in table.items()}
 
 
-def _enter(table: dict[str, Array], heat: Heat, margin: str) -> None:
-    indices = heat.voter_indices
+def _enter(table: dict[str, Array], standing: Standing, margin: str) -> None:
+    indices = standing.voter_indices
     with_weight = np.flatnonzero(table["weight"][indices])
-    closest, correlations = heat.summary.moments_for(margin).closest(with_weight)
+    closest, correlations = standing.summary.moments_for(margin).closest(with_weight)
     names = table["name"][indices[closest]]
     names[closest < 0] = None
-    table["risk"][indices] = heat.summary.risks
+    table["risk"][indices] = standing.summary.risks
     table["closest"][indices] = names
     table["correlation"][indices] = correlations
-    table["coverage"][indices] = heat.summary.coverage
-    table["n_folds"][indices] = heat.n_folds
+    table["coverage"][indices] = standing.summary.coverage
+    table["n_folds"][indices] = standing.n_folds

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._bounds.cuts import Ranking
+from .._certify.certificates import Certificate
 from .._certify.certifying import certify
 from .._certify.methods import Request
 from .._docstrings import documented
@@ -12,8 +14,6 @@ from .._estimators.answers import panel_of
 from .._estimators.fitted import vote_of
 from .._io.rows import as_rows
 from .._table.shares import true_share
-from .._theory.certificates import Certificate
-from .._theory.cuts import Ranking
 from .._typing import Array
 from .._voters.voter import final_input, final_step
 from .axes import axes_or_new

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._bounds.cbounds import Bounds, MultiLabelBounds
 from .._docstrings import documented
 from .._estimators.scorer import bounds_of, predicted_shares
 from .._io.numbers import check_sample_weight
-from .._theory.bounds import Bounds, MultiLabelBounds
 from .axes import axes_or_new
 
 if TYPE_CHECKING:

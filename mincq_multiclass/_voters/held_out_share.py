@@ -115,7 +115,7 @@ def _with_both_sides(drawn: Array, counts: csr_array, share: float) -> Array:
     for unit in drawn:
         choose_if_spare(unit)
     by_stratum = counts.T.tocsr()
-    for stratum in np.flatnonzero(n_held_out < least):
+    for stratum in np.flatnonzero(n_held_out < least).tolist():
         units, own_rows = _entries(by_stratum, stratum)
         # Units that are mostly of this stratum take the fewest other rows from training.
         for unit in units[np.lexsort([sizes[units], -own_rows / sizes[units]])]:

@@ -7,7 +7,6 @@ from typing import Protocol
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
-from .._decision.rule_learner import RuleLearner
 from .._io.rows import take
 from .._table.labelled import LabelledTable
 from .._table.table import VoteTable
@@ -23,9 +22,10 @@ from .folds import (
     is_share,
 )
 from .held_out_share import hold_out, representative_weights, shortfall
+from .learner import Learner
 from .live_table import LiveTable
 from .out_of_fold import FoldVotes, join_folds, vote_on_folds
-from .race import Heat, Race
+from .race import Race, Standing
 from .training import Trainer, is_pairwise
 from .voter import Voter
 
@@ -38,7 +38,7 @@ class HeldOut:
     voter_indices: Array  # whose votes they are: in a race, the finalists'
     n_distinct_rows: int
     folds: Sequence[Fold] = ()
-    heats: Sequence[Heat] = ()
+    standings: Sequence[Standing] = ()
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Pool(Protocol):
     def coverage(self, voter_indices: Array) -> Array:
         """The share of the rows on which each of these voters gives a vote."""
 
-    def held_out_votes(self, learner: RuleLearner) -> HeldOut | NoVotes:
+    def held_out_votes(self, learner: Learner) -> HeldOut | NoVotes:
         """The votes of the learner's voters, or only their grades if it needs no more."""
 
     def refit(self, voter_indices: Array) -> list[Voter]:
@@ -95,7 +95,7 @@ class VoterPool:
     def coverage(self, voter_indices: Array) -> Array:
         return np.ones(len(voter_indices))
 
-    def held_out_votes(self, learner: RuleLearner) -> HeldOut | NoVotes:
+    def held_out_votes(self, learner: Learner) -> HeldOut | NoVotes:
         voter_indices = learner.voter_indices
         keep_votes = learner.needs_votes
         voters = [self.voters[j] for j in voter_indices]
@@ -109,13 +109,13 @@ class VoterPool:
         if is_share(self.splitting.cv):
             return self._train_once(voter_indices, keep_votes)
         folds, may_stop = self.splitting.folds(self.trainer.X, self.y, self.weight, self.race)
-        heats: list[Heat] = []
+        standings: list[Standing] = []
         if self.race:
             race = Race(self.trainer, self.voters, learner, self.weight).run(folds, may_stop)
             voter_indices = race.finalists
             voters = [self.voters[j] for j in voter_indices]
             results = race.folds
-            heats = race.heats
+            standings = race.standings
         elif may_stop:
             results = self._vote_until_enough(unfitted, folds, keep_votes)
         else:
@@ -128,7 +128,7 @@ class VoterPool:
             return NoVotes("every fold made a voter fail")
         source = join_folds(self.trainer, voters, complete, self.weight, keep_votes)
         folds = [result.fold for result in complete]
-        return HeldOut(source, voter_indices, len(distinct_test_rows(folds)), folds, heats)
+        return HeldOut(source, voter_indices, len(distinct_test_rows(folds)), folds, standings)
 
     def refit(self, voter_indices: Array) -> list[Voter]:
         voters = self._finally_trained([self.voters[j] for j in voter_indices])

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
-from .._decision.rule_learner import RuleLearner
 from .._typing import Array
 from .._warnings import warn
-from .._weights.moments import Summary
 from .folds import Fold, are_enough
+from .learner import Learner, Summary
 from .out_of_fold import FoldVotes, join_folds, vote_on_folds
 from .training import Trainer
 from .voter import Voter
@@ -21,7 +20,7 @@ _SHARE_KEPT = 1 / 3
 
 
 @dataclass(frozen=True)
-class Heat:
+class Standing:
     """The standing of the voters in the race, just before some of them left it."""
 
     voter_indices: Array
@@ -33,20 +32,20 @@ class Heat:
 class RaceResult:
     finalists: Array
     folds: list[FoldVotes]  # on each, all the finalists have voted, or all have failed
-    heats: list[Heat]
+    standings: list[Standing]
 
 
 @dataclass(frozen=True)
 class Race:
     trainer: Trainer
     voters: list[Voter]  # the whole pool
-    learner: RuleLearner
+    learner: Learner
     weight: Array | None
 
     def run(self, folds: list[Fold], may_stop: bool) -> RaceResult:
         running = self.learner.voter_indices
         results: list[FoldVotes] = []
-        heats = []
+        standings = []
         for fold in folds:
             complete = [result for result in results if not result.failures]
             if may_stop and are_enough([r.fold for r in complete], self.trainer.y, self.weight):
@@ -56,10 +55,10 @@ class Race:
             count = max(math.ceil(len(running) * _SHARE_KEPT), self.learner.max_voters or 0)
             has_news = results and not results[-1].failures
             if has_news and count < len(running) and self._count_rows(complete) >= _MIN_ROWS:
-                heats.append(self._heat(running, complete))
-                moments = heats[-1].summary.moments
+                standings.append(self._standing(running, complete))
+                summary = standings[-1].summary
                 n_outputs = len(self.trainer.adapter.classes)
-                running = running[self.learner.weight_learner.choose(moments, n_outputs, count)]
+                running = running[self.learner.best_voters(summary, n_outputs, count)]
 
             # 2. Have those vote on the next fold.
             unfitted = [self.voters[j] for j in running if not self.voters[j].frozen]
@@ -68,16 +67,16 @@ class Race:
             # 3. A voter that fails leaves, unless they all do: then the fold is at fault.
             if 0 < len(result.failures) < len(running):
                 if self._count_rows(complete):
-                    heats.append(self._heat(running, complete))
+                    standings.append(self._standing(running, complete))
                 _warn_of_leaving(result)
                 running = running[[self.voters[j].name not in result.failures for j in running]]
             results = [self._only(earlier, running) for earlier in [*results, result]]
-        return RaceResult(running, results, heats)
+        return RaceResult(running, results, standings)
 
-    def _heat(self, running: Array, complete: list[FoldVotes]) -> Heat:
+    def _standing(self, running: Array, complete: list[FoldVotes]) -> Standing:
         voters = [self.voters[j] for j in running]
         source = join_folds(self.trainer, voters, complete, self.weight, self.learner.needs_votes)
-        return Heat(running, self.learner.summarise(source), len(complete))
+        return Standing(running, self.learner.summarise(source), len(complete))
 
     def _only(self, result: FoldVotes, running: Array) -> FoldVotes:
         """Forget the votes and the failures of those that have left."""

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from .._decision.rule_learner import RuleLearner
 from .._io.stored import StoredTable
 from .._messages import listed
 from .._table.labelled import LabelledTable
@@ -11,6 +10,7 @@ from .._table.targets import Targets
 from .._typing import Array
 from .._warnings import warn
 from .adapter import VoterAdapter
+from .learner import Learner
 from .pool import HeldOut
 from .voter import Voter
 
@@ -44,7 +44,7 @@ class StoredPool:
             return np.empty(0)
         return self.votes.select(voter_indices).coverage(Targets(self.y, self.weight).row_weights())
 
-    def held_out_votes(self, learner: RuleLearner) -> HeldOut:
+    def held_out_votes(self, learner: Learner) -> HeldOut:
         voter_indices = learner.voter_indices
         self._unread = np.setdiff1d(self._unread, voter_indices)
         source = LabelledTable.of(self.votes.select(voter_indices), self.y, self.weight)

@@ -10,7 +10,7 @@ import pytest
 from scipy.stats import binomtest
 
 from mincq_multiclass import MinCqAnswerEnsemble
-from mincq_multiclass._theory.holdout import holdout
+from mincq_multiclass._certify.holdout import holdout
 
 PAGE = Path(__file__).parents[2] / "docs" / "certify.md"
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..._theory.limits import kl, kl_lower, kl_upper
+from ..._bounds.limits import kl, kl_lower, kl_upper
 from ..._typing import Array
 
 # A sign counts if fresh rows would give it less often than this.

@@ -1,4 +1,4 @@
-"""Voters and containers that `VotingClassifier` takes, and that are easy to trip over."""
+"""Voters that wrap another model, or hold what cannot be copied."""
 
 import ctypes
 import threading
@@ -11,10 +11,8 @@ from imblearn.ensemble import BalancedRandomForestClassifier
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import StratifiedKFold, TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
 from sklearn.utils import Tags, TargetTags
 from skmultilearn.problem_transform import BinaryRelevance
 from voters import pool
@@ -43,20 +41,6 @@ def test_the_trees_of_a_balanced_forest(data):
     forest = BalancedRandomForestClassifier(5, random_state=0, **options).fit(*data)
     vote = Vote(voters_from(forest), voting="soft", alpha=np.inf).fit(*data)
     assert_allclose(vote.predict_proba(data[0]), forest.predict_proba(data[0]))
-
-
-@pytest.mark.parametrize("cv", [StratifiedKFold(3), TimeSeriesSplit(3)])
-def test_a_splitter_counts_the_rows_of_a_dict(data, cv):
-    class Pick(BaseEstimator):
-        def fit(self, parts, y):
-            return self
-
-        def transform(self, parts):
-            return parts["all"]
-
-    vote = Vote([(name, make_pipeline(Pick(), model)) for name, model in pool()], cv=cv)
-    vote.fit({"all": data[0], "more": data[0]}, data[1])
-    assert_array_equal(vote.weights_, Vote(pool(), cv=cv).fit(*data).weights_)
 
 
 def test_an_arrow_table(data):

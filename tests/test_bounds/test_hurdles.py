@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy.stats import binom, multinomial
 
-from mincq_multiclass._theory.cuts import Ranking
-from mincq_multiclass._theory.hurdles import Hurdles, lowest_hurdles, widest_cut
+from mincq_multiclass._bounds.cuts import Ranking
+from mincq_multiclass._bounds.hurdles import Hurdles, lowest_hurdles, widest_cut
 
 
 def chance_toss_by_toss(hurdles, n, rate):

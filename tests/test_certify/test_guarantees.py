@@ -19,7 +19,8 @@ from voters import pool
 
 from mincq_multiclass import CoverageDisplay, MinCqMultiLabelClassifier
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
-from mincq_multiclass._theory import holdout, hurdles, risk_bounds
+from mincq_multiclass._bounds import hurdles, risk_bounds
+from mincq_multiclass._certify import holdout
 
 DELTA = 0.2
 broken_too = pytest.mark.parametrize("broken", [False, True])

@@ -15,9 +15,9 @@ from .._decision.rule_learner import RuleLearner
 from .._messages import listed
 from .._table.labelled import LabelledTable
 from .._typing import Array
+from .._voters.folds import LEAST_PART, MIN_ROWS, Fold, distinct_test_rows
+from .._voters.pool import HeldOut, NoVotes, Pool
 from .._warnings import warn
-from .folds import LEAST_PART, MIN_ROWS, Fold, distinct_test_rows
-from .pool import HeldOut, NoVotes, Pool
 
 # A class is more than rare if a fair sample of as many rows would have held this many of it.
 _DUE_ROWS = 3

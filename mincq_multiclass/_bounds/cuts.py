@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._decision.rounding import allowance, wide_allowance
 from .._typing import Array
 
 # From the numbers of errors and of rows above each threshold, to limits on their error rates.
@@ -16,30 +17,10 @@ LimitOf = Callable[[Array, Array], Array]
 
 # The most thresholds that are tried for one precision.
 MAX_CANDIDATES = 20
-# A float32 model may score a row alone this much otherwise than in a batch, relative to the score.
-_FLOAT32_ROUNDING = 1e-5
-_FLOAT64_ROUNDING = 1e-14
-# On large, unscaled features it may be this much, relative to the lesser of p and 1 − p.
-_COARSE_ROUNDING = 1e-3
 # This many rows with one score are a tied group, which rounding would move all at once.
 _GROUP_SIZE = 3
 # Fewer scores than this, close but unequal, often come together by chance.
 _CROWD_SIZE = 6
-
-
-def allowance(scores: Array) -> Array:
-    """How far rounding may move each probability. An infinite score has none.
-
-    Near 1 it is at most a hundredth of what is left, which keeps a very sure model's scores apart.
-    """
-    scores = scores.clip(0, 1)
-    return np.minimum(_FLOAT32_ROUNDING * scores, (1 - scores) / 100) + _FLOAT64_ROUNDING * scores
-
-
-def wide_allowance(scores: Array) -> Array:
-    """The allowance for the score of a tied group."""
-    scores = scores.clip(0, 1)
-    return np.maximum(_COARSE_ROUNDING * np.minimum(scores, 1 - scores), allowance(scores))
 
 
 def has_tied_group(scores: Array, low: float, high: float) -> bool:

@@ -9,8 +9,9 @@ from functools import partial
 import numpy as np
 from scipy.special import bdtr
 
+from .._decision.rounding import wide_allowance
 from .._typing import Array
-from .cuts import MAX_CANDIDATES, Ranking, has_tied_group, wide_allowance
+from .cuts import MAX_CANDIDATES, Ranking, has_tied_group
 from .limits import clopper_pearson, flawless_rows_needed
 
 

@@ -6,7 +6,7 @@ from .._table.labelled import LabelledTable
 from .._table.problems import Problem
 from .._table.table import HeldTable
 from .._typing import Array
-from .bounds import Bounds, source_bounds
+from .cbounds import Bounds, source_bounds
 
 
 class PredictedShares(NamedTuple):

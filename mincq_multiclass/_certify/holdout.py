@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._bounds.cuts import Ranking
+from .._bounds.hurdles import fewest_rows, widest_cut
+from .._bounds.limits import clopper_pearson, kl_upper
 from .._typing import Array
 from .._warnings import warn
 from .certificates import Certificate
-from .cuts import Ranking
-from .hurdles import fewest_rows, widest_cut
-from .limits import clopper_pearson, kl_upper
 
 
 def holdout(losses: Array, loss: str, delta: float) -> Certificate:

@@ -1,4 +1,4 @@
-"""Tables that would give poor answers get a warning that says why."""
+"""Tables of answers with gaps: outages, and integers that gaps turn into floats."""
 
 import numpy as np
 import pandas as pd

@@ -1,0 +1,1 @@
+"""Formulas of the bounds: arrays in, numbers out."""

@@ -1,1 +1,0 @@
-"""Votes, margins, bounds and certificates: arrays in, numbers out."""
