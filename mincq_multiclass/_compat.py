@@ -141,7 +141,7 @@ def _layout_of_format_4(layout: dict[str, Any]) -> dict[str, Any]:
 
 
 def _multiclass_additions(state: dict[str, Any]) -> dict[str, Any]:
-    """What only this classifier has gained since the first release, as it would then have been."""
+    """Fill in what only the multiclass classifier has gained since the first release."""
     added: dict[str, Any] = {"class_weight": None, "decision": None, "classes": None}
     if "weights_" in state:
         added |= {"cost_matrix_": None, "_classes_from_y": _may_be_of_stored_labels(state)}

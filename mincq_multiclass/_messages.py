@@ -7,13 +7,13 @@ _MOST_ITEMS = 20
 
 
 def listed(values: Iterable[object]) -> str:
-    """The first values as a list, and the number of the others."""
+    """Write the first values as a list, and the number of the others."""
     items = list(values)
     return f"{items[:_MOST_ITEMS]}{_the_rest(len(items))}"
 
 
 def joined(phrases: Iterable[str]) -> str:
-    """The first phrases with commas between them, and the number of the others."""
+    """Write the first phrases with commas between them, and the number of the others."""
     items = list(phrases)
     return ", ".join(items[:_MOST_ITEMS]) + _the_rest(len(items))
 

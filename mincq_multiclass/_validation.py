@@ -27,7 +27,7 @@ def is_keyword(value: object, keyword: str) -> bool:
 
 
 def has_positive_class(labels: Sequence[object]) -> bool:
-    """Tell whether two labels say which is positive: 0 and 1, −1 and 1, or False and True."""
+    """Tell whether two labels show which is positive: 0 and 1, −1 and 1, or False and True."""
     return list(labels) in ([0, 1], [-1, 1])
 
 
@@ -56,7 +56,7 @@ def check_probability(value: object, meaning: str) -> float:
 
 
 def check_promise(delta: object, max_risk: object) -> tuple[float, float | None]:
-    """The arguments of `certify` as Python floats, since narrower ones would round the bound."""
+    """Check `delta` and `max_risk`, and make them Python floats, as narrower ones would round."""
     checked_delta = check_probability(delta, "delta is the probability that the certificate fails")
     if max_risk is None:
         return checked_delta, None
@@ -64,5 +64,5 @@ def check_promise(delta: object, max_risk: object) -> tuple[float, float | None]
 
 
 def are_counts(weights: Array) -> bool:
-    """Whether sample weights count as repeated rows."""
+    """Tell whether sample weights count as repeated rows."""
     return bool(weights.max() <= _MAX_COUNT and (weights == 1).any() and (weights % 1 == 0).all())

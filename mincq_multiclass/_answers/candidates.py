@@ -13,7 +13,7 @@ TIED = 1e-9
 
 @dataclass(frozen=True)
 class Candidates:
-    """They are numbered row by row, and within a row in the order of their first voters."""
+    """Distinct answers, numbered row by row, and within a row by their first voters."""
 
     of_cell: Array  # (rows, voters): the candidate that each voter backs, or −1
     rows: Array  # (candidates,): the row of each
@@ -51,5 +51,5 @@ class Candidates:
 
 
 def first_best(values: Array) -> Array:
-    """For each row, the first column that ties with its largest value."""
+    """Find in each row of (n, k) values the first column that ties with the largest, (n,)."""
     return (values >= values.max(axis=1, keepdims=True) - TIED).argmax(axis=1)

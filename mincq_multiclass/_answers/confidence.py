@@ -35,7 +35,7 @@ _MODERATE_SCORE = 300
 
 @dataclass(frozen=True)
 class Confidence:
-    """Pickles hold these fields as a dict."""
+    """Learned parameters of the scores. Pickles hold these fields as a dict."""
 
     parameters: Array  # b, t and a
     mean_answers: float  # m
@@ -56,7 +56,7 @@ def probabilities(candidates: Candidates, scores: Array) -> Array:
 def learn_confidence(
     candidates: Candidates, right: Array, weights: Array, shrinkage: float
 ) -> Confidence:
-    """`right` says whether each candidate is."""
+    """Fit the scores of candidates by penalised likelihood. `right` marks the right ones."""
     n_voters = len(weights)
     mean_answers = candidates.backers.nnz / candidates.n_rows
     teams, team_of = _distinct_teams(candidates.backers)
@@ -109,7 +109,7 @@ class _Features(NamedTuple):
         return self.shared @ parameters[:_N_SHARED] + self.members @ parameters[_N_SHARED:]
 
     def gradient(self, slopes: Array) -> Array:
-        """From the slopes along the scores to those along the parameters."""
+        """Turn the slopes along the scores into those along the parameters."""
         return np.r_[slopes @ self.shared, self.members.T @ slopes]
 
 
@@ -118,7 +118,7 @@ def _soft_log(share: Array) -> Array:
 
 
 def _distinct_teams(backers: csr_array) -> tuple[csr_array, Array]:
-    """The distinct sets of backers, and which one each candidate has.
+    """Find the distinct sets of backers, and which one each candidate has.
 
     A score depends on that set alone, so the loss scores each just once. A set is known by the
     sum of its voters' random 64-bit tags.
@@ -133,7 +133,10 @@ def _distinct_teams(backers: csr_array) -> tuple[csr_array, Array]:
 
 
 def _outcomes(candidates: Candidates, team_of: Array, right: Array) -> tuple[csr_array, csr_array]:
-    """Each row's outcomes, and its right ones. The columns are the teams, and then "none"."""
+    """Mark each row's outcomes, and its right ones, each of shape (n, teams + 1).
+
+    The last column is the outcome "none is right".
+    """
     n_rows = candidates.n_rows
     none = team_of.max() + 1
     rows = np.r_[candidates.rows, np.arange(n_rows)]
@@ -149,7 +152,7 @@ def _outcomes(candidates: Candidates, team_of: Array, right: Array) -> tuple[csr
 
 
 def _log_sum_exp(outcomes: csr_array, scores: Array) -> tuple[float, Array]:
-    """The sum over the rows of ln Σ exp(score of each outcome), and its gradient."""
+    """Compute the sum over the rows of ln Σ exp(score of each outcome), and its gradient."""
     if np.abs(scores).max() <= _MODERATE_SCORE:
         odds = np.exp(scores)
         totals = outcomes @ odds

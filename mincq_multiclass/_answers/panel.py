@@ -31,7 +31,7 @@ _OUTAGE_SHARE = 0.05
 
 
 class Choices(NamedTuple):
-    """The best candidate of each row."""
+    """Best candidate of each row."""
 
     cells: tuple[Array, Array]  # where its heaviest voter's answer stands in the table
     confidence: Array
@@ -76,12 +76,12 @@ class Panel:
         return answers
 
     def errors_and_confidence(self, table: GradedAnswers) -> tuple[Array, Array]:
-        """A row on which no voter answered is an error."""
+        """Return each row's error and confidence, (n,). A row with no answer is an error."""
         choices = self.choose(table)
         return ~table.right[choices.cells], choices.confidence
 
     def ranked_shares(self, table: GradedAnswers) -> PredictedShares:
-        """Each row's probabilities in falling order, and the rank of its likeliest right one.
+        """Sort each row's probabilities, falling, and find the rank of its likeliest right one.
 
         The rank is −1 where none is right.
         """
@@ -112,7 +112,7 @@ class Panel:
         return replace(certificate, doubt=doubt)
 
     def _warn_of_outage(self, table: AnswerTable) -> None:
-        """The scores were learned with these voters present, and say little without them."""
+        """Warn if reliable voters with most of the weight are missing, as the scores need them."""
         is_down = ~table.answered & self.reliable
         in_outage = (is_down @ self.weights > 0.5) & table.answered.any(axis=1)
         if np.count_nonzero(in_outage) < max(_OUTAGE_ROWS, _OUTAGE_SHARE * len(in_outage)):

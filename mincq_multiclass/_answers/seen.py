@@ -24,7 +24,7 @@ def hash_answers(table: GradedAnswers, rows: Array) -> RowHashes:
 
 
 def _text(answer: Any) -> str:
-    """The same in any container. What `normalize` returns may have no text that lasts."""
+    """Write an answer alike for any container, and without `normalize`, which may change."""
     try:
         key = label_key(answer)
     except ValueError:  # only `normalize` can read it

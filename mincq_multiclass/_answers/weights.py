@@ -1,4 +1,4 @@
-"""The ω-margin program for answers. It needs only to know which voters are right."""
+"""Weights for free-text answers: the ω-margin program needs only to know who is right."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from .._weights.selection import choose_voters
 
 
 class Weighing(NamedTuple):
-    """The indices and the weights are for all the voters of the table."""
+    """Learned weights. They and the indices are for all the voters of the table."""
 
     called: Array  # the voters whose answers are read from now on
     weights: Array
@@ -28,7 +28,7 @@ class Weighing(NamedTuple):
 
 
 def weigh(table: GradedAnswers, omega: float | None, max_voters: int | None) -> Weighing:
-    """`omega=None` stands for "auto"."""
+    """Choose the voters to call, and learn their weights. `omega=None` stands for "auto"."""
     check_pool_size(len(table.names))
     called = _answering_voters(table)
     if not table.right.any():
@@ -71,13 +71,16 @@ def _warn_of_silent_voters(table: GradedAnswers, are_counted: bool) -> None:
 
 
 def _automatic_omega(groups: Array) -> float:
-    """The mean number of candidates on the rows that have any, and at least 2."""
+    """Compute the mean number of candidates on the rows that have any, and at least 2."""
     counts = np.count_nonzero(groups == np.arange(groups.shape[1]), axis=1)
     return max(float(counts[counts > 0].mean()), 2.0)
 
 
 def _moments(table: GradedAnswers, omega: float) -> Moments:
-    """On the rows where a voter is right. No answer agrees by 1/ω, so that its margin is 0."""
+    """Compute the moments of the voters' agreement, on the rows where some voter is right.
+
+    A missing answer agrees by 1/ω, so that its margin is 0.
+    """
     rows = table.right.any(axis=1)
     agreement = np.where(table.answered[rows], table.right[rows], 1 / omega)
     mean = agreement.mean(axis=0)

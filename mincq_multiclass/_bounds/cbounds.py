@@ -48,7 +48,7 @@ class _Bounds:
 
 @dataclass(frozen=True, repr=False)
 class MulticlassBounds(_Bounds):
-    """The risk of a multiclass vote and its three C-bounds, on the rows given.
+    """Risk of a multiclass vote and its three C-bounds, on the rows given.
 
     Attributes
     ----------
@@ -75,7 +75,7 @@ class MulticlassBounds(_Bounds):
 
 @dataclass(frozen=True, repr=False)
 class MultiLabelBounds(_Bounds):
-    """The two risks of a multi-label vote and their C-bounds, on the rows given.
+    """Subset and Hamming risks of a multi-label vote, and their C-bounds, on the rows given.
 
     Attributes
     ----------
@@ -184,7 +184,7 @@ def source_bounds(
 
 
 def _margin_sums(probabilities: Probabilities, omega: float, chunk: LabelledTable) -> Array:
-    """Σz, Σz², and the weight lost and won, for each kind of margin z: shape (4, 3 + n_outputs)."""
+    """Sum z, z², and the weight lost and won, for each kind of margin z: (4, 3 + n_outputs)."""
     shares = probabilities(chunk.table)
     y = chunk.y
     problem = chunk.problem
@@ -201,5 +201,5 @@ def _margin_sums(probabilities: Probabilities, omega: float, chunk: LabelledTabl
 
 
 def _cbound(mean: Array, mean_square: Array, loss: Array) -> Array:
-    """C(Z). Where it equals the loss Pr(Z ≤ 0), rounding must not put it below."""
+    """Compute C(Z) from the moments of Z, and never round it below the loss Pr(Z ≤ 0)."""
     return np.maximum(1 - np.maximum(mean, 0) ** 2 / np.where(mean > 0, mean_square, 1), loss)

@@ -24,7 +24,7 @@ _CROWD_SIZE = 6
 
 
 def has_tied_group(scores: Array, low: float, high: float) -> bool:
-    """Whether the scores from `low` to `high` hold a tied group. No higher score is looked at.
+    """Tell whether the scores from `low` to `high` hold a tied group. No higher score is looked at.
 
     Rounding may have smeared the group. It then shows as a crowd, with far fewer rows just below.
     """
@@ -60,12 +60,12 @@ class Ranking(NamedTuple):
         return len(self.scores) - 1
 
     def possible_counts(self) -> Array:
-        """The numbers of rows that can lie above a threshold, which never parts equal scores."""
+        """List how many rows can lie above a threshold, which never parts equal scores."""
         lower = self.scores[1:]
         return np.flatnonzero(self.scores[:-1] > lower + allowance(lower)) + 1
 
     def thresholds_after(self, counts: Array) -> Array:
-        """Thresholds that keep out the next row, and those tied with it, however they are rounded.
+        """Place thresholds that keep out the next row and those tied with it, however rounded.
 
         The proof for precision needs each to depend only on rows that are not above it.
         """

@@ -22,7 +22,7 @@ def recall_threshold(scores: Array, recall: float, delta: float) -> float:
 
 
 def is_at_tied_group(scores: Array, threshold: float) -> bool:
-    """Whether a threshold for recall needs the wide allowance.
+    """Tell whether a threshold for recall needs the wide allowance.
 
     That only flags more rows, so the scores of every class may decide it, on both sides.
     """

@@ -32,7 +32,7 @@ class Hurdles(NamedTuple):
 
     @classmethod
     def at_level(cls, level: float, n: int, rate: float) -> "Hurdles":
-        """Hurdles that n rows could pass. Coins pass each with probability at most `level`."""
+        """Make hurdles that n rows could pass, and coins pass each with chance at most `level`."""
         largest = int(binom.ppf(level, n, rate)) - 1
         if largest < 0:
             return cls(np.empty(0, dtype=int), np.empty(0, dtype=int))
@@ -44,16 +44,16 @@ class Hurdles(NamedTuple):
 
     @property
     def n_rows(self) -> Array:
-        """The fewest rows that pass each hurdle with all the errors that it allows."""
+        """Fewest rows that pass each hurdle with all the errors that it allows."""
         return self.most_wrong + self.fewest_right
 
     def are_passed(self, n_wrong: Array, n_right: Array) -> Array:
-        """Whether each pair of counts passes some hurdle."""
+        """Mark whether each pair of counts passes some hurdle."""
         easiest = np.searchsorted(self.most_wrong, n_wrong)
         return n_right >= np.append(self.fewest_right, np.inf)[easiest]
 
     def chance_of_passing(self, rate: float) -> float:
-        """That a run of coins, each wrong at this rate, passes a hurdle. It never errs low."""
+        """Bound from above the chance that coins, each wrong at this rate, pass a hurdle."""
         tosses = np.diff(self.n_rows, prepend=0)
         lows = binom.ppf(_TAIL, tosses, rate).astype(int)
         highs = binom.isf(_TAIL, tosses, rate).astype(int)
@@ -75,7 +75,7 @@ class Hurdles(NamedTuple):
 
 @lru_cache(maxsize=64)
 def lowest_hurdles(n: int, rate: float, delta: float) -> Hurdles:
-    """The easiest hurdles found, of which coins pass any with probability at most δ."""
+    """Search for the easiest hurdles of which coins pass any with probability at most δ."""
     safe = delta / _MAX_HURDLES  # by the union bound
     if delta <= _ROUNDING:
         return Hurdles.at_level(safe, n, rate)
@@ -93,7 +93,7 @@ def lowest_hurdles(n: int, rate: float, delta: float) -> Hurdles:
 
 
 def widest_cut(ranking: Ranking, max_risk: float, delta: float) -> Cut | None:
-    """The lowest threshold whose rows pass a hurdle, if there is one."""
+    """Find the lowest threshold whose rows pass a hurdle, if there is one."""
     hurdles = lowest_hurdles(ranking.n_rows, max_risk, delta * (1 - _ALL_ROWS_SHARE))
 
     def limit_of(n_wrong: Array, n_above: Array) -> Array:

@@ -10,12 +10,12 @@ from .._typing import Array
 
 
 def kl(p: ArrayLike, q: ArrayLike) -> Array:
-    """The divergence between two Bernoulli laws."""
+    """Compute the Kullback-Leibler divergence between Bernoulli laws of means p and q."""
     return rel_entr(p, q) + rel_entr(np.subtract(1, p), np.subtract(1, q))
 
 
 def kl_upper(p: float, budget: float) -> float:
-    """The largest q with kl(p‖q) ≤ budget, by a bisection that never errs below it."""
+    """Find the largest q with kl(p‖q) ≤ budget, by a bisection that never errs below it."""
     low = p
     high = 1.0
     q = (low + high) / 2
@@ -29,16 +29,16 @@ def kl_upper(p: float, budget: float) -> float:
 
 
 def kl_lower(p: float, budget: float) -> float:
-    """The least q with kl(p‖q) ≤ budget."""
+    """Find the least q with kl(p‖q) ≤ budget."""
     return 1 - kl_upper(1 - p, budget)
 
 
 def clopper_pearson(errors: ArrayLike, n: ArrayLike, delta: float) -> Array:
-    """The exact upper limit on an error rate. With no right answer, or no rows, it is 1."""
+    """Compute the exact upper limit on an error rate. With no right answer, or no rows, it is 1."""
     right = np.subtract(n, errors)
     return np.where(right > 0, 1 - betaincinv(np.maximum(right, 1), np.add(errors, 1), delta), 1.0)
 
 
 def flawless_rows_needed(success_rate: float, delta: float) -> int:
-    """The fewest rows that, if none is an error, certify this rate of success."""
+    """Count the fewest rows that, if none is an error, certify this rate of success."""
     return math.ceil(math.log(delta) / math.log(success_rate))

@@ -23,7 +23,7 @@ _C = 0.05 * 2.0 ** np.arange(6)
 
 
 def cover_losses(chunk: LabelledTable, weights: Array, n_chosen: int, loss: str) -> Array:
-    """For each grid, the summed loss of the nearest weights on it. The chunk must be held."""
+    """Sum the loss of the nearest weights on each grid, (n_grids,). The chunk must be held."""
     sums = []
     for size in _GRIDS.tolist():
         shares = chunk.table.weighted_sum(round_to_grid(weights, size))
@@ -33,7 +33,7 @@ def cover_losses(chunk: LabelledTable, weights: Array, n_chosen: int, loss: str)
 
 
 def cover_bound(losses: Array, n: int, pool_size: int, n_chosen: int, delta: float) -> float:
-    """The bound, from the means of `cover_losses`."""
+    """Bound the risk by a union over grids of weights, from the means of `cover_losses`."""
     log_subsets = _log_choose(pool_size, n_chosen)
     log_points = log_subsets + _log_choose(_GRIDS + n_chosen - 1, n_chosen - 1)
     budgets = (log_points + math.log(len(_GRIDS)) - math.log(delta)) / n
@@ -41,7 +41,7 @@ def cover_bound(losses: Array, n: int, pool_size: int, n_chosen: int, delta: flo
 
 
 def gaussian_losses(chunk: LabelledTable, weights: Array) -> Array:
-    """For each s and z, sum a bound on the chance of a loss under weights drawn around ρ."""
+    """Sum a bound on the chance of a loss under weights drawn around ρ, of shape (s, z)."""
     shares = chunk.table.shares()
     strengths = true_share(shares, chunk.y)[..., None] - shares
     lead = weights @ strengths - TIE
@@ -55,7 +55,7 @@ def gaussian_losses(chunk: LabelledTable, weights: Array) -> Array:
 
 
 def gaussian_bound(losses: Array, n: int, weights: Array, prior: Array, delta: float) -> float:
-    """The bound, from the means of `gaussian_losses` of the whole pool."""
+    """Bound the risk by a Gaussian posterior, from the whole pool's mean `gaussian_losses`."""
     s, z, r, c = np.ix_(_S, _Z, _R, _C)
     for_the_width = (len(weights) - 1) * (np.log(r) - 0.5 + 0.5 / r**2)
     for_the_distance = np.square(weights - prior).sum() / (2 * (r * s) ** 2)
@@ -66,20 +66,20 @@ def gaussian_bound(losses: Array, n: int, weights: Array, prior: Array, delta: f
 
 
 def gibbs_losses(chunk: LabelledTable, weights: Array) -> Array:
-    """The sums of 1 − V_y and of its square: the Gibbs loss and the tandem loss."""
+    """Sum 1 − V_y and its square, which are the Gibbs loss and the tandem loss: shape (2,)."""
     missed = 1 - true_share(chunk.table.vote(weights), chunk.y)
     return np.array([missed.sum(), missed @ missed])
 
 
 def tandem_bound(losses: Array, n: int, weights: Array, prior: Array, delta: float) -> float:
-    """The bound, from the means of `gibbs_losses`."""
+    """Bound the risk by four times the tandem loss, from the means of `gibbs_losses`."""
     _, tandem = losses
     confidence = math.log(2 * math.sqrt(n)) - math.log(delta)
     return 4 * kl_upper(tandem, (2 * _divergence(weights, prior) + confidence) / n)
 
 
 def pac_bayes_cbound(losses: Array, n: int, weights: Array, prior: Array, delta: float) -> float:
-    """The bound, from the means of `gibbs_losses`."""
+    """Bound the risk by the PAC-Bayesian C-bound, from the means of `gibbs_losses`."""
     gibbs, tandem = losses
     divergence = _divergence(weights, prior)
     confidence = math.log(4 * math.sqrt(n)) - math.log(delta)  # the two moments share δ

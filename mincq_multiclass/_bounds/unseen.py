@@ -1,4 +1,4 @@
-"""The chance that a future row is of a class that the rows given do not have."""
+"""A bound on the chance that a future row is of a class that the rows given lack."""
 
 import numpy as np
 

@@ -24,7 +24,7 @@ _MAX_ROWS = 2**17
 
 
 class Outage(ClassCodes):
-    """The votes of a voter for which `ask` gave None. It is down, however often it abstains."""
+    """Votes of a voter for which `ask` gave None. It is down, however often it abstains."""
 
 
 class Asker(Protocol):
@@ -32,11 +32,14 @@ class Asker(Protocol):
     is_live: bool  # then the voters can be timed
 
     def __call__(self, voter_index: int, rows: Array) -> Votes:
-        """The votes on these rows, which are in increasing order."""
+        """Get the voter's votes on these rows, which are in increasing order."""
 
 
 def make_asker(vote: Vote, X: Any, ask: Ask | None, prepare: Callable[[Any], Any]) -> Asker:
-    """`prepare` turns X into the vote's own input, as the steps of a pipeline do."""
+    """Choose how to get one voter's votes: by calling it, from a table, or through `ask`.
+
+    `prepare` turns X into the vote's own input, as the steps of a pipeline do.
+    """
     if not isinstance(vote.reader, StoredReader):
         if ask is not None:
             raise ValueError(
@@ -66,7 +69,7 @@ class _RowsOfX:
         self._taken = X
 
     def take(self, rows: Array) -> Any:
-        """Several voters in turn are asked about the same rows, which are then taken once."""
+        """Take these rows of X, only once if several voters in turn are asked about them."""
         if not np.array_equal(rows, self._rows):
             self._taken = take(self._X, rows)
             self._rows = rows

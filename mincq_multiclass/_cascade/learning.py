@@ -50,7 +50,10 @@ class LearnedCascade:
 def learn_cascade(
     vote: Vote, ask: Asker, costs: Array | None, max_disagreement: float, delta: float
 ) -> LearnedCascade:
-    """`vote` has only the voters that it calls. With no `costs`, live ones are timed."""
+    """Learn the cheapest plan that is certified to keep within `max_disagreement`.
+
+    `vote` has only the voters that it calls. With no `costs`, live ones are timed.
+    """
     # 1. Split the rows. The first half is held in memory, so it is at most one batch.
     shuffled = np.random.default_rng(0).permutation(ask.n_rows)
     first = np.sort(batches(vote, shuffled[: min((ask.n_rows + 1) // 2, _MAX_LEARNING_ROWS)])[0])
@@ -95,7 +98,7 @@ def learn_cascade(
 
 
 def _ask_all(vote: Vote, ask: Asker, rows: Array) -> tuple[list[Votes], Array]:
-    """Every voter's answers, and the seconds that each took."""
+    """Collect every voter's answers, and the seconds that each took, (k,)."""
     answers = []
     seconds = np.empty(len(vote.voters))
     for voter_index in range(len(vote.voters)):
@@ -111,17 +114,17 @@ def _count_gaps(answers: list[Votes]) -> Array:
 
 
 def _exact_order(weights: Array, costs: Array) -> Array:
-    """By falling weight ÷ cost. Among those that cost nothing, the heaviest come first."""
+    """Order the voters by falling weight ÷ cost, and the free ones by falling weight."""
     return np.lexsort([-weights, costs / weights])
 
 
 def _spent(costs: Array, order: Array) -> Array:
-    """The share of the cost that the first 0, 1, ... voters take."""
+    """Compute the share of the cost that the first 0, 1, ... voters take, (k + 1,)."""
     return np.r_[0, np.cumsum(costs[order])] / costs.sum()
 
 
 def _learn_stages(source: LabelledTable, costs: Array, least_share: float) -> StagedPlan:
-    """The stages at λ = 1."""
+    """Order the voters, and learn the stages at λ = 1."""
     moments = summarise(source, joint=False, with_errors=False).moments["omega"]
     order = order_by_value(moments, source.n_outputs, costs)
     spent = _spent(costs, order)

@@ -54,7 +54,10 @@ class ExactPlan:
 
 
 def _cannot_be_caught(totals: Array, leaders: Array, unheard: float) -> Array:
-    """An earlier class would win a tie with the leader, and a later one would lose it."""
+    """Mark the rows, (n,), whose leader wins however the `unheard` weight votes.
+
+    An earlier class would win a tie with the leader, and a later one would lose it.
+    """
     leads = true_share(totals, leaders)[:, None] - totals
     places = np.arange(totals.shape[1]) - leaders[:, None]
     is_safe = np.where(places < 0, leads > unheard + 2 * TIE, leads >= unheard - TIE / 10)
@@ -73,7 +76,7 @@ class Stage:
         return len(self.rule.weights)
 
     def judge(self, vote: Vote, answers: list[Votes]) -> tuple[Array, Array]:
-        """Each row's decision, and its uncertainty: 1 less the probability of that decision."""
+        """Return each row's decision, and 1 less the probability of that decision, each (n,)."""
         decisions = []
         uncertainties = []
         for chunk in small_chunks(vote, answers[: self.n_voters]):
@@ -117,7 +120,7 @@ class StagedPlan:
         return outcome
 
     def _in_outage(self, answers: list[Votes]) -> Array:
-        """Whether any of the voters that have been asked is down, for each row."""
+        """Mark the rows, (n,), on which any of the voters that have been asked is down."""
         in_outage = np.zeros(answers[0].n_rows, bool)
         for voter_index, answer in zip(self.order.tolist(), answers, strict=False):
             is_reliable = self.reliable is not None and self.reliable[voter_index]
@@ -134,14 +137,14 @@ def full_decisions(vote: Vote, answers: list[Votes]) -> Array:
 
 
 def small_chunks(vote: Vote, answers: list[Votes]) -> Iterator[VoteTable]:
-    """Chunks that fit in the processor's cache."""
+    """Yield the answers as tables that fit in the processor's cache."""
     width = len(answers) * len(vote.classes)
     for rows in row_chunks(answers[0].n_rows, width):
         yield HeldTable([answer.take(rows) for answer in answers], MULTICLASS)
 
 
 def flatten(plan: Plan) -> dict[str, Any]:
-    """The plan as plain data, so that saved files hold none of these classes."""
+    """Convert the plan to plain data, so that saved files hold none of these classes."""
     if isinstance(plan, ExactPlan):
         return {"order": plan.order, "stages": None}
     stages = []

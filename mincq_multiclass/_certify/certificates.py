@@ -70,7 +70,7 @@ class Certificate:
             return "The cascade predicts as the full vote does on every row (exact)."
         advice = "" if self.method == "holdout" else '; "holdout" is tighter on fresh rows'
         source = f"{self.method} bound, from {_rows(self.n_samples)}{advice}"
-        return f"{self._claim()} ({source}){_but(self.doubt)}."
+        return f"{self._claim()} ({source}){_doubt_clause(self.doubt)}."
 
     def _claim(self) -> str:
         confidence = _confidence(self.delta)
@@ -83,14 +83,15 @@ class Certificate:
         if self.loss == "cost":
             cost = _digits_up(self.risk_bound)
             return f"With {confidence}, the true mean cost of a row is at most {cost}"
-        claim = f"With {confidence}, the true {_RISKS[self.loss]} is at most {_up(self.risk_bound)}"
+        percent = _percent_up(self.risk_bound)
+        claim = f"With {confidence}, the true {_RISKS[self.loss]} is at most {percent}"
         if self.class_bounds:
             label, bound = max(self.class_bounds.items(), key=lambda item: item[1])
             classes = list(self.class_bounds)
             listed = _listed(classes)
             return (
                 f"{claim} over the {len(classes)} classes {listed} alone, and that of the worst"
-                f" class, {label!r}, at most {_up(bound)}"
+                f" class, {label!r}, at most {_percent_up(bound)}"
             )
         if self.threshold == -math.inf:
             return f"{claim} with no row left out"
@@ -104,7 +105,7 @@ class Certificate:
 
 @dataclass(frozen=True, repr=False)
 class FlagCertificate:
-    """The promises of a `CertifiedThresholdClassifier`. It prints as one sentence."""
+    """Promises of a `CertifiedThresholdClassifier`. It prints as one sentence."""
 
     min_recall: dict[Hashable, float] = field(hash=False)  # by label
     min_precision: dict[Hashable, float] = field(hash=False)
@@ -129,13 +130,13 @@ class FlagCertificate:
         if self.never_sure:
             claims.append(f"no flag for {_listed(self.never_sure)} reaches the precision asked for")
         promise = f"With {_confidence(self.delta)}, {', and '.join(claims)}"
-        return f"{promise} (from {_rows(self.n_samples)}){_but(self.doubt)}."
+        return f"{promise} (from {_rows(self.n_samples)}){_doubt_clause(self.doubt)}."
 
 
 def _by_target(
     targets: dict[Hashable, float], left_out: Sequence[Hashable]
 ) -> list[tuple[float, str]]:
-    """Each target, and in words the labels that have it."""
+    """Pair each target with the labels that have it, in words."""
     groups: dict[float, list[Hashable]] = {}
     for label, target in targets.items():
         if label not in left_out:
@@ -154,22 +155,22 @@ def _rows(n_samples: int) -> str:
     return "1 row" if n_samples == 1 else f"{n_samples:,} rows"
 
 
-def _but(doubt: str | None) -> str:
+def _doubt_clause(doubt: str | None) -> str:
     return f", but this is doubtful: {doubt}" if doubt else ""
 
 
 def _confidence(delta: float) -> str:
-    """Rounded down, so that the sentence stays true."""
+    """Write the confidence 1 − δ, rounded down so that the sentence stays true."""
     level = min(math.floor(round((1 - delta) * 1e10, 3)) / 1e8, 100 - 1e-8)
     return f"{level:.10g}% confidence"
 
 
-def _up(bound: float) -> str:
-    """Rounded up, for the same reason."""
+def _percent_up(bound: float) -> str:
+    """Write a bound as a percentage, rounded up so that the sentence stays true."""
     return f"{math.ceil(bound * 1e4) / 100:g}%"
 
 
 def _digits_up(bound: float) -> str:
-    """Rounded up to six significant digits."""
+    """Write a bound with six significant digits, rounded up."""
     rounded = Context(prec=6, rounding=ROUND_CEILING).create_decimal(str(bound))
     return f"{float(rounded):,.15g}"

@@ -24,7 +24,7 @@ _LOSSES_BY_CLASS = "balanced", "cost"
 
 
 def certify(vote: Vote, X: Any, y: ArrayLike, method_name: str, request: Request) -> Certificate:
-    """The names of the method and of the loss are valid ones."""
+    """Certify the vote's risk on these rows. The names of the method and loss must be valid."""
     delta, max_risk = check_promise(request.delta, request.max_risk)
     request = replace(request, delta=delta, max_risk=max_risk)
     method = _choose_method(vote, method_name, request)
@@ -100,7 +100,7 @@ def _choose_method(vote: Vote, name: str, request: Request) -> Method:
 
 
 def _holdout_option(request: Request) -> str | None:
-    """The option, if any, that only the holdout method has."""
+    """Name the option, if any, that only the holdout method has."""
     if request.max_risk is None:
         return f"loss={request.loss!r}" if request.loss in _LOSSES_BY_CLASS else None
     if request.loss in _LOSSES_BY_CLASS:
@@ -118,7 +118,10 @@ class _Findings(NamedTuple):
 
 
 def _examine(method: Method, chunk: LabelledTable, called: LabelledTable) -> _Findings:
-    """`chunk` has the votes that the method reads, and `called` those that `predict` does."""
+    """Compute each row's loss and confidence, (n,), and the method's own sums.
+
+    `chunk` has the votes that the method reads, and `called` those that `predict` does.
+    """
     rule = method.vote.rule
     loss = method.request.loss
     probabilities = rule.probabilities(called.table)

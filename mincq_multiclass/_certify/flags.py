@@ -57,7 +57,10 @@ def certified_flags(
     precisions: Targets,
     delta: float,
 ) -> FlagRule:
-    """Both arrays have shape (n, Q). All the promises together fail with probability `delta`."""
+    """Find thresholds whose promises together fail with probability at most `delta`.
+
+    `probabilities` and `truth` have shape (n, Q).
+    """
     delta_each = delta / (len(recalls) + len(precisions))
     recall_thresholds = np.full(len(labels), np.nan)
     precision_thresholds = np.full(len(labels), np.nan)

@@ -1,4 +1,4 @@
-"""The methods of `certify`. Each says what it needs, and turns the evidence into a certificate."""
+"""Methods of `certify`. Each states what it needs, and turns the evidence into a certificate."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
@@ -19,7 +19,7 @@ from .certificates import Certificate
 
 @dataclass(frozen=True)
 class Request:
-    """The checked arguments of `certify`."""
+    """Checked arguments of `certify`."""
 
     delta: float
     loss: str
@@ -50,7 +50,7 @@ class Method(ABC):
 
     @property
     def voter_indices(self) -> Array:
-        """The voters whose votes it reads."""
+        """Indices of the voters whose votes the method reads."""
         return np.flatnonzero(self.vote.prior) if self.needs_whole_pool else self.vote.called
 
     @property
@@ -62,7 +62,7 @@ class Method(ABC):
         return self.vote.prior[self.voter_indices]
 
     def sums(self, chunk: LabelledTable) -> Array:
-        """What it needs beside the losses of `predict`, summed over the rows of a held chunk."""
+        """Sum what the method needs beside the losses of `predict`, over a held chunk's rows."""
         return np.zeros(())
 
     @abstractmethod

@@ -32,7 +32,7 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
 
     @property
     def named_estimators(self) -> Bunch:
-        """The voters as they were given, by name."""
+        """Voters as they were given, by name."""
         return as_bunch(dict(named_pairs(self.estimators)))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -155,7 +155,7 @@ class PoolEstimator(MetaEstimatorMixin, BaseEstimator):
 
     @available_if(lambda self: named_pairs(self.estimators))
     def _sk_visual_block_(self) -> "_SideBySide":
-        """A notebook's diagram, with the voters side by side."""
+        """Describe a notebook's diagram, with the voters side by side."""
         pairs = named_pairs(self.estimators)
         return _SideBySide([model for _, model in pairs], [name for name, _ in pairs])
 
@@ -172,7 +172,7 @@ class _SideBySide:
         self.name_details = [None] * len(names)
 
     def __getattr__(self, option: str) -> None:
-        """Releases differ in their other options, none of which is set."""
+        """Leave every other option unset, as scikit-learn's releases differ in them."""
 
 
 class Routed(NamedTuple):

@@ -34,7 +34,7 @@ _ALL_UNDERTRAINED = (
 def sparing_left_out_classes(
     learner: RuleLearner, pool: Pool, held_out: HeldOut
 ) -> tuple[RuleLearner, HeldOut | NoVotes]:
-    """The learner and its rows, without the settings or the rows that would bury a class."""
+    """Return the learner and its rows, without the settings or rows that would bury a class."""
     if not held_out.folds:
         return learner, held_out
     voted = held_out.source
@@ -115,7 +115,7 @@ def _named(pool: Pool, is_meant: Array) -> str:
 
 
 def _undertrained_classes(pool: Pool, folds: Sequence[Fold]) -> Array:
-    """Whether most of each class is tested by folds that train on too little of it."""
+    """Mark the classes, (Q,), that are mostly tested by folds that train on too little of them."""
     in_y = _shares(pool, pool.y, pool.weight)
     n_tested = np.zeros(len(in_y))
     n_undertrained = np.zeros(len(in_y))
@@ -132,7 +132,7 @@ def _training_shares(pool: Pool, fold: Fold) -> Array:
 
 
 def _counts(pool: Pool, rows: Array) -> Array:
-    """How many of these rows have each class, and some weight."""
+    """Count for each class, (Q,), those of these rows that have it, and some weight."""
     counted = rows if pool.weight is None else rows[pool.weight[rows] > 0]
     if len(counted) == 0:
         return np.zeros(len(pool.adapter.classes))

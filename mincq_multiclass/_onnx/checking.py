@@ -68,12 +68,12 @@ class Export:
         return exported
 
     def _models(self) -> list[Any]:
-        """The whole model, and its fitted voters."""
+        """List the whole model, and its fitted voters."""
         voters = [thawed(voter.model) for vote in self.votes for voter in vote.pruned().voters]
         return [thawed(self.model), *voters]
 
     def _graph_rows(self) -> Any:
-        """X, or for stored predictions their array of shares."""
+        """Return X, or for stored predictions their array of shares."""
         vote = self.votes[0]
         if isinstance(vote.reader, LiveReader) or _steps_before(self.model):
             return self.X
@@ -113,7 +113,7 @@ class Export:
         warn(message)
 
     def _faults(self, differs: Array) -> str:
-        """Say which parts of the model have graphs that are wrong on these rows, if any."""
+        """Name the parts of the model whose graphs are wrong on these rows, if any."""
         faults: dict[str, str] = {}
         X = final_input(self.model, self.X)
         for vote in self.votes:
@@ -134,7 +134,7 @@ class Export:
         return ""
 
     def _part_at_fault(self, model: Any, X: Any) -> str:
-        """The class of a voter, or in a pipeline that of the first step whose graph is wrong."""
+        """Name a voter's class, or in a pipeline that of the first step whose graph is wrong."""
         steps = _steps_before(model)
         transformed = X
         for n_steps, step in enumerate(steps, start=1):
@@ -204,14 +204,14 @@ def _is_tied(alone: Vote, X: Any, found: Array, expected: Array) -> Array:
 
 
 def _alone(vote: Vote, voter_index: int) -> Vote:
-    """The vote whose probabilities are one voter's shares."""
+    """Make the vote whose probabilities are one voter's shares."""
     one = np.ones(1)
     rule = DecisionRule(one, thresholds=vote.rule.thresholds)
     return replace(vote.subset(np.array([voter_index])), prior=one, pool_rule=rule)
 
 
 def _steps_before(model: Any) -> list[Any]:
-    """The transformers through which X goes on its way to the `final_step`."""
+    """List the transformers through which X goes on its way to the `final_step`."""
     model = thawed(model)
     if isinstance(model, Pipeline):
         steps = [step for _, step in model.steps[:-1] if hasattr(step, "transform")]

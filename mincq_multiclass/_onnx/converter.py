@@ -1,4 +1,4 @@
-"""The functions that skl2onnx calls for a vote. Its own objects have no public types."""
+"""Functions that skl2onnx calls for a vote. Its own objects have no public types."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -37,13 +37,13 @@ _JOINING = {"SklearnConcat", "SklearnMultiply"}
 
 @dataclass(eq=False)
 class LoneVoter:
-    """The plain vote of one voter, which is converted to see whether that voter is at fault."""
+    """A plain vote of one voter, which is converted to see whether that voter is at fault."""
 
     vote: Vote
 
 
 def declare_outputs(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> list[Any]:
-    """The parser for a graph that has no use for `zipmap`."""
+    """Declare the label and the probabilities, for a graph that has no use for `zipmap`."""
     operator = scope.declare_local_operator(get_model_alias(type(model)), model)
     operator.inputs = inputs
     operator.outputs.append(scope.declare_local_variable("label", Int64TensorType()))
@@ -122,7 +122,7 @@ def _labels(operator: Any, vote: Vote) -> Array:
 
 
 def _refuse_use_as_transformer(operator: Any) -> None:
-    """skl2onnx would feed the next step the vote's label, in place of what `transform` gives."""
+    """Refuse a vote that feeds another step, which would get its label and not `transform`."""
     for reader in _readers(operator.scope_inst, operator.outputs[0]):
         if reader.type in _JOINING or isinstance(reader.raw_operator, BaseEstimator):
             raise NotImplementedError(
@@ -132,7 +132,7 @@ def _refuse_use_as_transformer(operator: Any) -> None:
 
 
 def _readers(scope: Any, variable: Any) -> Iterator[Any]:
-    """The operators that read a variable, past those that only hand it on."""
+    """Yield the operators that read a variable, past those that only hand it on."""
     for operator in scope.operators.values():
         if any(own is variable for own in operator.inputs):
             if operator.type in _HANDING_ON:

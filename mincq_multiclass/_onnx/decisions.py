@@ -1,4 +1,4 @@
-"""The last step of the `DecisionRule` in ONNX: from probabilities to classes, or to labels.
+"""Last step of the `DecisionRule` in ONNX: from probabilities to classes, or to labels.
 
 `rounding` is how far the voters' arithmetic may have moved a probability, as a share of it. Exact
 ties are common with forests and neighbours, and must not be decided by that.
@@ -15,7 +15,7 @@ from .rule import Outputs
 
 
 def class_codes(graph: Graph, rule: DecisionRule, outputs: Outputs, rounding: float) -> str:
-    """The position of each row's class, (n,). The first class wins a tie."""
+    """Compute the position of each row's class, (n,). The first class wins a tie."""
     if rule.costs is not None:
         gains = graph.node("MatMul", outputs.probabilities, -regrets(rule.costs.astype(float)))
         best = graph.reduce("ReduceMax", gains, 1, keepdims=True)
@@ -28,7 +28,7 @@ def class_codes(graph: Graph, rule: DecisionRule, outputs: Outputs, rounding: fl
 
 
 def class_scores(graph: Graph, rule: DecisionRule, outputs: Outputs, n_classes: int) -> str:
-    """`decision_function`, (n, Q). With two classes skl2onnx wants it beside its negative."""
+    """Compute `decision_function`, (n, Q), and with two classes put it beside its negative."""
     gains = outputs.probabilities
     if rule.costs is not None:
         gains = graph.node("MatMul", gains, -rule.costs.astype(float))
@@ -38,7 +38,7 @@ def class_scores(graph: Graph, rule: DecisionRule, outputs: Outputs, n_classes: 
 
 
 def label_matrix(graph: Graph, rule: DecisionRule, outputs: Outputs, rounding: float) -> str:
-    """Whether each label is present, as 0 and 1 of shape (n, L). A tie is "absent"."""
+    """Mark whether each label is present, as 0 and 1 of shape (n, L). A tie is "absent"."""
     assert rule.thresholds is not None
     thresholds = np.asarray(rule.thresholds, dtype=float)
     evidence = outputs.probabilities
@@ -57,7 +57,7 @@ def label_matrix(graph: Graph, rule: DecisionRule, outputs: Outputs, rounding: f
 
 
 def _levels(graph: Graph, probabilities: str, rounding: float) -> str:
-    """Numbers in the order of the probabilities, and equal where those tie."""
+    """Map the probabilities, (n, L), to numbers in their order that are equal where they tie."""
     levels = graph.node("Round", graph.node("Mul", probabilities, 1 / TIE))
     if not rounding:
         return levels
@@ -66,6 +66,6 @@ def _levels(graph: Graph, probabilities: str, rounding: float) -> str:
 
 
 def _first_from(graph: Graph, scores: str, least: str) -> str:
-    """The first class whose score is at least the row's `least`."""
+    """Find the first class, (n,), whose score is at least the row's `least`."""
     is_best = graph.node("Cast", graph.node("GreaterOrEqual", scores, least), to=TensorProto.INT32)
     return graph.node("ArgMax", is_best, axis=1, keepdims=0)

@@ -1,4 +1,4 @@
-"""The rows that `predict` takes, as the inputs of a graph."""
+"""Rows that `predict` takes, as the inputs of a graph."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ InputTypes = list[tuple[str, Any]]  # skl2onnx's `initial_types`
 
 
 def stored_shares(vote: Vote, X: Any) -> Array:
-    """Stored predictions as one array of shares, with NaN for gaps and for voters not called."""
+    """Read stored predictions as shares, (n, k, Q), with NaN for gaps and voters not called."""
     names = vote.reader.pool_names
     source = vote.read(X)
     shares = np.full((source.n_rows, len(names), source.n_outputs), np.nan)
@@ -28,7 +28,7 @@ def stored_shares(vote: Vote, X: Any) -> Array:
 
 
 def input_types(X: Any, by_name: bool) -> InputTypes:
-    """One input, of float32 or of text; or one for each column, if a single one will not do."""
+    """Declare one input, of float32 or text; or one for each column, if one will not do."""
     names = all_column_names(X)
     if names is None:
         array = _as_array(X)
@@ -47,7 +47,7 @@ def input_types(X: Any, by_name: bool) -> InputTypes:
 
 
 def feed(exported: ModelProto, types: InputTypes, X: Any) -> dict[str, Array]:
-    """X, for a graph that was converted with these types. skl2onnx may have changed their names."""
+    """Turn X into the inputs of a graph with these types, whose names skl2onnx may have changed."""
     names = [str(name) for name in all_column_names(X) or []]
     if names and all(name in names for name, _ in types):
         columns = _columns(X)
@@ -69,7 +69,7 @@ def feed(exported: ModelProto, types: InputTypes, X: Any) -> dict[str, Array]:
 
 
 def named_columns(X: Any) -> list[tuple[Any, Array]]:
-    """Each column of X, with its name or else its position."""
+    """List each column of X, with its name or else its position."""
     if names := all_column_names(X):
         return list(zip(names, _columns(X), strict=True))
     array = _as_array(X)
@@ -108,7 +108,7 @@ def _tensor_type(array: Array) -> Any:
 
 
 def _cast(array: Array, dtype: np.dtype[Any]) -> Array:
-    """A missing cell becomes NaN, or empty text."""
+    """Cast an array, in which a missing cell becomes NaN, or empty text."""
     as_text = dtype.kind == "O"
     if array.dtype.kind == "O" or as_text:
         cells = array.astype(object)

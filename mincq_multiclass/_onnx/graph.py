@@ -18,7 +18,7 @@ class Graph:
 
     @cached_property
     def forbidden_operators(self) -> set[str]:
-        """The operators of ONNX that the user's `black_op` or `white_op` rules out."""
+        """Operators of ONNX that the user's `black_op` or `white_op` rules out."""
         names = {schema.name for schema in defs.get_all_schemas()}
         return {name for name in names if not self.container.is_allowed(name)}
 
@@ -29,7 +29,7 @@ class Graph:
     def node_with_outputs(
         self, op_type: str, *inputs: str | ArrayLike, n_outputs: int, **attributes: object
     ) -> list[str]:
-        """The same, for an operator with several outputs."""
+        """Add a node, and return its outputs. An input that is no name becomes a constant."""
         names = [item if isinstance(item, str) else self.constant(item) for item in inputs]
         outputs = [self.scope.get_unique_variable_name(f"vote_{op_type}") for _ in range(n_outputs)]
         name = self.scope.get_unique_operator_name(f"vote_{op_type}")

@@ -56,7 +56,7 @@ def _presence(
 
 
 def _second_of_each_pair(graph: Graph, included: Included) -> str:
-    """From the probabilities of absence and presence, (L, n, 2)."""
+    """Compute the presence, (n, L), from the probabilities of absence and presence, (L, n, 2)."""
     pairs = included.probabilities
     if included.is_sequence:
         pairs = graph.node("ConcatFromSequence", pairs, axis=0, new_axis=1)
@@ -67,7 +67,7 @@ def _second_of_each_pair(graph: Graph, included: Included) -> str:
 
 
 def _with_constants(graph: Graph, votes: str, is_constant: Array, constants: Array) -> str:
-    """A label that had one value in training gets that value."""
+    """Give each label that had one value in training that value, in votes of shape (n, L)."""
     if not is_constant.any():
         return votes
     return graph.node("Where", is_constant, constants.astype(float), graph.double(votes))

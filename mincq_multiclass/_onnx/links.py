@@ -30,18 +30,18 @@ class Link(ABC):
 
     @abstractmethod
     def shares(self, scores: str) -> str:
-        """The voters' shares, (n, k, Q), from their scores, which hold no NaN."""
+        """Compute the voters' shares, (n, k, Q), from their scores, which hold no NaN."""
 
     @abstractmethod
     def shares_with_gaps(self, scores: str) -> tuple[str, str]:
-        """The same from scores with NaN, and where votes are missing, (n, k, 1) or (n, k, Q)."""
+        """Compute shares from scores with NaN, and mark the gaps, (n, k, 1) or (n, k, Q)."""
 
     @abstractmethod
     def linear(self, shares: str) -> Feature: ...
 
     @abstractmethod
     def log(self, shares: str, scale: float) -> Feature:
-        """The logarithm that stays finite at 0, and rises by 1 from 0 to 1."""
+        """Take the logarithm that stays finite at 0, and rises by 1 from 0 to 1."""
 
     @abstractmethod
     def probabilities(self, logits: str) -> str: ...

@@ -25,7 +25,7 @@ _OUTPUT_OPTIONS = {"zipmap", "nocl", "raw_scores", "output_class_labels"}
 
 @dataclass(frozen=True)
 class Inputs:
-    """The tensors that a model reads, with the names and types that skl2onnx knows them by."""
+    """Tensors that a model reads, with the names and types that skl2onnx knows them by."""
 
     tensors: list[str]
     types: list[tuple[str, Any]]
@@ -41,7 +41,7 @@ class Inputs:
         return len(self.tensors) > 1 and not has_text
 
     def joined(self, graph: Graph) -> "Inputs":
-        """Columns of numbers as one float32 array."""
+        """Join columns of numbers into one float32 array."""
         columns = [graph.node("Cast", tensor, to=TensorProto.FLOAT) for tensor in self.tensors]
         width = sum(kind.shape[1] for _, kind in self.types)
         types = [("X", FloatTensorType([None, width]))]
@@ -49,7 +49,7 @@ class Inputs:
 
 
 class Included(NamedTuple):
-    """The first two outputs of a model's graph."""
+    """First two outputs of a model's graph."""
 
     model: Any  # what was converted: of a member of an ensemble, the bare estimator
     label: str
@@ -58,7 +58,7 @@ class Included(NamedTuple):
 
 
 def include_model(graph: Graph, name: str, model: Any, inputs: Inputs) -> Included:
-    """`name` is that of the voter which the model is, or is a part of."""
+    """Convert a model, and copy it into the graph. `name` is that of the voter which holds it."""
     model = thawed(model)
     if isinstance(model, EnsembleMember):
         if model.features is not None:
@@ -74,7 +74,7 @@ def include_model(graph: Graph, name: str, model: Any, inputs: Inputs) -> Includ
 
 
 def thawed(model: Any) -> Any:
-    """The model without `FrozenEstimator`, which skl2onnx does not know."""
+    """Return the model without `FrozenEstimator`, which skl2onnx does not know."""
     model = unfrozen(model)
     if not isinstance(model, Pipeline):
         return model
@@ -103,7 +103,10 @@ def _listed(columns: Any) -> list[Any]:
 
 
 def _parts(item: Any) -> Iterator[Any]:
-    """The estimators within this one, at any depth. Of a vote, only the voters that it calls."""
+    """Yield the estimators within this one, at any depth.
+
+    Of a vote, only the voters that it calls.
+    """
     if isinstance(item, FittedVote):
         vote = vote_of(item) if hasattr(item, "weights_") else None
         yield from _parts([voter.model for voter in vote.pruned().voters] if vote else [])
@@ -118,7 +121,7 @@ def _parts(item: Any) -> Iterator[Any]:
 
 
 def _with_tree_as_forest(model: Any) -> Any:
-    """skl2onnx rounds a multi-label tree's probabilities up to 1, but not those of a forest."""
+    """Wrap a multi-label tree in a forest, as skl2onnx rounds a lone tree's shares up to 1."""
     if isinstance(model, Pipeline):
         name, last = model.steps[-1]
         mended = _with_tree_as_forest(last)
@@ -165,7 +168,7 @@ def _converted(graph: Graph, name: str, model: Any, inputs: Inputs) -> ModelProt
 
 
 def _options(graph: Graph, model: Any) -> dict[Any, dict[str, Any]]:
-    """The user's options for models, by id or by type. Those for all are the vote's own."""
+    """Pass on the user's options for models, by id or type. Those for all are the vote's own."""
     options = {
         key: {option: value for option, value in own.items() if option not in _OUTPUT_OPTIONS}
         for key, own in (graph.container.options or {}).items()

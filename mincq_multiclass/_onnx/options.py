@@ -13,7 +13,7 @@ _TURNED_OFF = "zipmap", "raw_scores"
 
 
 def for_checking(given: dict[Any, Any] | None, model: Any, converted: Any) -> tuple[Any, bool]:
-    """The options for `converted`, which is the model thawed, and whether `nocl` is on."""
+    """Make the options for `converted`, which is the model thawed, and tell if `nocl` is on."""
     last = final_step(model)
     own_keys = {id(model), id(converted), id(last), type(model), type(last)}
     own: dict[str, Any] = {}

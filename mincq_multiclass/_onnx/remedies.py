@@ -17,7 +17,7 @@ _COARSE = 1e-4
 
 
 def for_missing_locale(models: list[Any], error: Exception) -> str:
-    """onnxruntime splits text under the locale en_US.UTF-8, which many machines lack."""
+    """Advise on an error from the locale en_US.UTF-8, under which onnxruntime splits text."""
     if "locale" not in str(error):
         return ""
     kinds = sorted({type(part).__name__ for model in models for part in _vectorizers(model)})
@@ -31,7 +31,7 @@ def for_missing_locale(models: list[Any], error: Exception) -> str:
 
 
 def for_inputs(X: Any, differs: Array) -> str:
-    """What in X a graph cannot take as Python does, on the rows that differ."""
+    """Explain what in X a graph cannot take as Python does, on the rows that differ."""
     with_gaps = []
     too_fine = []
     for name, column in named_columns(X):

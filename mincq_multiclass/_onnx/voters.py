@@ -1,4 +1,4 @@
-"""The voters' votes in ONNX: one tensor of scores, (n, k, Q), in float64."""
+"""Votes in ONNX: one tensor of scores, (n, k, Q), in float64."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ from .models import Inputs, include_model, picks_columns_by_name
 
 
 def live_scores(graph: Graph, vote: Vote, inputs: Inputs, float_type: int, may_join: bool) -> str:
-    """Every node costs time, so the scores are joined before they are widened.
+    """Compute the voters' scores, (n, k, Q), and cast them once, as every node costs time.
 
     If it `may_join` columns of numbers, the voters that pick none by name get them as one array.
     """
@@ -34,7 +34,7 @@ def live_scores(graph: Graph, vote: Vote, inputs: Inputs, float_type: int, may_j
 
 
 def stored_scores(graph: Graph, vote: Vote, layout: Layout, inputs: Inputs) -> str:
-    """A missing vote stays NaN."""
+    """Take the called voters' scores, (n, k, Q), from the input. A missing vote stays NaN."""
     n_voters = len(layout.names)
     shape = list(inputs.types[0][1].shape[1:])
     is_one_probability = shape == [n_voters] and layout.probabilities == layout.names
@@ -54,7 +54,7 @@ def stored_scores(graph: Graph, vote: Vote, layout: Layout, inputs: Inputs) -> s
 
 
 def _class_scores(graph: Graph, vote: Vote, voter: Voter, inputs: Inputs) -> str:
-    """One voter's scores, (n, Q)."""
+    """Compute one voter's scores, (n, Q)."""
     model, label, probabilities, _ = include_model(graph, voter.name, voter.model, inputs)
     codes = class_codes(vote.classes, voter, _labels(unfrozen(voter.model), model))
     all_codes = np.arange(len(vote.classes))
@@ -69,7 +69,7 @@ def _class_scores(graph: Graph, vote: Vote, voter: Voter, inputs: Inputs) -> str
 
 
 def _labels(model: Any, converted: Any) -> Array:
-    """What the classes of the converted model stand for. A member of an ensemble knows codes."""
+    """List the labels for which the converted model's classes stand, as those may be codes."""
     labels = np.asarray(model.classes_)
     if isinstance(model, EnsembleMember):
         return labels[converted.classes_.astype(np.intp)]

@@ -1,1 +1,1 @@
-"""The Displays."""
+"""Plots of a fitted vote, as scikit-learn Displays."""

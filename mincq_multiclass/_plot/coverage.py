@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @documented
 class CoverageDisplay:
-    """The error rate among the rows on which the vote is surest, with the certified point marked.
+    """Error rate among the rows on which the vote is surest, with the certified point marked.
 
     Make it with `from_estimator`.
 
@@ -133,7 +133,7 @@ class CoverageDisplay:
 def _examine(
     estimator: Any, X: Any, y: ArrayLike, request: Request
 ) -> tuple[Array, Array, Certificate | None]:
-    """Each row's error and confidence, and the certificate if one is asked for."""
+    """Return each row's error and confidence, (n,), and the certificate if one is asked for."""
     certificate = None
     if panel := panel_of(estimator):
         table = panel.read_graded(final_input(estimator, X), y)

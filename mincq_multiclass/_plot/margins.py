@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @documented
 class MarginDisplay:
-    """The cumulative distribution of the margins, with the risk and its bounds marked.
+    """Cumulative distribution of the margins, with the risk and its bounds marked.
 
     The curve's height at zero is the risk. For a multi-label vote a second curve shows the
     margins of single labels, whose height at zero is the Hamming risk. Make it with

@@ -28,7 +28,7 @@ _AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": "s
 
 @documented
 class WeightsDisplay:
-    """The learned weights by name, largest first, beside the prior.
+    """Learned weights by name, largest first, beside the prior.
 
     Of a pool with more than 25 voters it draws the 25 heaviest, and sums up the rest in words.
     For a classwise model it can draw instead how far each voter is trusted on each class. Make it

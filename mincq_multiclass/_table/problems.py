@@ -1,4 +1,4 @@
-"""The two kinds of problem, and all that differs in their margins and losses.
+"""Multiclass and multi-label problems, and all that differs in their margins and losses.
 
 Multiclass, the weighted vote V is (n, Q) and y holds class codes. Multi-label, V and y are both
 (n, L). A margin that is not positive is an error.
@@ -33,57 +33,57 @@ class Problem(ABC):
 
     @abstractmethod
     def margin(self, shares: Array, y: Array) -> Array:
-        """The lead of the truth over the best other answer (Definitions 2 and 5)."""
+        """Compute the truth's lead over the best other answer, (n,) (Definitions 2 and 5)."""
 
     @abstractmethod
     def omega_margin(self, shares: Array, y: Array, omega: float) -> Array:
-        """The ω-margin (Definition 4), or for labels the joint margin (Definition 6)."""
+        """Compute the ω-margin, or for labels the joint margin, (n,) (Definitions 4 and 6)."""
 
     @abstractmethod
     def part_margins(self, shares: Array, y: Array) -> Array:
-        """A margin for each class or label, in the shape of `shares`."""
+        """Compute a margin for each class or label, in the shape of `shares`."""
 
     @abstractmethod
     def linear_margins(
         self, agreement: Array, weight: Array | None, joint: bool
     ) -> dict[str, Draws]:
-        """The draws of each margin that a program may need, by its name."""
+        """Return the draws of each margin that a program may need, by its name."""
 
     @abstractmethod
     def vote_losses(self, shares: Array, y: Array, loss: str, slack: float = 0) -> Array:
-        """Each row's loss, where a margin of at most `slack`, on the scale [−1, 1], is an error."""
+        """Compute each row's loss, (n,). A margin in [−1, 1] errs if it is at most `slack`."""
 
     @abstractmethod
     def row_losses(self, wrong: Array, loss: str) -> Array:
-        """Each row's loss, from whether its class, or each of its labels, is wrong."""
+        """Compute each row's loss, (n,), from its wrong class, (n,), or wrong labels, (n, L)."""
 
     @abstractmethod
     def indicators(self, y: Array, n_outputs: int) -> Array:
-        """Whether each class or label is true, of shape (n_outputs, n)."""
+        """Mark whether each class or label is true, of shape (n_outputs, n)."""
 
     @abstractmethod
     def frequencies(self, y: Array, weight: Array, n_outputs: int, added: float = 0) -> Array:
-        """The weighted share of each class or label, with `added` more rows of each outcome."""
+        """Compute each class's or label's weighted share, with `added` rows of each outcome."""
 
     @abstractmethod
     def equal_shares(self, n_outputs: int) -> Array:
-        """The vote that favours nothing."""
+        """Return the vote that favours nothing, (n_outputs,)."""
 
     @abstractmethod
     def strata(self, y: Array) -> Array:
-        """A code for each row, by which to split the rows so that what is rare is spread."""
+        """Give each row a code, (n,), by which to split the rows so that what is rare is spread."""
 
     @abstractmethod
     def coarse_strata(self, y: Array) -> Array:
-        """The same with few codes: the classes, or the two values of the most uneven label."""
+        """Give each row a coarse code, (n,): its class, or its value of the most uneven label."""
 
     @abstractmethod
     def outcomes(self, y: Array, weight: Array) -> Iterator[Array]:
-        """For each class that has weight, or each value of each label, whether each row has it."""
+        """Mark the rows, (n,), of each class that has weight, or each value of each label."""
 
     @abstractmethod
     def is_one_class(self, y: Array) -> bool:
-        """Whether the rows are all of one class. Labels are no classes."""
+        """Tell whether the rows are all of one class. Labels are no classes."""
 
 
 class Multiclass(Problem):
@@ -107,7 +107,7 @@ class Multiclass(Problem):
         return snap_to_zero(true_share(shares, y) - 1 / omega)
 
     def part_margins(self, shares: Array, y: Array) -> Array:
-        """The strengths: the lead of the true class over each class (Definition 3)."""
+        """Compute the strengths, (n, Q): the true class's lead over each class (Definition 3)."""
         return snap_to_zero(true_share(shares, y)[:, None] - shares)
 
     def linear_margins(
@@ -163,7 +163,7 @@ class MultiLabel(Problem):
         return snap_to_zero((1 - np.abs(shares - y).sum(axis=1) - 1 / omega) / 2)
 
     def part_margins(self, shares: Array, y: Array) -> Array:
-        """The labelwise margin at ω = 2, s_l = (2 y_l − 1)(V_l − 1/2)."""
+        """Compute the labelwise margins at ω = 2, (n, L): s_l = (2 y_l − 1)(V_l − 1/2)."""
         return snap_to_zero(np.where(y, shares - 0.5, 0.5 - shares))
 
     def linear_margins(
@@ -194,7 +194,7 @@ class MultiLabel(Problem):
         return np.full(n_outputs, 0.5)
 
     def strata(self, y: Array) -> Array:
-        """The rarest of the row's labels' values, present or absent."""
+        """Code each row by the rarest of its labels' values, present or absent."""
         n_present = y.sum(axis=0)
         labels = np.where(y, n_present, len(y) - n_present).argmin(axis=1)
         return 2 * labels + y[np.arange(len(y)), labels]

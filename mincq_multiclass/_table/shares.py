@@ -9,7 +9,7 @@ TIE = 1e-12
 
 
 def share_totals(scores: Array) -> Array:
-    """The sum over the last axis, which is kept. `sum` is several times slower on a short axis."""
+    """Sum over the last axis, and keep it. `sum` is several times slower on a short axis."""
     width = scores.shape[-1]
     if width >= 16:  # BLAS would wake threads that then slow the voters'
         return np.einsum("...c->...", scores)[..., None]

@@ -18,7 +18,7 @@ from .._table.votes import DenseVotes
 from .._typing import Array
 from .voter import Voter
 
-# The ways in which estimators and meta-estimators say that they take no sample weights.
+# The ways in which estimators and meta-estimators refuse sample weights.
 _REFUSAL = re.compile(r"unexpected keyword|does(n't| not) (accept|support)|only supported if")
 
 
@@ -35,7 +35,7 @@ class MinusOneIsNoClass(Exception):
 
 @dataclass(frozen=True)
 class VoterAdapter(ABC):
-    """The classes, or labels, of a vote, and whether its voters give probabilities."""
+    """Access to voters, given the classes or labels and whether the votes are probabilities."""
 
     coding: Coding
     soft: bool
@@ -77,11 +77,11 @@ class VoterAdapter(ABC):
         return len(self.classes) if self.soft or self.multilabel else 1
 
     def block(self, voter: Voter, X: Any) -> DenseVotes:
-        """The voter's checked vote, as a block of one voter."""
+        """Ask the voter, and return its checked votes as a block of one voter."""
         return self.problem.votes(self.vote(voter, X)[:, None], len(self.classes))
 
     def vote(self, voter: Voter, X: Any) -> Array:
-        """The voter's checked vote: codes (n,) or shares (n, Q); or label votes (n, L)."""
+        """Ask the voter for checked votes: codes (n,), shares (n, Q), or label votes (n, L)."""
         with blame(voter.name):
             vote = self._read(voter, X)
             if len(vote) != count_rows(X):

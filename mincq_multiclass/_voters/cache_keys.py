@@ -1,4 +1,4 @@
-"""The keys by which `memory` tells voters and data apart."""
+"""Keys by which `memory` tells voters and data apart."""
 
 from pickle import PicklingError
 
@@ -15,7 +15,7 @@ class _Hasher(NumpyHasher):
 
 
 def cache_key(value: object) -> str | None:
-    """A hash of the value, or None if it holds what cannot be pickled, such as a lock."""
+    """Hash the value, or return None if it holds what cannot be pickled, such as a lock."""
     try:
         return _Hasher(coerce_mmap=True).hash(value)
     except (PicklingError, TypeError, AttributeError, ValueError, NotImplementedError):

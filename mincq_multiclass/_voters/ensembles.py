@@ -1,4 +1,4 @@
-"""The members of a fitted forest or bagging model as voters, and `voters_from`."""
+"""Members of a fitted forest or bagging model as voters, and `voters_from`."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -74,7 +74,7 @@ def voters_from(ensemble: Any) -> list[tuple[str, Any]]:
 
 
 def _bags(ensemble: Any) -> Iterator[Array]:
-    """For each member, which of the first rows it was trained on, as packed bits."""
+    """Yield for each member which of the first rows it was trained on, as packed bits."""
     parts = [ensemble]
     if not isinstance(ensemble, BaggingClassifier):  # a forest can draw one sample at a time
         parts = [copy(ensemble) for _ in ensemble.estimators_]
@@ -123,7 +123,7 @@ class EnsembleMember(ClassifierMixin, BaseEstimator):
         return shares
 
     def apply(self, X: Any) -> Array:
-        """The leaf that each row reaches, if the member is a tree."""
+        """Return the leaf that each row reaches, (n,), if the member is a tree."""
         return self.estimator.apply(self._input(X))
 
     def _input(self, X: Any) -> Any:

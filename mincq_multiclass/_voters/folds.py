@@ -1,4 +1,4 @@
-"""The folds on which unfitted voters vote. All voters share one split."""
+"""Folds on which unfitted voters vote. All voters share one split."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
@@ -73,7 +73,7 @@ def is_splitter(cv: Any) -> bool:
 
 
 def is_share(cv: Any) -> bool:
-    """Whether `cv` is the share of the rows to hold out, so that each voter is trained once."""
+    """Tell whether `cv` is a share of rows to hold out, so that each voter is trained once."""
     return isinstance(cv, Real) and not isinstance(cv, Integral)
 
 
@@ -146,12 +146,12 @@ def _fair_folds(y: Array, weight: Array | None, units: Array) -> Folds:
 
 
 def distinct_test_rows(folds: Sequence[Fold]) -> Array:
-    """The rows that at least one fold tests."""
+    """List the rows that at least one fold tests."""
     return np.unique(np.concatenate([fold.test for fold in folds]))
 
 
 def are_enough(folds: Folds, y: Array, weight: Array | None) -> bool:
-    """Whether more folds would hardly change the weights."""
+    """Tell whether more folds would hardly change the weights."""
     if not folds:
         return False
     weight = np.ones(len(y)) if weight is None else weight
@@ -163,7 +163,7 @@ def are_enough(folds: Folds, y: Array, weight: Array | None) -> bool:
 
 
 def _effective_number(weight: Array) -> float:
-    """How many rows of equal weight would say as much: (Σw)² / Σw²."""
+    """Count the rows of equal weight that would be as informative: (Σw)² / Σw²."""
     if not weight.any():
         return 0
     return round(weight.sum() ** 2 / np.square(weight).sum(), 6)
@@ -196,7 +196,7 @@ def _folds_from(fold_of_row: Array) -> Folds:
 def _stratified(
     n_folds: int, target: Array, groups: ArrayLike | None
 ) -> Iterable[tuple[Array, Array]]:
-    """Up to `n_folds` folds that spread each class, or label set, and keep groups whole."""
+    """Make up to `n_folds` folds that spread each class, or label set, and keep groups whole."""
     units = unit_codes(groups, len(target))
     groups = None if groups is None else units
     n_folds = min(n_folds, units.max() + 1)
@@ -214,7 +214,7 @@ def _stratified(
 
 
 def _by_class(n_folds: int, codes: Array, groups: ArrayLike | None) -> list[tuple[Array, Array]]:
-    """scikit-learn's stratified folds, or none where it cannot make them."""
+    """Make scikit-learn's stratified folds, or none where it cannot make them."""
     if np.bincount(codes).max() < n_folds:
         return []
     splitter = StratifiedKFold if groups is None else StratifiedGroupKFold

@@ -50,7 +50,7 @@ def representative_weights(fold: Fold, y: Array, weight: Array | None) -> Array:
 
 
 def shortfall(share: float, fold: Fold, y: Array, weight: Array | None) -> str | None:
-    """Why nothing can be learned from the fold's test rows, if so."""
+    """Explain why nothing can be learned from the fold's test rows, if so."""
     held_out = fold.test if weight is None else fold.test[weight[fold.test] > 0]
     n_rows = len(y) if weight is None else np.count_nonzero(weight)
     if len(held_out) < MIN_ROWS:
@@ -131,7 +131,7 @@ def _entries(matrix: csr_array, row: int) -> tuple[Array, Array]:
 
 
 def _exact(share: float) -> Fraction:
-    """The share as it was written, so that a float32 splits the rows as a float64 does."""
+    """Read the share as it was written, so that a float32 splits the rows as a float64 does."""
     return Fraction(str(share))
 
 

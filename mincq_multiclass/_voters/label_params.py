@@ -20,7 +20,7 @@ _IN_SCORER = re.compile(r"\b(pos_label|labels)=")
 
 
 def param_naming_labels(model: Any, fit_params: dict[str, Any], labels: Array) -> str | None:
-    """The name of a parameter that would mean something else if the labels became codes."""
+    """Name a parameter that would mean something else if the labels became codes."""
     for name, values in _named_values([model, fit_params]):
         if name in _ALWAYS or values is None:
             return name

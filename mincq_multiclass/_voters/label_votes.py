@@ -12,7 +12,7 @@ from .voter import final_step
 
 
 def label_votes(model: Any, X: Any, n_labels: int, soft: bool, names: Names | None = None) -> Array:
-    """The model's vote that each label is present, shape (n, L): floats if soft, else booleans."""
+    """Read the model's vote that each label is present, (n, L): floats if soft, else booleans."""
     if soft and hasattr(model, "predict_proba"):
         votes = checked_label_votes(_presence(model, X, n_labels, names))
     else:
@@ -26,7 +26,7 @@ def label_votes(model: Any, X: Any, n_labels: int, soft: bool, names: Names | No
 
 
 def own_label_names(model: Any) -> Names | None:
-    """The names that a vote, or certified thresholds around one, gave its labels in `fit`."""
+    """Return label names from the `fit` of a vote, or of certified thresholds around one."""
     last = final_step(model)
     own = getattr(last, "label_names_in_", None)
     if own is None:
@@ -35,7 +35,7 @@ def own_label_names(model: Any) -> Names | None:
 
 
 def own_label_order(model: Any, names: Names | None) -> Array | None:
-    """Where each label stands in the output of a model that names its labels otherwise."""
+    """Find where each label stands, (L,), in the output of a model that orders them otherwise."""
     own = own_label_names(model)
     if own is None or names is None or own == list(names):
         return None
@@ -47,7 +47,7 @@ def _owner(model: Any) -> str:
 
 
 def _label_table(model: Any, table: Any, label: int, name: str) -> Array:
-    """One label's probabilities of absent and present, in the order of the model's classes."""
+    """Read one label's probabilities of absent and present, in the model's order of classes."""
     classes = getattr(model, "classes_", None)
     own = [0, 1]
     if isinstance(classes, list) and label < len(classes) and np.shape(classes[label]) == (2,):

@@ -26,7 +26,7 @@ Column = Voter | DenseVotes
 
 
 class LiveTable(VoteTable):
-    """The votes on the rows `X_rows` of X, or on all of them, in chunks of at most `max_rows`."""
+    """Votes on the rows `X_rows` of X, or on all of them, in chunks of at most `max_rows`."""
 
     def __init__(
         self,

@@ -46,10 +46,10 @@ def join_folds(
     weight: Array | None,
     keep_votes: bool,
 ) -> LabelledTable:
-    """The voters' votes on the test rows of these folds, or with no folds on all the rows.
+    """Join the votes on the test rows of these folds, or with no folds on all the rows.
 
     Fitted voters are asked as the votes are read, unless their votes can be cached. Without
-    `keep_votes`, voters that have voted already have left only their grades.
+    `keep_votes`, voters that have voted already have left only their agreement with y.
     """
     rows = None if results is None else np.concatenate([result.fold.test for result in results])
     voted = np.arange(len(trainer.y)) if rows is None else rows

@@ -53,19 +53,19 @@ class Pool(Protocol):
     weight: Array | None
 
     def voting(self, voter_indices: Array) -> Array:
-        """Those of these voters that have any vote to give."""
+        """Keep those of these voters that have any vote to give."""
 
     def coverage(self, voter_indices: Array) -> Array:
-        """The share of the rows on which each of these voters gives a vote."""
+        """Compute the share of the rows on which each of these voters gives a vote, (k,)."""
 
     def held_out_votes(self, learner: Learner) -> HeldOut | NoVotes:
-        """The votes of the learner's voters, or only their grades if it needs no more."""
+        """Collect the votes of the learner's voters, or only their agreement with y if enough."""
 
     def refit(self, voter_indices: Array) -> list[Voter]:
         """Return these voters, with the unfitted ones trained on all rows but a held-out share."""
 
     def rows(self, voter_indices: Array) -> VoteTable:
-        """All the rows of `fit`, as a model that calls these voters will see them."""
+        """Return all the rows of `fit`, as a model that calls these voters will see them."""
 
 
 class VoterPool:
@@ -190,7 +190,7 @@ class VoterPool:
                 )
 
     def _finally_trained(self, voters: list[Voter]) -> list[Voter]:
-        """The voters as the model will keep them. None is trained for that twice."""
+        """Return the voters as the model will keep them, and train none for that twice."""
         untrained = [v for v in voters if not v.frozen and v.name not in self._trained]
         self._check_kernels(untrained)
         rows = self._training_rows

@@ -21,7 +21,7 @@ _SHARE_KEPT = 1 / 3
 
 @dataclass(frozen=True)
 class Standing:
-    """The standing of the voters in the race, just before some of them left it."""
+    """A summary of the voters in the race, just before some of them left it."""
 
     voter_indices: Array
     summary: Summary

@@ -1,4 +1,4 @@
-"""The candidates of a hyper-parameter search, as unfitted voters."""
+"""Candidates of a hyper-parameter search, as unfitted voters."""
 
 from copy import deepcopy
 from typing import Any
@@ -13,7 +13,7 @@ from .cache_keys import cache_key
 
 
 def is_search(model: object) -> bool:
-    """The halving searches cannot be imported without switching them on, so go by the looks."""
+    """Recognise a search by its attributes, as importing the halving ones switches them on."""
     has_candidates = hasattr(model, "param_grid") or hasattr(model, "param_distributions")
     return has_candidates and hasattr(model, "estimator")
 
@@ -45,7 +45,7 @@ def _planned(search: Any) -> list[FitParams]:
 
 
 def _tried(search: Any) -> dict[int, FitParams]:
-    """The candidates that never failed, by number. A halving search lists some again later."""
+    """Return the candidates that never failed, by number, and each only once."""
     results = search.cv_results_
     scores = np.array([results[key] for key in results if key.startswith("mean_test_")])
     # A candidate that is never scored has failed too, whatever `error_score` stands in.
@@ -59,6 +59,6 @@ def _tried(search: Any) -> dict[int, FitParams]:
 
 
 def _at_full_size(search: Any, params: FitParams) -> FitParams:
-    """A halving search may ration a parameter, such as the number of trees."""
+    """Set the parameter that a halving search rations, such as the number of trees, in full."""
     resource = getattr(search, "resource", "n_samples")
     return params if resource == "n_samples" else params | {resource: search.max_resources}

@@ -1,4 +1,4 @@
-"""The jobs of `fit`: training voters, and having them vote. They go through the cache."""
+"""Jobs of `fit`: training voters, and having them vote. They go through the cache."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -82,7 +82,7 @@ class Trainer:
         self._progress: tqdm | None = None
 
     def can_cache(self, voter: Voter) -> bool:
-        """Whether the voter's jobs can be cached, which needs hashes of X and of the voter."""
+        """Tell whether the voter's jobs can be cached, which needs hashes of X and of the voter."""
         return self._voter_key(voter) is not None
 
     def run(
@@ -91,7 +91,7 @@ class Trainer:
         keep_votes: bool = True,
         keep_voters: bool = False,
     ) -> list[Outcome]:
-        """Run one flat list of jobs. Unless `keep_votes`, only the votes' grades come back.
+        """Run one flat list of jobs. Unless `keep_votes`, votes come back as agreement with y.
 
         A voter that was trained on a fold comes back only if `keep_voters`.
         """

@@ -42,7 +42,7 @@ def is_precomputed(estimators: object) -> bool:
 
 
 def named_pairs(estimators: object) -> list[tuple[str, Any]]:
-    """The (name, model) pairs; none if the list is malformed, which only `fit` may refuse."""
+    """List the (name, model) pairs; none if the list is malformed, which only `fit` may refuse."""
     if isinstance(estimators, Mapping):  # such as another model's named_estimators_
         estimators = list(estimators.items())
     if isinstance(estimators, list | tuple) and all(
@@ -54,7 +54,7 @@ def named_pairs(estimators: object) -> list[tuple[str, Any]]:
 
 
 def list_voters(estimators: object, cv: object) -> list[Voter]:
-    """The voters that are not dropped."""
+    """List the voters that are not dropped."""
     return [
         Voter(name, model, is_prefit(cv) or isinstance(model, FrozenEstimator))
         for name, model in named_pairs(estimators)
@@ -109,7 +109,7 @@ def unfrozen(model: Any) -> Any:
 
 
 def final_step(estimator: Any) -> Any:
-    """The classifier inside pipelines, searches and FrozenEstimator."""
+    """Find the classifier inside pipelines, searches and FrozenEstimator."""
     estimator = unfrozen(estimator)
     if isinstance(estimator, Pipeline):
         return final_step(estimator[-1])
@@ -118,7 +118,7 @@ def final_step(estimator: Any) -> Any:
 
 
 def final_input(estimator: Any, X: Any) -> Any:
-    """X as it reaches the `final_step`."""
+    """Transform X as it is on its way to the `final_step`."""
     estimator = unfrozen(estimator)
     if not isinstance(estimator, Pipeline):
         inner = getattr(estimator, "best_estimator_", None)
@@ -129,7 +129,7 @@ def final_input(estimator: Any, X: Any) -> Any:
 
 
 def tags_of(model: Any) -> Tags | None:
-    """The model's tags, or None for an object that has none."""
+    """Return the model's tags, or None for an object that has none."""
     try:
         return get_tags(model) if hasattr(unfrozen(model), "__sklearn_tags__") else None
     except (AttributeError, TypeError):

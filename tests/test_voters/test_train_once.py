@@ -361,19 +361,19 @@ def test_the_remedies_for_rare_labels_end_the_warning(cv, threshold):
     assert vote.fit(*rare_labels([4, 20, 100])).thresholds_[2] != 0.5
 
 
-def with_strays(n_strays):
+def with_scattered_rows(n_scattered):
     """Class 2 lies in one group, but for a few rows in the groups of class 0."""
     X, y, groups = patients([10, 10, 1, 10, 10])
-    strays = np.flatnonzero(y == 2)[:n_strays]
-    groups[strays] = np.arange(n_strays) % 10
-    return X, y, groups, strays
+    scattered = np.flatnonzero(y == 2)[:n_scattered]
+    groups[scattered] = np.arange(n_scattered) % 10
+    return X, y, groups, scattered
 
 
 @pytest.mark.parametrize("options", SETTINGS_BY_CLASS)
-@pytest.mark.parametrize("n_strays", [2, 10, 60])
+@pytest.mark.parametrize("n_scattered", [2, 10, 60])
 @pytest.mark.parametrize("cv", [None, GroupKFold(4), "one split"])
-def test_stray_rows_in_other_groups_do_not_bury_a_class(cv, n_strays, options):
-    X, y, groups, _ = with_strays(n_strays)
+def test_scattered_rows_in_other_groups_do_not_bury_a_class(cv, n_scattered, options):
+    X, y, groups, _ = with_scattered_rows(n_scattered)
     if cv == "one split":
         is_test = groups % 100 == 1
         cv = [(np.flatnonzero(~is_test), np.flatnonzero(is_test))]
@@ -382,10 +382,10 @@ def test_stray_rows_in_other_groups_do_not_bury_a_class(cv, n_strays, options):
     assert vote.score(X[y == 2], y[y == 2]) > 0.8
 
 
-def test_strays_of_little_weight_do_not_bury_a_class():
-    X, y, groups, strays = with_strays(250)
+def test_scattered_rows_of_little_weight_do_not_bury_a_class():
+    X, y, groups, scattered = with_scattered_rows(250)
     weight = np.ones(3000)
-    weight[strays] = 0.001
+    weight[scattered] = 0.001
     vote = Vote(simple_voters(), voting="soft", calibration="classwise")
     with pytest.warns(UserWarning, match=r"y has \[2\]"):
         vote.fit(X, y, weight, groups)
@@ -393,8 +393,8 @@ def test_strays_of_little_weight_do_not_bury_a_class():
 
 
 @pytest.mark.parametrize("threshold", [0.5, "f1_macro"])
-def test_stray_rows_in_other_groups_do_not_bury_a_label(threshold):
-    X, y, groups, _ = with_strays(2)
+def test_scattered_rows_in_other_groups_do_not_bury_a_label(threshold):
+    X, y, groups, _ = with_scattered_rows(2)
     vote = LabelVote(simple_voters(), voting="soft", calibration="classwise", threshold=threshold)
     with pytest.warns(UserWarning, match=r"y has \[2\]"):
         vote.fit(X, np.eye(5, dtype=int)[y], groups=groups)

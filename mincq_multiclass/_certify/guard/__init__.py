@@ -1,1 +1,1 @@
-"""The guard against rows that the model has seen."""
+"""A guard against rows that the model has seen."""

@@ -22,7 +22,7 @@ _FINGERPRINT_ROWS = 128
 
 
 def fingerprint(sample_of: Callable[[Array], Any], y: Array) -> str:
-    """A digest of all of y and of rows spread through X, the same in any container."""
+    """Hash all of y and rows spread through X into one digest, the same in any container."""
     rows = np.unique(np.linspace(0, len(y) - 1, _FINGERPRINT_ROWS).astype(int))
     sample = sample_of(rows)
     digest = hashlib.sha256(np.ascontiguousarray(y, "?" if y.ndim == 2 else "<i8").data)
@@ -46,7 +46,7 @@ def fingerprint(sample_of: Callable[[Array], Any], y: Array) -> str:
 
 
 def hash_cells(X: Any, names: Array | None, decimals: int | None = None) -> Array:
-    """64 bits for each row, the same in any container.
+    """Hash each row to 64 bits, (n,), the same in any container.
 
     Numbers count to the precision of float32, or to `decimals`. Of a frame, only `names` count.
     """
@@ -56,7 +56,7 @@ def hash_cells(X: Any, names: Array | None, decimals: int | None = None) -> Arra
 
 
 def hash_labels(y: Array) -> Array:
-    """What each row's label adds to the hash of its cells."""
+    """Compute what each row's label adds to the hash of its cells, (n,)."""
     labels = y.reshape(len(y), -1)
     keys = ~_keys(labels.shape[1])
     parts = row_chunks(*labels.shape)
@@ -68,7 +68,7 @@ def shortened(hashes: Array) -> Array:
 
 
 def _hash_cells(X: Any, decimals: int | None = None) -> Array:
-    """Σ cell × its column's key, in 64 bits. A zero adds nothing, as in a sparse matrix."""
+    """Sum each cell times its column's key, (n,). A zero adds nothing, as in a sparse matrix."""
     if is_dict(X):
         parts = np.column_stack([_hash_cells(X[key], decimals) for key in sorted(X, key=str)])
         return (parts >> np.uint64(32)) @ _keys(len(X))
@@ -121,7 +121,7 @@ def _column_bits(column: Array, decimals: int | None) -> Array:
 
 
 def _keys(count: int) -> Array:
-    """Odd numbers that look random: the SplitMix64 sequence."""
+    """Make odd numbers that look random: the SplitMix64 sequence."""
     keys = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1):
         keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)

@@ -1,4 +1,4 @@
-"""The guard's one chain of decisions: from the hashes of rows to a doubt, and then to a refusal."""
+"""One chain of decisions for the guard: from the hashes of rows to a doubt, then to a refusal."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

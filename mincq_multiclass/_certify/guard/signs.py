@@ -16,7 +16,7 @@ _FEW_PATTERNS = 30
 
 
 def overlap(known: Array, given: Array) -> bool:
-    """Whether the two samples of hashes share more values than their own duplicates explain.
+    """Tell whether two samples of hashes share more values than their own duplicates explain.
 
     If both come from one distribution, each copy of a value falls in either sample by chance. So
     the number of copies tells how likely a value is to be in both, however discrete the data.
@@ -54,7 +54,7 @@ def repeats(known: Array, given: Array, are_votes: bool = False) -> bool:
 
 
 def far_fewer_errors(rate: float, n: int, earlier: float, n_earlier: int) -> bool:
-    """Whether an error rate is surely under half of an earlier one."""
+    """Tell whether an error rate is surely under half of an earlier one."""
     budget = -math.log(_CHANCE) / 2
     return 2 * kl_upper(rate, budget / n) < kl_lower(earlier, budget / n_earlier)
 
@@ -69,7 +69,7 @@ def beats_own_odds(rate: float, n: int, confidence: Array) -> bool:
 
 
 def flawless_voters(n_errors: Array, n: int, suspects: Array, weights: Array) -> Array:
-    """The suspects that make no error, if they have much weight and it cannot be luck."""
+    """Mark the suspects, (k,), that make no error, if they have much weight and it is no luck."""
     flawless = suspects & (n_errors == 0)
     nearly_flawless = (n_errors > 0) & (n_errors <= 3)
     by_luck = n < 3 * SUSPICIOUS_ROWS and nearly_flawless.any()
@@ -77,7 +77,7 @@ def flawless_voters(n_errors: Array, n: int, suspects: Array, weights: Array) ->
 
 
 def right_in_bag(errors: Array, in_bag: Array) -> bool:
-    """Whether an ensemble's members err less on the rows at the positions they were trained on.
+    """Tell whether an ensemble's members err less at the positions that they were trained on.
 
     Both have shape (rows, members). On a fresh row, those that err are a random draw of members.
     """
@@ -89,7 +89,10 @@ def right_in_bag(errors: Array, in_bag: Array) -> bool:
 
 
 def refills_leaves(refilled: float, total: float) -> bool:
-    """Whether rows fill nearly all the small leaves of trees. Fresh rows miss a fifth or more."""
+    """Tell whether rows fill nearly all the small leaves of trees.
+
+    Fresh rows miss a fifth or more.
+    """
     return bool(refilled >= 0.98 * total and 0.8**refilled < _CHANCE)
 
 
@@ -103,7 +106,7 @@ def is_distinctive(hashes: Array, n_truths: int) -> bool:
 
 
 def is_irregular(y: Array) -> bool:
-    """Whether two samples could not have this y by design: sorted, periodic or nearly constant."""
+    """Tell whether y is neither sorted, periodic nor nearly constant, as two samples' may be."""
     rows = np.ascontiguousarray(y).reshape(len(y), -1)
     codes = np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_inverse=True)[1]
     counts = np.bincount(codes)
