@@ -72,14 +72,14 @@ def shortfall(share: float, fold: Fold, y: Array, weight: Array | None) -> str |
 
 
 def _draw_units(counts: csr_array, share: float) -> Array:
-    """Draw units that hold about this share of the rows, stratified by their rarest stratum.
+    """Shuffle the units that may be held out, so that a stratified share of them comes first.
 
-    `counts`, of shape (units, strata), has each unit's rows in each stratum, the rarest first.
+    `counts`, of shape (units, strata), has each unit's rows in each stratum, the rarest first. A
+    unit is drawn with the rarest stratum that it has, and never if no other unit has that.
     """
-    sizes = counts.sum(axis=1)
-    n_wanted = share * sizes.sum()
-    units = np.flatnonzero(sizes <= 2 * n_wanted)  # a larger one is further off than none
-    strata = np.minimum.reduceat(counts.indices, counts.indptr[:-1])[units] + 1
+    rarest = np.minimum.reduceat(counts.indices, counts.indptr[:-1])
+    units = np.flatnonzero(np.bincount(counts.indices)[rarest] > 1)
+    strata = rarest[units] + 1
     # Strata that are too small to split are drawn as one, and scikit-learn needs two of each.
     strata[np.bincount(strata)[strata] * min(share, 1 - share) < 1] = 0
     has_company = np.bincount(strata)[strata] > 1
@@ -88,16 +88,17 @@ def _draw_units(counts: csr_array, share: float) -> Array:
     if len(units) == 0:
         return units
     n_strata = len(np.unique(strata))
-    n_drawn = np.clip(round(n_wanted / sizes[units].mean()), n_strata, len(units) - n_strata)
+    n_drawn = np.clip(round(share * len(units)), n_strata, len(units) - n_strata)
     splitter = StratifiedShuffleSplit(1, test_size=int(n_drawn), random_state=0)
-    _, drawn = next(splitter.split(units, strata))
-    return units[drawn]
+    others, drawn = next(splitter.split(units, strata))
+    return units[np.r_[drawn, others]]
 
 
 def _with_both_sides(drawn: Array, counts: csr_array, share: float) -> Array:
     """Mark the units to hold out, so that neither side has too little of a stratum.
 
-    A drawn unit stays if training needs it. A stratum that the draw passed over gets further units.
+    Drawn units are taken in turn until they hold the share of the rows, unless training needs them.
+    A stratum that this has passed over then gets further units.
     """
     sizes = counts.sum(axis=1)
     n_rows = counts.sum(axis=0)
@@ -112,8 +113,13 @@ def _with_both_sides(drawn: Array, counts: csr_array, share: float) -> Array:
             chosen[unit] = True
             n_held_out[strata] += own_rows
 
+    n_wanted = round(share * sizes[drawn].sum())
     for unit in drawn:
-        choose_if_spare(unit)
+        n_lacking = n_wanted - n_held_out.sum()
+        if n_lacking <= 0:
+            break
+        if sizes[unit] <= 2 * n_lacking:  # a larger one is further off than none
+            choose_if_spare(unit)
     by_stratum = counts.T.tocsr()
     for stratum in np.flatnonzero(n_held_out < least).tolist():
         units, own_rows = _entries(by_stratum, stratum)

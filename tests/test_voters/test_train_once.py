@@ -447,3 +447,11 @@ def test_a_rare_class_with_heavy_rows_is_not_buried():
     with pytest.warns(UserWarning, match="most of its weight in a few rows"):
         vote.fit(X, y, sample_weight=1000 / np.bincount(y)[y])
     assert set(vote.predict(X)) == {0, 1, 2}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_share_is_of_the_rows_however_uneven_the_groups(seed):
+    rng = np.random.default_rng(seed)
+    groups = rng.choice(60, 600, p=rng.dirichlet(np.full(60, 0.5)))
+    # Small groups can fill any gap, and the last group overshoots by at most half of itself.
+    assert 118 <= len(held_out(cv=0.2, groups=groups)) <= 120 + np.bincount(groups).max() / 2
