@@ -1,14 +1,12 @@
-"""`max_risk` with few labels, beside the rule of release 0.3.0 and MAPIE, on real models' votes.
+"""`max_risk` with few labels, beside MAPIE, on real models' votes.
 
 A classwise vote is learned on a third of each pool's rows, at most 1,000. The other rows stand for
 the population: labelled samples are drawn from them with replacement, and each threshold is judged
 on them all. The targets are a third and two thirds of the vote's error.
 """
 
-import re
 import warnings
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +16,7 @@ from mapie.risk_control import BinaryClassificationController
 from report import print_table
 
 from mincq_multiclass import MinCqMulticlassClassifier
-from mincq_multiclass._theory.cuts import Ranking
-from mincq_multiclass._theory.holdout import with_abstention
-from mincq_multiclass._theory.limits import clopper_pearson
+from mincq_multiclass._certify.holdout import with_abstention
 
 SIZES = 100, 300, 1000, 3000
 DELTA = 0.05
@@ -48,14 +44,6 @@ def ours(rows: Rows, target: float) -> float:
     return with_abstention(rows.wrong, rows.confidence, target, DELTA).threshold
 
 
-def twenty_candidates(rows: Rows, target: float) -> float:
-    """Release 0.3.0 tried a threshold after every twentieth of the rows."""
-    counts = np.ceil(np.arange(1, 21) * len(rows.wrong) / 20).astype(int)
-    limit_of = partial(clopper_pearson, delta=DELTA / 20)
-    cut = Ranking.of(rows.confidence, rows.wrong).lowest_cut(counts, target, limit_of)
-    return np.inf if cut is None else cut.threshold
-
-
 def mapie(rows: Rows, target: float) -> float:
     """The precision of "this prediction is right" is one less the error rate where accepted."""
     controller = BinaryClassificationController(
@@ -66,7 +54,7 @@ def mapie(rows: Rows, target: float) -> float:
     return np.inf if found is None else np.nextafter(found, -np.inf)  # it accepts a tie
 
 
-RULES = {"ours": ours, "0.3.0": twenty_candidates, "MAPIE": mapie}
+RULES = {"ours": ours, "MAPIE": mapie}
 
 
 def trials(name: str, rows: Rows) -> Iterator[dict[str, object]]:
@@ -79,23 +67,7 @@ def trials(name: str, rows: Rows) -> Iterator[dict[str, object]]:
                 accepted = rows.confidence > find_threshold(sample, target)
                 trial[rule] = accepted.mean()
                 trial[f"{rule}: broken"] = rows.wrong[accepted].sum() > target * accepted.sum()
-            yield trial | follow_advice(rows, sample, target, rng)
-
-
-def follow_advice(
-    rows: Rows, sample: Rows, target: float, rng: np.random.Generator
-) -> dict[str, float]:
-    """If the warning names a number of labels, try a fresh sample of that size."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        if ours(sample, target) < np.inf:
-            return {}
-    named = re.search(r"about ([\d,]+) rows", str(caught[0].message))
-    if named is None:
-        return {"names a number": 0}
-    size = int(named[1].replace(",", ""))
-    passes = ours(rows.sample(size, rng), target) < np.inf
-    return {"names a number": 1, "that passes": float(passes), "size": size}
+            yield trial
 
 
 def print_shares(title: str, means: pd.DataFrame) -> None:
@@ -113,5 +85,3 @@ if __name__ == "__main__":
     print_shares("Rows accepted, %", by_size[list(RULES)].mean())
     print_shares("Rows accepted, over all sizes, %", table.groupby("set")[list(RULES)].mean())
     print_shares("Promises broken, %", by_size[[f"{rule}: broken" for rule in RULES]].mean())
-    print_shares("Where nothing passes, %", by_size[["names a number", "that passes"]].mean())
-    print_table("The median number named", ["labels", "named"], by_size["size"].median().items())

@@ -27,8 +27,11 @@ _MOVED = {
     "_pool_label_groups": "_voters.label_groups",
     "_pool_members": "_voters.ensembles",
     "_program_weights": "_weights.weights",
-    "_theory_bounds": "_theory.bounds",
-    "_theory_certificates": "_theory.certificates",
+    "_theory": "_bounds",
+    "_theory.bounds": "_bounds.cbounds",
+    "_theory.certificates": "_certify.certificates",
+    "_theory_bounds": "_bounds.cbounds",
+    "_theory_certificates": "_certify.certificates",
 }
 
 
@@ -81,6 +84,8 @@ def migrate_wrapper(state: dict[str, Any]) -> dict[str, Any]:
     saved = _pop_format(state)
     if saved <= 3 and "recall_thresholds_" in state:
         state.setdefault("_recall_is_tied", np.zeros(len(state["classes_"]), dtype=bool))
+    if saved <= 3 and "_plan" in state:
+        state["_plan"] = {"reliable": None} | state["_plan"]
     if saved <= 4:
         state["assume_fresh"] = False
         state = _with_calibrations_as_terms(state)
@@ -88,6 +93,11 @@ def migrate_wrapper(state: dict[str, Any]) -> dict[str, Any]:
         names = state.pop("_label_names") or _label_names_of(state["_model"])
         state["_coding"] = {"names": names} if state["certificate_"].multilabel else {}
     return state
+
+
+def migrate_weights_display(state: dict[str, Any]) -> dict[str, Any]:
+    """Add what the first release's `WeightsDisplay` lacked."""
+    return {"trust": None, "classes": None} | state
 
 
 def _label_names_of(model: Any) -> list[Any] | None:
@@ -102,7 +112,15 @@ def _from_format_4(state: dict[str, Any]) -> dict[str, Any]:
     decision = state.get("decision")
     state["_metric"] = decision if isinstance(decision, str) else None
     if state["_seen"]:
-        state["_seen"] = state["_seen"] | {"all_votes": False}
+        state["_fingerprint"] = None
+    lacking = {
+        "all_votes": False,
+        "ids": None,
+        "rounded": None,
+        "label_digest": None,
+        "unlabelled": None,
+    }
+    state["_seen"] = lacking | (state["_seen"] or _no_seen_rows(len(state["_prior"])))
 
     state["voter_results_"] = _results_of_format_4(state["voter_results_"])
     state["_prior_from_votes"] = False
@@ -125,12 +143,23 @@ def _results_of_format_4(results: dict[str, Any]) -> dict[str, Any]:
     return results | {title: np.full(len(results["name"]), np.nan) for title in added}
 
 
+def _no_seen_rows(n_voters: int) -> dict[str, Any]:
+    """Make the guard's record for format 1, which kept only one fingerprint of all the rows."""
+    return {
+        "hashes": np.empty(0, np.uint32),
+        "came_fitted": np.zeros(n_voters, bool),
+        "errors": np.full(n_voters, np.nan),
+        "n_voted": 0,
+        "learned": True,
+    }
+
+
 def _layout_of_format_4(layout: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in layout.items() if name != "labels"}
 
 
 def _multiclass_additions(state: dict[str, Any]) -> dict[str, Any]:
-    """What only this classifier has gained since the first release, as it would then have been."""
+    """Fill in what only the multiclass classifier has gained since the first release."""
     added: dict[str, Any] = {"class_weight": None, "decision": None, "classes": None}
     if "weights_" in state:
         added |= {"cost_matrix_": None, "_classes_from_y": _may_be_of_stored_labels(state)}

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._bounds.cbounds import Bounds, source_bounds
 from ._chunks import spread
 from ._decision.rule import DecisionRule
 from ._io.rows import as_rows, check_same_rows
 from ._table.labelled import LabelledTable
 from ._table.table import VoteTable
 from ._table.targets import Targets
-from ._theory.bounds import Bounds, source_bounds
 from ._typing import Array
 from ._voters.adapter import VoterAdapter
 from ._voters.reader import Reader, StoredReader
@@ -35,11 +35,10 @@ class SeenRows:
     n_voted: int  # the number of those rows
     learned: bool  # whether anything was learned from them
     all_votes: bool  # whether the hashes are of `VoteTable.whole_sample`, or else of `sample`
-    # Models of release 0.2.0 lack the rest.
-    rounded: Array | None = None  # hashes of the same sample, rounded and without labels
-    label_digest: str | None = None
-    unlabelled: Array | None = None  # hashes of the same sample, exact and without labels
-    ids: Array | None = None  # hashes of the same sample's ids, if it had any
+    rounded: Array | None  # hashes of the same sample, rounded and without labels
+    label_digest: str | None
+    unlabelled: Array | None  # hashes of the same sample, exact and without labels
+    ids: Array | None  # hashes of the same sample's ids, if it had any
 
 
 @dataclass(frozen=True)
@@ -49,22 +48,18 @@ class History:
     pool_size: int  # the voters with a positive prior, also those that were dropped
     n_chosen: int  # how many of them `max_voters` allowed
     trained_a_voter: bool
-    fingerprint: str | None  # a digest of the rows, read only where `seen` is None
+    fingerprint: str | None  # a digest of the rows, where `seen` has no hashes
     classes_from_y: bool  # whether y alone said which stored answers are classes
     prior_from_votes: bool  # whether a consensus of the rows gave the prior
-    seen: SeenRows | None  # None in models of release 0.1.0
+    seen: SeenRows
 
     def select(self, voter_indices: Array) -> "History":
-        if self.seen is None:
-            return self
         came_fitted = self.seen.came_fitted[voter_indices]
         errors = self.seen.errors[voter_indices]
         return replace(self, seen=replace(self.seen, came_fitted=came_fitted, errors=errors))
 
     def padded(self, n_voters: int) -> "History":
         """Add voters that `fit` never saw."""
-        if self.seen is None:
-            return self
         came_fitted = np.pad(self.seen.came_fitted, (0, n_voters))
         errors = np.pad(self.seen.errors, (0, n_voters), constant_values=np.nan)
         return replace(self, seen=replace(self.seen, came_fitted=came_fitted, errors=errors))

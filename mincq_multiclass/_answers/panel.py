@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._bounds.predicted import PredictedShares
+from .._certify import holdout
+from .._certify.certificates import Certificate
 from .._certify.guard.doubts import find_doubt, refuse_unless_vouched
 from .._certify.guard.record import RowHashes
 from .._io.answers import Normalize, never_right, read_answers, read_graded_answers
@@ -13,9 +16,6 @@ from .._io.outputs import WideTable
 from .._messages import listed
 from .._table.answers import AnswerTable, GradedAnswers
 from .._table.problems import Multiclass
-from .._theory import holdout
-from .._theory.certificates import Certificate
-from .._theory.predicted import PredictedShares
 from .._typing import Array
 from .._validation import check_promise
 from .._warnings import warn
@@ -31,7 +31,7 @@ _OUTAGE_SHARE = 0.05
 
 
 class Choices(NamedTuple):
-    """The best candidate of each row."""
+    """Best candidate of each row."""
 
     cells: tuple[Array, Array]  # where its heaviest voter's answer stands in the table
     confidence: Array
@@ -89,12 +89,12 @@ class Panel:
         return answers
 
     def errors_and_confidence(self, table: GradedAnswers) -> tuple[Array, Array]:
-        """A row on which no voter answered is an error."""
+        """Return each row's error and confidence, (n,). A row with no answer is an error."""
         choices = self.choose(table)
         return ~table.right[choices.cells], choices.confidence
 
     def ranked_shares(self, table: GradedAnswers) -> PredictedShares:
-        """Each row's probabilities in falling order, and the rank of its likeliest right one.
+        """Sort each row's probabilities, falling, and find the rank of its likeliest right one.
 
         The rank is −1 where none is right.
         """
@@ -125,7 +125,7 @@ class Panel:
         return replace(certificate, doubt=doubt)
 
     def _warn_of_outage(self, table: AnswerTable) -> None:
-        """The scores were learned with these voters present, and say little without them."""
+        """Warn if reliable voters with most of the weight are missing, as the scores need them."""
         is_down = ~table.answered & self.reliable
         in_outage = (is_down @ self.weights > 0.5) & table.answered.any(axis=1)
         if np.count_nonzero(in_outage) < max(_OUTAGE_ROWS, _OUTAGE_SHARE * len(in_outage)):

@@ -1,4 +1,4 @@
-"""The methods of `certify`. Each says what it needs, and turns the evidence into a certificate."""
+"""Methods of `certify`. Each states what it needs, and turns the evidence into a certificate."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
@@ -7,18 +7,19 @@ from typing import ClassVar
 
 import numpy as np
 
+from .._bounds import risk_bounds
+from .._bounds.unseen import FEW_ROWS, has_rare_class, unseen_share_limit
 from .._table.labelled import LabelledTable
-from .._theory import holdout, risk_bounds
-from .._theory.certificates import Certificate
-from .._theory.unseen import FEW_ROWS, has_rare_class, unseen_share_limit
 from .._typing import Array
 from .._vote import Vote
 from .._warnings import warn
+from . import holdout
+from .certificates import Certificate
 
 
 @dataclass(frozen=True)
 class Request:
-    """The checked arguments of `certify`."""
+    """Checked arguments of `certify`."""
 
     delta: float
     loss: str
@@ -49,7 +50,7 @@ class Method(ABC):
 
     @property
     def voter_indices(self) -> Array:
-        """The voters whose votes it reads."""
+        """Indices of the voters whose votes the method reads."""
         return np.flatnonzero(self.vote.prior) if self.needs_whole_pool else self.vote.called
 
     @property
@@ -61,7 +62,7 @@ class Method(ABC):
         return self.vote.prior[self.voter_indices]
 
     def sums(self, chunk: LabelledTable) -> Array:
-        """What it needs beside the losses of `predict`, summed over the rows of a held chunk."""
+        """Sum what the method needs beside the losses of `predict`, over a held chunk's rows."""
         return np.zeros(())
 
     @abstractmethod

@@ -25,7 +25,6 @@ from .._validation import check_choice, is_integer
 from .._vote import History
 from .._voters.adapter import MinusOneIsNoClass
 from .._voters.folds import Splitting, check_cv, is_share
-from .._voters.left_out_classes import sparing_left_out_classes
 from .._voters.pool import HeldOut, NoVotes, Pool, VoterPool
 from .._voters.stored_pool import StoredPool
 from .._voters.training import Trainer
@@ -38,8 +37,9 @@ from .._voters.voter import (
     named_pairs,
 )
 from .._weights.learner import WeightLearner, check_pool_size
-from .composition import RESERVED_NAMES, Routed
+from .composition import Routed
 from .fitted import FittedVote
+from .left_out_classes import sparing_left_out_classes
 from .record import FitRecord
 from .voter_results import voter_results
 
@@ -171,7 +171,7 @@ class BaseMinCq(FittedVote):
             is_kept = [True] * len(names)
             unit = "voter"
         else:
-            is_kept = check_names(self.estimators, RESERVED_NAMES)
+            is_kept = check_names(self.estimators, self.get_params(deep=False))
             names = [name for name, _ in named_pairs(self.estimators)]
             unit = "item of estimators"
         prior = None
@@ -225,7 +225,7 @@ class BaseMinCq(FittedVote):
         return StoredPool(table, targets, adapter)
 
     def _live_voters(self) -> list[Voter]:
-        check_names(self.estimators, RESERVED_NAMES)
+        check_names(self.estimators, self.get_params(deep=False))
         voters = list_voters(self.estimators, self.cv)
         for voter in voters:
             check_model(voter)

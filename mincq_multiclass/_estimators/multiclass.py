@@ -5,6 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 from sklearn.preprocessing import LabelEncoder
 
+from .._certify.certificates import Certificate
 from .._certify.certifying import certify
 from .._certify.methods import METHODS, Request
 from .._decision.class_weights import check_class_weight
@@ -15,7 +16,6 @@ from .._docstrings import documented
 from .._io.classes import ClassCoding, distinct_labels
 from .._table.labelled import LabelledTable
 from .._table.shares import true_share
-from .._theory.certificates import Certificate
 from .._typing import Array
 from .._validation import check_choice
 from .._voters.multiclass import MulticlassAdapter, own_classes
@@ -236,8 +236,8 @@ class MinCqMulticlassClassifier(BaseMinCq):
             `max_risk`.
         max_risk : float, default=None
             Find the threshold on `predict_confidence` above which the error rate is at most this,
-            so that the other rows can go to a person. If there is none, a warning says whether
-            more rows would help. It needs "holdout".
+            so that the other rows can go to a person. If there is none, a warning gives the
+            fewest rows that could pass. It needs "holdout".
         {assume_fresh}
 
         Returns

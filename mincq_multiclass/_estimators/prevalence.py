@@ -14,6 +14,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import KFold, check_cv
 from sklearn.utils.parallel import Parallel, delayed
 
+from .._bounds.limits import wilson
+from .._bounds.prevalence import corrected_shares
 from .._io.classes import ClassCoding, target_cells, unclear_minus_one
 from .._io.frames import frame_like
 from .._io.labels import Coding, LabelCoding
@@ -22,8 +24,6 @@ from .._io.targets import targets_by_id
 from .._io.vocabulary import Vocabulary
 from .._messages import listed
 from .._table.targets import Targets
-from .._theory.limits import wilson
-from .._theory.shares_of_classes import corrected_shares
 from .._typing import Array
 from .._validation import check_probability, is_integer
 from .._voters.voter import final_step, is_precomputed, is_prefit

@@ -82,7 +82,7 @@ class FitRecord:
                 fingerprint=state.pop("_fingerprint"),
                 classes_from_y=state.pop("_classes_from_y"),
                 prior_from_votes=state.pop("_prior_from_votes"),
-                seen=None if seen is None else SeenRows(**seen),
+                seen=SeenRows(**seen),
             ),
         )
 

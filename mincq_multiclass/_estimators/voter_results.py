@@ -4,14 +4,14 @@ from functools import partial
 
 import numpy as np
 
+from .._bounds.limits import wilson
 from .._decision.rule import DecisionRule
 from .._decision.rule_learner import Learned
 from .._table.labelled import LabelledTable
 from .._table.problems import MULTILABEL
-from .._theory.limits import wilson
 from .._typing import Array
 from .._voters.pool import HeldOut, NoVotes, Pool
-from .._voters.race import Heat
+from .._voters.race import Standing
 from .._voters.stored_pool import StoredPool
 
 Results = dict[str, Array]
@@ -47,9 +47,10 @@ def voter_results(
     results["weight"] = np.bincount(learned.kept, learned.program.weights, n_voters)
     results["n_folds"] = np.zeros(n_voters, dtype=int)
     if isinstance(held_out, HeldOut) and learned.summary is not None:
-        # A later heat has seen more rows, and replaces the figures of the voters still in it.
-        for heat in *held_out.heats, Heat(learned.summarised, learned.summary, len(held_out.folds)):
-            _enter(results, heat, learned.program.margin)
+        # A later standing rests on more rows, and replaces the figures of the voters in it.
+        final = Standing(learned.summarised, learned.summary, len(held_out.folds))
+        for standing in *held_out.standings, final:
+            _enter(results, standing, learned.program.margin)
         # Folds that test a row again tell nothing new about it.
         results["n_labelled"] = np.minimum(results["n_labelled"], held_out.n_distinct_rows)
     results["n_votes"] = results["n_labelled"].copy()
@@ -64,18 +65,18 @@ def voter_results(
     return {title: column[listed] for title, column in results.items()}
 
 
-def _enter(results: Results, heat: Heat, margin: str) -> None:
-    indices = heat.voter_indices
+def _enter(results: Results, standing: Standing, margin: str) -> None:
+    indices = standing.voter_indices
     with_weight = np.flatnonzero(results["weight"][indices])
-    closest, correlations = heat.summary.moments_for(margin).closest(with_weight)
+    closest, correlations = standing.summary.moments_for(margin).closest(with_weight)
     names = results["name"][indices[closest]]
     names[closest < 0] = None
-    results["risk"][indices] = heat.summary.risks
-    results["n_labelled"][indices] = heat.summary.n_judged
+    results["risk"][indices] = standing.summary.risks
+    results["n_labelled"][indices] = standing.summary.n_judged
     results["closest"][indices] = names
     results["correlation"][indices] = correlations
-    results["coverage"][indices] = heat.summary.coverage
-    results["n_folds"][indices] = heat.n_folds
+    results["coverage"][indices] = standing.summary.coverage
+    results["n_folds"][indices] = standing.n_folds
 
 
 def _enter_stored(results: Results, pool: StoredPool, listed: Array, learned: Learned) -> None:

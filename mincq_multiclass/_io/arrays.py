@@ -59,7 +59,7 @@ class _ArrayTable(VoteTable):
     def __init__(self, votes: Array, n_outputs: int, problem: Problem) -> None:
         super().__init__(len(votes), votes.shape[1], n_outputs, problem)
         self._values = votes
-        self._needs_check = votes.ndim == 3
+        self.needs_check = votes.ndim == 3
 
     @property
     def width(self) -> int:
@@ -67,19 +67,19 @@ class _ArrayTable(VoteTable):
 
     def block(self, rows: slice | Array, voter_indices: Array) -> Votes:
         values = take_voters(self._values[rows], voter_indices)
-        if self._needs_check and self.problem is MULTILABEL:
+        if self.needs_check and self.problem is MULTILABEL:
             values = checked_label_votes(values)
-        elif self._needs_check:
+        elif self.needs_check:
             values = normalise(values, slack=0.01)
         return self.problem.votes(values, self.n_outputs)
 
     def in_memory(self) -> VoteTable:
         """Check the votes once, and never again if they need no conversion."""
-        if not self._needs_check:
+        if not self.needs_check:
             return self
         blocks = self.map(lambda table: table.votes().dense().values)
         table = copy(self)
-        table._needs_check = not all(np.may_share_memory(own, self._values) for own in blocks)
+        table.needs_check = not all(np.may_share_memory(own, self._values) for own in blocks)
         return table
 
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._bounds.cbounds import Bounds, MultiLabelBounds
 from .._docstrings import documented
 from .._estimators.scorer import bounds_of, predicted_shares
 from .._io.numbers import check_sample_weight
-from .._theory.bounds import Bounds, MultiLabelBounds
 from .axes import axes_or_new
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @documented
 class MarginDisplay:
-    """The cumulative distribution of the margins, with the risk and its bounds marked.
+    """Cumulative distribution of the margins, with the risk and its bounds marked.
 
     The curve's height at zero is the risk. For a multi-label vote a second curve shows the
     margins of single labels, whose height at zero is the Hamming risk. Make it with

@@ -1,4 +1,4 @@
-"""The members of a fitted forest or bagging model as voters, and `voters_from`."""
+"""Members of a fitted forest or bagging model as voters, and `voters_from`."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -74,7 +74,7 @@ def voters_from(ensemble: Any) -> list[tuple[str, Any]]:
 
 
 def _bags(ensemble: Any) -> Iterator[Array]:
-    """For each member, which of the first rows it was trained on, as packed bits."""
+    """Yield for each member which of the first rows it was trained on, as packed bits."""
     parts = [ensemble]
     if not isinstance(ensemble, BaggingClassifier):  # a forest can draw one sample at a time
         parts = [copy(ensemble) for _ in ensemble.estimators_]
@@ -100,9 +100,6 @@ def members_of(ensemble: Any) -> list["EnsembleMember"]:
 class EnsembleMember(ClassifierMixin, BaseEstimator):
     """A member that was trained on class codes, on a bare array, and perhaps on some `features`."""
 
-    # Users list this path among the types that skops may trust, so saved files keep it.
-    __module__ = "mincq_multiclass._pool.ensembles"
-
     def __init__(self, estimator: Any, features: Array | None) -> None:
         self.estimator = estimator
         self.features = features
@@ -126,7 +123,7 @@ class EnsembleMember(ClassifierMixin, BaseEstimator):
         return shares
 
     def apply(self, X: Any) -> Array:
-        """The leaf that each row reaches, if the member is a tree."""
+        """Return the leaf that each row reaches, (n,), if the member is a tree."""
         return self.estimator.apply(self._input(X))
 
     def _input(self, X: Any) -> Any:

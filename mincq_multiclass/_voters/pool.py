@@ -7,7 +7,6 @@ from typing import Protocol
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
-from .._decision.rule_learner import RuleLearner
 from .._io.rows import take
 from .._table.labelled import LabelledTable
 from .._table.table import VoteTable
@@ -21,14 +20,13 @@ from .folds import (
     Splitting,
     are_enough,
     distinct_test_rows,
-    early_stopping_folds,
-    fair_folds,
     is_share,
 )
 from .held_out_share import hold_out, representative_weights, shortfall
+from .learner import Learner
 from .live_table import LiveTable
 from .out_of_fold import FoldVotes, join_folds, vote_on_folds
-from .race import Heat, Race, RaceResult
+from .race import Race, Standing
 from .training import Trainer, is_pairwise
 from .voter import Voter
 
@@ -41,7 +39,7 @@ class HeldOut:
     voter_indices: Array  # whose votes they are: in a race, the finalists'
     n_distinct_rows: int
     folds: Sequence[Fold] = ()
-    heats: Sequence[Heat] = ()
+    standings: Sequence[Standing] = ()
 
 
 @dataclass(frozen=True)
@@ -57,16 +55,16 @@ class Pool(Protocol):
     weight: Array | None
 
     def voting(self, voter_indices: Array) -> Array:
-        """Those of these voters that have any vote to give."""
+        """Keep those of these voters that have any vote to give."""
 
-    def held_out_votes(self, learner: RuleLearner) -> HeldOut | NoVotes:
-        """The votes of the learner's voters, or only their grades if it needs no more."""
+    def held_out_votes(self, learner: Learner) -> HeldOut | NoVotes:
+        """Collect the votes of the learner's voters, or only their agreement with y if enough."""
 
     def refit(self, voter_indices: Array) -> list[Voter]:
         """Return these voters, with the unfitted ones trained on all rows but a held-out share."""
 
     def rows(self, voter_indices: Array) -> VoteTable:
-        """All the rows of `fit`, as a model that calls these voters will see them."""
+        """Return all the rows of `fit`, as a model that calls these voters will see them."""
 
 
 class VoterPool:
@@ -94,7 +92,7 @@ class VoterPool:
     def voting(self, voter_indices: Array) -> Array:
         return voter_indices
 
-    def held_out_votes(self, learner: RuleLearner) -> HeldOut | NoVotes:
+    def held_out_votes(self, learner: Learner) -> HeldOut | NoVotes:
         voter_indices = learner.voter_indices
         keep_votes = learner.needs_votes
         voters = [self.voters[j] for j in voter_indices]
@@ -107,15 +105,18 @@ class VoterPool:
         self._check_kernels(unfitted)
         if is_share(self.splitting.cv):
             return self._train_once(voter_indices, keep_votes)
-        heats: list[Heat] = []
+        folds, may_stop = self.splitting.folds(self.trainer.X, self.y, self.weight, self.race)
+        standings: list[Standing] = []
         if self.race:
-            race = self._race(learner)
+            race = Race(self.trainer, self.voters, learner, self.weight).run(folds, may_stop)
             voter_indices = race.finalists
             voters = [self.voters[j] for j in voter_indices]
             results = race.folds
-            heats = race.heats
+            standings = race.standings
+        elif may_stop:
+            results = self._vote_until_enough(unfitted, folds, keep_votes)
         else:
-            results = self._vote_until_enough(unfitted, keep_votes)
+            results = vote_on_folds(self.trainer, unfitted, folds, keep_votes)
         if not results:
             return NoVotes("no split exists on which voters can vote out of fold")
         self._report_failures(voters, results)
@@ -124,7 +125,7 @@ class VoterPool:
             return NoVotes("every fold made a voter fail")
         source = join_folds(self.trainer, voters, complete, self.weight, keep_votes)
         folds = [result.fold for result in complete]
-        return HeldOut(source, voter_indices, len(distinct_test_rows(folds)), folds, heats)
+        return HeldOut(source, voter_indices, len(distinct_test_rows(folds)), folds, standings)
 
     def refit(self, voter_indices: Array) -> list[Voter]:
         voters = self._finally_trained([self.voters[j] for j in voter_indices])
@@ -161,23 +162,11 @@ class VoterPool:
         source = join_folds(self.trainer, voters, [result], weight, keep_votes)
         return HeldOut(source, voter_indices, len(fold.test), [fold])
 
-    def _race(self, learner: RuleLearner) -> RaceResult:
-        race = Race(self.trainer, self.voters, learner, self.weight)
-        if self.splitting.cv is not None:
-            return race.run(self.splitting.folds(self.trainer.X), may_stop=False)
-        folds = early_stopping_folds(self.y, self.weight, self.splitting.groups)
-        if folds:
-            return race.run(folds, may_stop=True)
-        return race.run(fair_folds(self.y, self.weight, self.splitting.groups), may_stop=False)
-
-    def _vote_until_enough(self, voters: list[Voter], keep_votes: bool) -> list[FoldVotes]:
-        """Vote on every fold; or, with the default folds on large data, on as few as will do."""
-        waiting: list[Fold] = []
-        if self.splitting.cv is None:
-            waiting = early_stopping_folds(self.y, self.weight, self.splitting.groups)
-        if not waiting:
-            folds = self.splitting.folds(self.trainer.X)
-            return vote_on_folds(self.trainer, voters, folds, keep_votes)
+    def _vote_until_enough(
+        self, voters: list[Voter], folds: list[Fold], keep_votes: bool
+    ) -> list[FoldVotes]:
+        """Vote on as few of the folds as will do. One on which a voter fails does not count."""
+        waiting = list(folds)
         results: list[FoldVotes] = []
         while waiting:
             done = [result.fold for result in results if not result.failures]
@@ -198,7 +187,7 @@ class VoterPool:
                 )
 
     def _finally_trained(self, voters: list[Voter]) -> list[Voter]:
-        """The voters as the model will keep them. None is trained for that twice."""
+        """Return the voters as the model will keep them, and train none for that twice."""
         untrained = [v for v in voters if not v.frozen and v.name not in self._trained]
         self._check_kernels(untrained)
         rows = self._training_rows

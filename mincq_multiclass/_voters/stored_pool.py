@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from .._decision.rule_learner import RuleLearner
 from .._io.stored import StoredTable
 from .._table.labelled import LabelledTable
 from .._table.table import VoteTable
 from .._table.targets import Targets
 from .._typing import Array
 from .adapter import VoterAdapter
+from .learner import Learner
 from .pool import HeldOut
 from .voter import Voter
 
@@ -35,7 +35,7 @@ class StoredPool:
             raise ValueError(f"Voter {name!r} has no valid answer: all votes are missing.")
         return voter_indices[~self._silent[voter_indices]]
 
-    def held_out_votes(self, learner: RuleLearner) -> HeldOut:
+    def held_out_votes(self, learner: Learner) -> HeldOut:
         voter_indices = learner.voter_indices
         self._unread = np.setdiff1d(self._unread, voter_indices)
         source = LabelledTable(self.votes.select(voter_indices), self.targets)

@@ -124,7 +124,7 @@ def foreign_private_names(source):
             is_own = ast.unparse(node.value) in ("self", "cls", "super()", "pruned", "last")
             if not (is_own and node.attr in OWN_NAMES):
                 found.add(node.attr)
-    allowed = {"_safe_indexing", "_replace", "_getframe", "_note"}
+    allowed = {"_safe_indexing", "_replace", "_asdict", "_getframe", "_note"}
     return {name for name in found if re.fullmatch(r"_[^_].*", name)} - allowed
 
 

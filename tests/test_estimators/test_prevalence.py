@@ -20,7 +20,7 @@ from sklearn.svm import LinearSVC
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
 from mincq_multiclass import MinCqMultiLabelClassifier as Tagger
 from mincq_multiclass import estimate_prevalence
-from mincq_multiclass._theory.shares_of_classes import corrected_shares
+from mincq_multiclass._bounds.prevalence import corrected_shares
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -76,7 +76,8 @@ def test_it_is_a_vote_of_fitted_voters_on_the_held_out_rows(kind, y, options, vo
     if "decision" in options and calibration is None:
         options = {"max_voters": 2}
     options = options | {"voting": voting, "calibration": calibration}
-    weight = np.random.default_rng(0).uniform(0.5, 2, 600)
+    # Both fits scale by the same largest weight, and so round alike.
+    weight = np.random.default_rng(0).uniform(0.5, 2.5, 600).clip(max=2)
     vote = kind(spies(), cv=0.2, **options).fit(X, y, weight)
     test = left_out(vote)
     train = vote.estimators_[0].rows_
@@ -360,19 +361,19 @@ def test_the_remedies_for_rare_labels_end_the_warning(cv, threshold):
     assert vote.fit(*rare_labels([4, 20, 100])).thresholds_[2] != 0.5
 
 
-def with_strays(n_strays):
+def with_scattered_rows(n_scattered):
     """Class 2 lies in one group, but for a few rows in the groups of class 0."""
     X, y, groups = patients([10, 10, 1, 10, 10])
-    strays = np.flatnonzero(y == 2)[:n_strays]
-    groups[strays] = np.arange(n_strays) % 10
-    return X, y, groups, strays
+    scattered = np.flatnonzero(y == 2)[:n_scattered]
+    groups[scattered] = np.arange(n_scattered) % 10
+    return X, y, groups, scattered
 
 
 @pytest.mark.parametrize("options", SETTINGS_BY_CLASS)
-@pytest.mark.parametrize("n_strays", [2, 10, 60])
+@pytest.mark.parametrize("n_scattered", [2, 10, 60])
 @pytest.mark.parametrize("cv", [None, GroupKFold(4), "one split"])
-def test_stray_rows_in_other_groups_do_not_bury_a_class(cv, n_strays, options):
-    X, y, groups, _ = with_strays(n_strays)
+def test_scattered_rows_in_other_groups_do_not_bury_a_class(cv, n_scattered, options):
+    X, y, groups, _ = with_scattered_rows(n_scattered)
     if cv == "one split":
         is_test = groups % 100 == 1
         cv = [(np.flatnonzero(~is_test), np.flatnonzero(is_test))]
@@ -381,10 +382,10 @@ def test_stray_rows_in_other_groups_do_not_bury_a_class(cv, n_strays, options):
     assert vote.score(X[y == 2], y[y == 2]) > 0.8
 
 
-def test_strays_of_little_weight_do_not_bury_a_class():
-    X, y, groups, strays = with_strays(250)
+def test_scattered_rows_of_little_weight_do_not_bury_a_class():
+    X, y, groups, scattered = with_scattered_rows(250)
     weight = np.ones(3000)
-    weight[strays] = 0.001
+    weight[scattered] = 0.001
     vote = Vote(simple_voters(), voting="soft", calibration="classwise")
     with pytest.warns(UserWarning, match=r"y has \[2\]"):
         vote.fit(X, y, weight, groups)
@@ -392,8 +393,8 @@ def test_strays_of_little_weight_do_not_bury_a_class():
 
 
 @pytest.mark.parametrize("threshold", [0.5, "f1_macro"])
-def test_stray_rows_in_other_groups_do_not_bury_a_label(threshold):
-    X, y, groups, _ = with_strays(2)
+def test_scattered_rows_in_other_groups_do_not_bury_a_label(threshold):
+    X, y, groups, _ = with_scattered_rows(2)
     vote = LabelVote(simple_voters(), voting="soft", calibration="classwise", threshold=threshold)
     with pytest.warns(UserWarning, match=r"y has \[2\]"):
         vote.fit(X, np.eye(5, dtype=int)[y], groups=groups)
@@ -446,3 +447,11 @@ def test_a_rare_class_with_heavy_rows_is_not_buried():
     with pytest.warns(UserWarning, match="most of its weight in a few rows"):
         vote.fit(X, y, sample_weight=1000 / np.bincount(y)[y])
     assert set(vote.predict(X)) == {0, 1, 2}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_share_is_of_the_rows_however_uneven_the_groups(seed):
+    rng = np.random.default_rng(seed)
+    groups = rng.choice(60, 600, p=rng.dirichlet(np.full(60, 0.5)))
+    # Small groups can fill any gap, and the last group overshoots by at most half of itself.
+    assert 118 <= len(held_out(cv=0.2, groups=groups)) <= 120 + np.bincount(groups).max() / 2
