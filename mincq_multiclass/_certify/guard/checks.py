@@ -47,14 +47,18 @@ def guarded_map(
     called = vote.pruned()
     rows = source.table.select(vote.called)
     doubt = check_rows(called, rows, source.y, assume_fresh, needs_fresh_rows, advice)
-    width = 2 * source.n_voters * source.n_outputs + vote.rule.width(rows)
+    # Only the methods for the rows of `fit` need a share for every voter and class.
+    per_voter = 2 if needs_fresh_rows else 2 * source.n_outputs
+    width = max(per_voter * source.n_voters, source.table.width) + vote.rule.width(rows)
+    has_bags = any(_knows_its_bag(final_step(voter.model)) for voter in called.voters)
     results = []
     counts = np.zeros(len(called.voters), dtype=int)
     first_rows = np.empty((0, len(called.voters)), dtype=bool)
     for result, errors in source.map(partial(_watch, examine, vote.called), width):
         results.append(result)
         counts += errors.counts
-        first_rows = np.vstack([first_rows, errors.first_rows])[:BAG_ROWS]
+        if has_bags:
+            first_rows = np.vstack([first_rows, errors.first_rows])[:BAG_ROWS]
     seen = called.history.seen
     if doubt is None:
         sign = _sign_from_errors(called, seen, _Errors(counts, first_rows), rows)
