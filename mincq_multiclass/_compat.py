@@ -72,6 +72,7 @@ def migrate_answers(state: dict[str, Any]) -> dict[str, Any]:
     state = dict(state)
     if _pop_format(state) <= 4 and "weights_" in state:
         state["_normalize"] = state["normalize"]
+        state["_reliable"] = np.zeros_like(state["_reliable"])  # it had no rule for outages
         state["voter_results_"] = _results_of_format_4(state["voter_results_"])
         state["_layout"] = _layout_of_format_4(state["_layout"]) | {"tuple_answers": True}
         state["_seen"] = {name: state["_seen"][name] for name in ("labelled", "unlabelled")}

@@ -13,21 +13,16 @@ from .._certify.guard.record import RowHashes
 from .._io.answers import Normalize, never_right, read_answers, read_graded_answers
 from .._io.layout import Layout
 from .._io.outputs import WideTable
-from .._messages import listed
 from .._table.answers import AnswerTable, GradedAnswers
 from .._table.problems import Multiclass
 from .._typing import Array
 from .._validation import check_promise
-from .._warnings import warn
 from .candidates import Candidates, first_best
 from .confidence import Confidence, probabilities
 from .seen import hash_answers
 
 # If no voter is right on this many rows, the answers are probably written in another way.
 _TOO_MANY_MISSES = 30
-# Fewer rows than this without the main voters can be chance, and are no outage.
-_OUTAGE_ROWS = 5
-_OUTAGE_SHARE = 0.05
 
 
 class Choices(NamedTuple):
@@ -71,11 +66,14 @@ class Panel:
         return table
 
     def choose(self, table: AnswerTable) -> Choices:
-        self._warn_of_outage(table)
         candidates = Candidates.of(table.groups)
         scores = self.confidence.scores(candidates, self.weights)
         rows = np.arange(candidates.n_rows)
-        first_voters = first_best(candidates.by_cell(scores, -np.inf))
+        cell_scores = candidates.by_cell(scores, -np.inf)
+        counts = candidates.by_cell(np.diff(candidates.backers.indptr), 0)
+        is_outvoted = counts < counts.max(axis=1, keepdims=True)
+        cell_scores[is_outvoted & self._in_outage(table)[:, None]] = -np.inf
+        first_voters = first_best(cell_scores)
         best = candidates.of_cell[rows, first_voters]
         backs_best = candidates.of_cell == best[:, None]
         heaviest = first_best(np.where(backs_best, self.weights, -np.inf))
@@ -124,15 +122,7 @@ class Panel:
             certificate = holdout.with_abstention(errors, confidence, max_risk, delta)
         return replace(certificate, doubt=doubt)
 
-    def _warn_of_outage(self, table: AnswerTable) -> None:
-        """Warn if reliable voters with most of the weight are missing, as the scores need them."""
+    def _in_outage(self, table: AnswerTable) -> Array:
+        """Mark the rows that lack the main voters, without which the scores say little, (n,)."""
         is_down = ~table.answered & self.reliable
-        in_outage = (is_down @ self.weights > 0.5) & table.answered.any(axis=1)
-        if np.count_nonzero(in_outage) < max(_OUTAGE_ROWS, _OUTAGE_SHARE * len(in_outage)):
-            return
-        names = [self.names[j] for j in np.flatnonzero(is_down[in_outage].any(axis=0))]
-        warn(
-            f"On {in_outage.mean():.0%} of these rows, voters with most of the weight gave no"
-            f" answer, though they nearly always did in fit: {listed(names)}. The answers there"
-            " may be worse than the commonest one. Fit again without their columns."
-        )
+        return is_down @ self.weights > 0.5

@@ -17,11 +17,11 @@ X = pd.DataFrame(
 )
 
 
-def test_an_outage_of_the_main_voter_is_pointed_out():
-    panel = MinCqAnswerEnsemble().fit(X, Y)
-    panel.predict(X.assign(tiny=None))
-    with pytest.warns(UserWarning, match=r"On 100% of these rows.*\['large'\].*Fit again"):
-        panel.predict(X.assign(large=None))
+def test_without_the_main_voter_the_commonest_answer_wins():
+    """The voters that agree here were always wrong in `fit`, so their scores say nothing."""
+    panel = MinCqAnswerEnsemble().fit(X.assign(off=1, twin=1), Y)
+    row = {"large": 5, "small": 6, "tiny": 7, "off": 8, "twin": 8}
+    assert panel.predict([row, row | {"large": None}]).tolist() == [5, 8]
 
 
 @pytest.mark.parametrize("normalize", [int, str])
