@@ -29,10 +29,10 @@ table = pd.DataFrame(
 )
 print(table.head(), end="\n\n")
 
-for name, alpha in ("majority", np.inf), ("learned weights", "auto"):
+for name, alpha in ("majority", np.inf), ("learned vote", "auto"):
     vote = MinCqMulticlassClassifier("precomputed", alpha=alpha)
     print(f"{name:<17}accuracy {cross_val_score(vote, table, truth).mean():.3f}")
-print(vote.fit(table, truth).certify(table, truth, method="cover"))
+print(vote.fit(table[:1500], truth[:1500]).certify(table[1500:], truth[1500:]))
 
 WeightsDisplay.from_estimator(vote).ax_.set_title("The copies share one voter's weight")
 plt.show()
