@@ -13,7 +13,7 @@ from .frames import all_column_names, as_cells, collected, column_at, read_cells
 from .keys import check_exact
 from .vocabulary import factorize, missing_cells
 
-# A fit takes about 200 bytes for each. For several labels, each label of a vote counts.
+# A fit takes about 120 bytes for each. For several labels, each label of a vote counts.
 MAX_VOTES = 20_000_000
 
 

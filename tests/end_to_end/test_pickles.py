@@ -86,7 +86,7 @@ def test_round_trip(data, label_data, multilabel, library, calibration):
     else:
         data = skops.io.dumps(vote)
         trusted = skops.io.get_untrusted_types(data=data)
-        assert_documented(trusted, "pitfalls")
+        assert_documented(trusted, "serve")
         loaded = skops.io.loads(data, trusted=trusted)
     assert vars(loaded).keys() == vars(vote).keys()
     assert loaded.named_weights_.lr == vote.named_weights_.lr
@@ -129,9 +129,9 @@ def test_skops_files_of_each_release_open_whole(path):
 def test_wrappers_of_each_release_open_whole(path):
     cases, as_skops = pickle.loads(path.read_bytes())
     trusted = skops.io.get_untrusted_types(data=as_skops)
-    assert_documented(trusted, "pitfalls", "changelog")
+    assert_documented(trusted, "serve", "changelog")
     saved_again = skops.io.dumps([wrapper for wrapper, *_ in cases])
-    assert_documented(skops.io.get_untrusted_types(data=saved_again), "pitfalls")
+    assert_documented(skops.io.get_untrusted_types(data=saved_again), "serve")
     for twin, (wrapper, X, y, expected) in zip(
         skops.io.loads(as_skops, trusted), cases, strict=True
     ):
