@@ -14,6 +14,7 @@ from ..._voters.voter import Voter, final_input, final_step
 from .digests import hash_cells
 from .signs import refills_leaves
 
+_MAY_HAVE_LEAVES = (DecisionTreeClassifier, EnsembleMember, *ENSEMBLES)
 _MOST_TREES = 30
 # Rows fill larger leaves whether or not the tree has seen them.
 _SMALL_LEAF = 3
@@ -28,6 +29,7 @@ def sign_from_leaves(fitted: list[Voter], take: Callable[[Array], Any], rows: Ar
 
     The members of ensembles are judged together, and any other voter on its own.
     """
+    fitted = [voter for voter in fitted if isinstance(final_step(voter.model), _MAY_HAVE_LEAVES)]
     members = [voter for voter in fitted if _is_member(voter)][:_MOST_TREES]
     groups = [members, *([voter] for voter in fitted if not _is_member(voter))]
     for group in filter(None, groups):
