@@ -28,7 +28,15 @@ smartquotes = False  # quoted values must paste into code
 
 html_theme = "pydata_sphinx_theme"
 # These pages belong to no section, so they need no left sidebar.
-_STANDALONE_PAGES = ["index", "pitfalls", "theory", "benchmarks", "contributing"]
+_STANDALONE_PAGES = [
+    "index",
+    "pitfalls",
+    "theory",
+    "benchmarks",
+    "data",
+    "changelog",
+    "contributing",
+]
 html_sidebars = {page: [] for page in _STANDALONE_PAGES}
 html_theme_options = {
     "header_links_before_dropdown": 7,
@@ -41,6 +49,7 @@ html_css_files = ["site.css"]
 html_show_copyright = html_show_sourcelink = False
 
 _COMBINE = ["replace_voting", "omega", "race", "blend", "abstentions", "multilabel", "answers"]
+_JUDGE = ["crowd", "jury"]
 _DECIDE = ["probabilities", "decision", "rare_class"]
 _CERTIFY = ["certify", "decide_where_certified", "screening", "review_queue"]
 _SERVE = ["budget", "cascade"]
@@ -49,7 +58,7 @@ sphinx_gallery_conf = {
     "gallery_dirs": "gallery",
     "ignore_pattern": r"quickstart\.py",
     "within_subsection_order": ExplicitOrder(
-        [f"plot_{name}.py" for name in _COMBINE + _DECIDE + _CERTIFY + _SERVE] + ["*"]
+        [f"plot_{name}.py" for name in _COMBINE + _JUDGE + _DECIDE + _CERTIFY + _SERVE] + ["*"]
     ),
     "abort_on_example_error": True,
     "download_all_examples": False,
