@@ -1,4 +1,4 @@
-"""The fitted vote as one object: its voters, how to read them, its rule and its history.
+"""A fitted vote as one object: its voters, how to read them, its rule and its history.
 
 The estimators make it afresh from their attributes. Prediction, pruning, certificates, plots and
 export all work on it, and never on an estimator's private state.
@@ -27,7 +27,7 @@ from ._voters.voter import Voter
 
 @dataclass(frozen=True)
 class SeenRows:
-    """The guard's record of the rows of `fit`. Pickles hold these fields as a dict."""
+    """Record of the rows of `fit`, for the guard. Pickles hold these fields as a dict."""
 
     hashes: Array  # of a sample of the rows, with their labels
     came_fitted: Array  # for each voter
@@ -91,18 +91,18 @@ class Vote:
 
     @cached_property
     def called(self) -> Array:
-        """The indices of the voters that `predict` calls."""
+        """Indices of the voters that `predict` calls."""
         return self.pool_rule.called(self.prior)
 
     @cached_property
     def rule(self) -> DecisionRule:
-        """The rule for the votes that `read` gives, which are those of the called voters."""
+        """Rule for the votes that `read` gives, which are those of the called voters."""
         if len(self.called) == len(self.voters):
             return self.pool_rule
         return self.pool_rule.select(self.called)
 
     def subset(self, voter_indices: Array) -> "Vote":
-        """The same vote with only these voters, among which are all that it calls."""
+        """Return the same vote with only these voters, among which are all that it calls."""
         return replace(
             self,
             voters=[self.voters[j] for j in voter_indices.tolist()],
@@ -137,7 +137,7 @@ class Vote:
         return self.subset(self.called)
 
     def read(self, X: Any, voter_indices: Array | None = None) -> VoteTable:
-        """The votes on X of these voters, by default of those that are called."""
+        """Read the votes on X of these voters, by default of those that are called."""
         return self._table(as_rows(X), voter_indices, for_predicting=True)
 
     def targets(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Targets:

@@ -10,11 +10,11 @@ from .._certify import holdout
 from .._certify.certificates import Certificate
 from .._certify.guard.doubts import find_doubt, refuse_unless_vouched
 from .._certify.guard.record import RowHashes
-from .._io.answers import Normalize, never_right, read_answers, read_graded_answers
+from .._io.answers import Normalize, never_right, read_answers, read_labelled_answers
 from .._io.layout import Layout
 from .._io.outputs import WideTable
 from .._messages import listed
-from .._table.answers import AnswerTable, GradedAnswers
+from .._table.answers import AnswerTable, LabelledAnswers
 from .._table.problems import Multiclass
 from .._typing import Array
 from .._validation import check_promise
@@ -64,8 +64,8 @@ class Panel:
     def read(self, X: Any) -> AnswerTable:
         return read_answers(WideTable(X, as_written=True), self.layout, self.names, self.normalize)
 
-    def read_graded(self, X: Any, y: Any) -> GradedAnswers:
-        table = read_graded_answers(X, y, self.layout, self.names, self.normalize)
+    def read_labelled(self, X: Any, y: Any) -> LabelledAnswers:
+        table = read_labelled_answers(X, y, self.layout, self.names, self.normalize)
         if not table.right.any() and table.answered.any(axis=1).sum() >= _TOO_MANY_MISSES:
             raise never_right(table)
         return table
@@ -88,12 +88,12 @@ class Panel:
         answers[~table.answered[cells]] = None
         return answers
 
-    def errors_and_confidence(self, table: GradedAnswers) -> tuple[Array, Array]:
+    def errors_and_confidence(self, table: LabelledAnswers) -> tuple[Array, Array]:
         """Return each row's error and confidence, (n,). A row with no answer is an error."""
         choices = self.choose(table)
         return ~table.right[choices.cells], choices.confidence
 
-    def ranked_shares(self, table: GradedAnswers) -> PredictedShares:
+    def ranked_shares(self, table: LabelledAnswers) -> PredictedShares:
         """Sort each row's probabilities, falling, and find the rank of its likeliest right one.
 
         The rank is −1 where none is right.
@@ -112,7 +112,7 @@ class Panel:
         return PredictedShares(ranked, truth, Multiclass())
 
     def certify(
-        self, table: GradedAnswers, delta: float, max_risk: float | None, assume_fresh: bool
+        self, table: LabelledAnswers, delta: float, max_risk: float | None, assume_fresh: bool
     ) -> Certificate:
         delta, max_risk = check_promise(delta, max_risk)
         given = hash_answers(table.without(self.layout.silent), np.arange(len(table.answers)))

@@ -7,11 +7,11 @@ import numpy as np
 
 from .._certify.guard.record import RowHashes
 from .._io.keys import label_key
-from .._table.answers import GradedAnswers
+from .._table.answers import LabelledAnswers
 from .._typing import Array
 
 
-def hash_answers(table: GradedAnswers, rows: Array) -> RowHashes:
+def hash_answers(table: LabelledAnswers, rows: Array) -> RowHashes:
     """Hash these rows. Saved models hold such hashes, so the recipe must not change."""
     unlabelled = np.empty(len(rows), dtype=np.uint64)
     labelled = np.empty(len(rows), dtype=np.uint64)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._io.answers import never_right
-from .._table.answers import GradedAnswers
+from .._table.answers import LabelledAnswers
 from .._table.shares import TIE
 from .._typing import Array
 from .._warnings import VacuousBoundWarning, warn
@@ -26,7 +26,7 @@ class Weighing(NamedTuple):
     shrinkage: float  # of the weights; 0 unless the voters are a sparse crowd
 
 
-def weigh(table: GradedAnswers, omega: float | None, max_voters: int | None) -> Weighing:
+def weigh(table: LabelledAnswers, omega: float | None, max_voters: int | None) -> Weighing:
     """Choose the voters to call, and learn their weights. `omega=None` stands for "auto"."""
     check_pool_size(len(table.names))
     called = _answering_voters(table)
@@ -48,7 +48,7 @@ def weigh(table: GradedAnswers, omega: float | None, max_voters: int | None) -> 
     return Weighing(called, weights, omega, moments, shrinkage)
 
 
-def _answering_voters(table: GradedAnswers) -> Array:
+def _answering_voters(table: LabelledAnswers) -> Array:
     answers = table.answered.any(axis=0)
     if not answers.any():
         raise ValueError(
@@ -63,7 +63,7 @@ def _automatic_omega(groups: Array) -> float:
     return max(float(counts[counts > 0].mean()), 2.0)
 
 
-def _moments(table: GradedAnswers, omega: float) -> Moments:
+def _moments(table: LabelledAnswers, omega: float) -> Moments:
     """Compute the moments of the voters' agreement, on the rows where some voter is right.
 
     A missing answer agrees by 1/ω, so that its margin is 0.

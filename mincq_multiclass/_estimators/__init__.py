@@ -1,1 +1,1 @@
-"""The public estimators, and the scorer."""
+"""Public estimators, and the scorer."""

@@ -19,14 +19,14 @@ from .._certify.certificates import Certificate
 from .._certify.guard.record import RowHashes, hashed_rows
 from .._compat import FORMAT, migrate_answers
 from .._docstrings import documented
-from .._io.answers import Normalize, count_answers, gives_tuples, read_graded_answers
+from .._io.answers import Normalize, count_answers, gives_tuples, read_labelled_answers
 from .._io.layout import Layout
 from .._io.names import as_bunch
 from .._io.numbers import check_weights
 from .._io.outputs import WideTable
 from .._io.rows import as_rows
 from .._io.stored_fit import with_coverage
-from .._table.answers import GradedAnswers
+from .._table.answers import LabelledAnswers
 from .._typing import Array
 from .._validation import check_omega, is_integer, is_keyword
 from .._voters.voter import final_step
@@ -123,7 +123,7 @@ class MinCqAnswerEnsemble(BaseEstimator):
         wide = WideTable(X, as_written=True)
         names = wide.names
         layout = Layout(names, named=wide.given_names is not None)
-        table = read_graded_answers(X, y, layout, names, self.normalize)
+        table = read_labelled_answers(X, y, layout, names, self.normalize)
 
         weighing = weigh(table, omega, self.max_voters)
         called = table.select(weighing.called)
@@ -208,7 +208,7 @@ class MinCqAnswerEnsemble(BaseEstimator):
         """
         X = as_rows(X)
         panel = self._panel().admitting(X)
-        errors, _ = panel.errors_and_confidence(panel.read_graded(X, y))
+        errors, _ = panel.errors_and_confidence(panel.read_labelled(X, y))
         return float(np.mean(~errors))
 
     @documented
@@ -230,7 +230,7 @@ class MinCqAnswerEnsemble(BaseEstimator):
         """
         X = as_rows(X)
         panel = self._panel().admitting(X)
-        return panel.ranked_shares(panel.read_graded(X, y)).bounds()
+        return panel.ranked_shares(panel.read_labelled(X, y)).bounds()
 
     @documented
     def certify(
@@ -265,7 +265,7 @@ class MinCqAnswerEnsemble(BaseEstimator):
         """
         X = as_rows(X)
         panel = self._panel().admitting(X)
-        return panel.certify(panel.read_graded(X, y), delta, max_risk, assume_fresh)
+        return panel.certify(panel.read_labelled(X, y), delta, max_risk, assume_fresh)
 
     def _check_params(self) -> None:
         if self.normalize is not None and not callable(self.normalize):
@@ -308,12 +308,12 @@ class MinCqAnswerEnsemble(BaseEstimator):
 
 
 def panel_of(estimator: object, X: Any = None) -> Panel | None:
-    """The panel of a fitted ensemble, or of a pipeline or search that ends in one."""
+    """Return the panel of a fitted ensemble, or of a pipeline or search that ends in one."""
     last = final_step(estimator)
     return last._panel().admitting(X) if isinstance(last, MinCqAnswerEnsemble) else None
 
 
-def _voter_results(table: GradedAnswers, weighing: Weighing, wide: WideTable) -> Results:
+def _voter_results(table: LabelledAnswers, weighing: Weighing, wide: WideTable) -> Results:
     results = empty_results(table.names)
     closest, results["correlation"] = weighing.moments.closest(np.flatnonzero(weighing.weights))
     results["closest"] = np.where(closest < 0, results["closest"], results["name"][closest])

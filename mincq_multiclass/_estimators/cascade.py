@@ -214,7 +214,7 @@ class CascadeClassifier(FittedWrapper):
             )
 
     def _checked_costs(self, vote: Vote) -> Array | None:
-        """The costs of the voters that are called, or None if none were given."""
+        """Return the costs of the voters that are called, or None if none were given."""
         if self.costs is None:
             return None
         whole = final_step(self.estimator)
@@ -277,4 +277,4 @@ def _guard(vote: Vote, X: Any, y: ArrayLike | None, assume_fresh: bool) -> str |
 
 
 def _nothing(*chunks: object) -> None:
-    """The guard alone reads the votes."""
+    """Do nothing with the votes, which the guard alone reads."""

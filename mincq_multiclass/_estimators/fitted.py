@@ -87,7 +87,7 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
         return StoredReader(self._record.layout)
 
     def _current_record(self) -> tuple[FitRecord, list[str]]:
-        """The record and the names of `estimators_`. Users may have deleted some since `fit`."""
+        """Return the record and the names of `estimators_`, less any that a user has deleted."""
         record = self._record
         names = list(self.named_weights_)
         n_voters = len(self.estimators_)
@@ -284,13 +284,13 @@ class FittedVote(ClassifierMixin, TransformerMixin, PoolEstimator):
 
 
 def vote_of(estimator: object) -> Vote | None:
-    """The vote of either fitted classifier, or of a pipeline or search that ends in one."""
+    """Return the vote of either fitted classifier, or of a pipeline or search that ends in one."""
     last = final_step(estimator)
     return last._vote() if isinstance(last, FittedVote) else None
 
 
 def _as_distribution(given: ArrayLike) -> Array:
-    """Weights that were changed by hand may no longer sum to 1."""
+    """Scale the weights to sum to 1, which they may not if they were changed by hand."""
     weights = np.asarray(given)
     if abs(weights.sum() - 1) < TIE and weights.min() >= 0:
         return weights

@@ -17,12 +17,12 @@ from .._voters.voter import Voter, final_step
 
 
 def foreign_vote(model: Any, adapter: VoterAdapter, X: Any) -> Array:
-    """The model's checked output, in the order of the adapter's classes or labels."""
+    """Return the model's checked output, in the order of the adapter's classes or labels."""
     return adapter.vote(Voter(type(model).__name__, model), X)
 
 
 def adapter_for(model: Any, y: ArrayLike) -> VoterAdapter:
-    """How to read the probabilities of a fitted classifier that is none of ours."""
+    """Make the adapter for the probabilities of a fitted classifier that is none of ours."""
     shape = y.shape if issparse(y) else target_cells(y).shape  # type: ignore[union-attr]
     classes = model.classes_
     if len(shape) == 2 and (shape[1] > 1 or len(classes) == 1):

@@ -1,4 +1,4 @@
-"""The multiclass classifier."""
+"""A weighted vote that gives each row one class."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The multi-label classifier."""
+"""A weighted vote that gives each row a set of labels."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The true share of each class, from a model's probabilities on all rows and labels on a few.
+"""True share of each class, from a model's probabilities on all rows and labels on a few.
 
 This is prediction-powered inference with cross-fitting (Angelopoulos et al. 2023; Zrnic and
 Candès 2024). docs/theory.md has the formulas.
@@ -37,7 +37,7 @@ _LEAST_LABELS = 20
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prevalence:
-    """The estimated share of each class or label, with its confidence interval.
+    """Estimated share of each class or label, with its confidence interval.
 
     Attributes
     ----------

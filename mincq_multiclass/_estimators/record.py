@@ -1,4 +1,4 @@
-"""The private part of a fitted classifier's state, and its form in pickles."""
+"""Private part of a fitted classifier's state, and its form in pickles."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -39,7 +39,7 @@ class FitRecord:
         )
 
     def flattened(self) -> dict[str, Any]:
-        """The record as plain data, so that saved files hold none of these classes."""
+        """Convert the record to plain data, so that saved files hold none of these classes."""
         return {
             "_soft": self.soft,
             "_coding": coding_fields(self.coding),

@@ -1,4 +1,4 @@
-"""The C-bound of any fitted classifier with probabilities, as a scikit-learn scorer."""
+"""A C-bound of any fitted classifier with probabilities, as a scikit-learn scorer."""
 
 from typing import Any
 
@@ -72,7 +72,7 @@ def predicted_shares(
 ) -> PredictedShares:
     X = as_rows(X)
     if panel := panel_of(estimator, X):
-        predicted = panel.ranked_shares(panel.read_graded(final_input(estimator, X), y))
+        predicted = panel.ranked_shares(panel.read_labelled(final_input(estimator, X), y))
         return predicted._replace(weight=check_sample_weight(sample_weight, len(predicted.truth)))
     check_has_probabilities(estimator, "C-bounds")
     if vote := vote_of(estimator):

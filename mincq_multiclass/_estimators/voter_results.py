@@ -1,4 +1,4 @@
-"""The table `voter_results_`: a row for each voter with a positive prior."""
+"""Columns of `voter_results_`, with a row for each voter with a positive prior."""
 
 from functools import partial
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._table.answers import AnswerTable, GradedAnswers
+from .._table.answers import AnswerTable, LabelledAnswers
 from .._typing import Array
 from .frames import as_cells, collected, is_dict, read_cells, to_objects
 from .keys import check_exact, check_hashable, is_missing, label_key
@@ -36,9 +36,9 @@ def read_answers(
     return AnswerTable(names, answers, _grouped(answers, [[]] * len(answers), names, normalize)[0])
 
 
-def read_graded_answers(
+def read_labelled_answers(
     X: Any, y: Any, layout: Layout, names: list[str], normalize: Normalize | None
-) -> GradedAnswers:
+) -> LabelledAnswers:
     """Read the answers of the voters `names` on the labelled rows, and mark the right ones."""
     X = as_rows(X)
     targets = _rows_of(y)
@@ -62,7 +62,7 @@ def read_graded_answers(
     several = (list, Set, np.ndarray) if is_one_answer else COLLECTIONS
     truths = [list(target) if isinstance(target, several) else [target] for target in targets]
     groups, right = _grouped(answers, truths, names, normalize)
-    return GradedAnswers(names, answers, groups, truths, right)
+    return LabelledAnswers(names, answers, groups, truths, right)
 
 
 def _one_truth_each(X: Any, rows: Array, targets: Array) -> tuple[Array, Array]:
@@ -105,7 +105,7 @@ def gives_tuples(answers: Array) -> bool:
     return any(issubclass(kind, COLLECTIONS) for kind in set(map(type, answers.flat)))
 
 
-def never_right(table: GradedAnswers) -> ValueError:
+def never_right(table: LabelledAnswers) -> ValueError:
     has_truth = np.array([bool(truth) for truth in table.truths])
     pairs = np.argwhere(table.answered & has_truth[:, None])
     if len(pairs) == 0:

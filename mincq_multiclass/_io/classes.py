@@ -29,7 +29,7 @@ _MOSTLY = 0.9
 
 @dataclass(frozen=True)
 class ClassCoding:
-    """The classes of a vote, and how a y is turned into their codes."""
+    """Classes of a vote, and how a y is turned into their codes."""
 
     classes: Array  # sorted
     is_declared: bool = False  # by the parameter `classes`

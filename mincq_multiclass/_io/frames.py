@@ -1,4 +1,4 @@
-"""The names, ids and cells of frames and columns, whichever library they come from.
+"""Names, ids and cells of frames and columns, whichever library they come from.
 
 Frames are read through narwhals, so users need only the library that they use. narwhals has no
 counterpart of pandas' index, its levels and its repeated names, so those are read from pandas.

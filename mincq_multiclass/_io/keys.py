@@ -1,4 +1,4 @@
-"""The one key by which two labels, or two free-text answers, are the same."""
+"""One key by which two labels, or two free-text answers, are the same."""
 
 import datetime
 import re

@@ -20,7 +20,7 @@ from .vocabulary import missing_cells
 
 @dataclass(frozen=True)
 class LabelCoding:
-    """The labels of a multi-label vote, and how a y marks them."""
+    """Labels of a multi-label vote, and how a y marks them."""
 
     classes: Array  # their numbers, from 0
     names: list[Hashable] | None = None

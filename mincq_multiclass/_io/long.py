@@ -18,7 +18,7 @@ MAX_VOTES = 20_000_000
 
 
 class ListedVotes(NamedTuple):
-    """The rows of a long table, in the order of their items."""
+    """Rows of a long table, in the order of their items."""
 
     items: Array  # positions in `item_ids`
     voters: Array  # positions in `voter_names`

@@ -15,7 +15,7 @@ _MAX_MEAN_WEIGHT = 4
 
 
 def check_unmasked(values: object, name: str) -> None:
-    """NumPy's conversions drop a mask, and with it the fact that values are missing."""
+    """Refuse masked values, since NumPy's conversions forget that they are missing."""
     listed = values if isinstance(values, list | tuple) else []
     if np.ma.is_masked(values) or any(map(np.ma.is_masked, listed)):
         raise ValueError(f"{name} has masked values, which are missing; every value is needed.")

@@ -42,7 +42,7 @@ _NESTED_HINT = (
 
 
 class Output(NamedTuple):
-    """The predictions of one voter, as cells that are just what it wrote."""
+    """Predictions of one voter, as cells that are just what it wrote."""
 
     cells: Array  # (n,) or (n, columns)
     columns: list[Hashable] | None = None

@@ -1,4 +1,4 @@
-"""The check of a pairing that was not exact: does another clearly fit the labelled rows better?
+"""Checking a pairing that was not exact: does another clearly fit the labelled rows better?
 
 A column *fits* a label by how much higher it is on the rows that have the label than on the others.
 That balances the classes, and a voter that favours some class gains nothing from it.

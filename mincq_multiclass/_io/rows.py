@@ -106,7 +106,7 @@ def several_inputs_hint(X: Any) -> str:
 
 
 def sliceable(X: Any) -> Any:
-    """X itself, unless its rows cannot be taken as it is: a sparse matrix becomes CSR."""
+    """Return X in a form whose rows can be taken: a sparse matrix becomes CSR."""
     if is_dict(X):
         return {key: sliceable(value) for key, value in X.items()}
     return indexable(X)[0]

@@ -39,7 +39,7 @@ _PROBABILITY_CELLS = 32
 
 
 class StoredTable(VoteTable):
-    """The votes of some named voters. Scores become shares, and are checked, as they are read."""
+    """Votes of some named voters. Scores become shares, and are checked, as they are read."""
 
     may_have_gaps = True
 
@@ -53,7 +53,7 @@ class StoredTable(VoteTable):
         cube: tuple[Array, Array] | None = None,
         ids: Any = None,
     ) -> None:
-        """`held` has the votes of the voters with no `scores`, in their order.
+        """Take as `held` the votes of the voters with no `scores`, in their order.
 
         `cube` is an array of which all the scores are views, and each voter's column in it.
         """

@@ -136,7 +136,7 @@ def _examine(
     """Return each row's error and confidence, (n,), and the certificate if one is asked for."""
     certificate = None
     if panel := panel_of(estimator, X):
-        table = panel.read_graded(final_input(estimator, X), y)
+        table = panel.read_labelled(final_input(estimator, X), y)
         if request.max_risk is not None:
             certificate = panel.certify(
                 table, request.delta, request.max_risk, request.assume_fresh

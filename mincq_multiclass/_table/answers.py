@@ -23,12 +23,12 @@ class AnswerTable:
 
 
 @dataclass(frozen=True)
-class GradedAnswers(AnswerTable):
+class LabelledAnswers(AnswerTable):
     truths: list[list[Any]]  # each row's right answers, as they were written
     right: Array  # (rows, voters)
 
-    def select(self, voter_indices: Array) -> "GradedAnswers":
-        return GradedAnswers(
+    def select(self, voter_indices: Array) -> "LabelledAnswers":
+        return LabelledAnswers(
             names=[self.names[j] for j in voter_indices],
             answers=self.answers[:, voter_indices],
             groups=self.groups[:, voter_indices],
@@ -36,6 +36,6 @@ class GradedAnswers(AnswerTable):
             right=self.right[:, voter_indices],
         )
 
-    def without(self, names: list[str]) -> "GradedAnswers":
+    def without(self, names: list[str]) -> "LabelledAnswers":
         unwanted = set(names)
         return self.select(np.flatnonzero([name not in unwanted for name in self.names]))

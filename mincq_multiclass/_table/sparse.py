@@ -1,4 +1,4 @@
-"""The votes of a crowd, held as a list. Time and memory go by the votes that were cast."""
+"""Votes of a crowd, held as a list. Time and memory go by the votes that were cast."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -25,7 +25,7 @@ Probabilities = Callable[["VoteTable"], Array]
 
 
 class VoteTable(ABC):
-    """The votes of k voters on n rows, for Q classes or labels."""
+    """Votes of k voters on n rows, for Q classes or labels."""
 
     may_have_gaps = False  # only stored predictions may
 

@@ -1,4 +1,4 @@
-"""The truth of some rows, and their weights."""
+"""True labels of some rows, and their weights."""
 
 from dataclasses import dataclass
 

@@ -30,7 +30,7 @@ class Entries(NamedTuple):
 
 
 class Votes(ABC):
-    """The interface that dense and sparse votes share, so that no learner asks which it has."""
+    """Interface that dense and sparse votes share, so that no learner asks which it has."""
 
     n_outputs: int  # Q: the number of classes or labels
 
@@ -59,7 +59,7 @@ class Votes(ABC):
     @property
     @abstractmethod
     def entries(self) -> Entries:
-        """The shares that were cast. Multiclass, those of zero are left out."""
+        """Shares that were cast. Multiclass, those of zero are left out."""
 
     @abstractmethod
     def dense(self) -> "DenseVotes":
@@ -163,7 +163,7 @@ class DenseVotes(Votes):
         """Return the same votes in as little memory as they fit."""
         return self
 
-    def graded(self, y: Array) -> "DenseVotes":
+    def scored(self, y: Array) -> "DenseVotes":
         """Keep no more than is needed to compare the votes with this y."""
         return self.compact()
 
@@ -340,8 +340,8 @@ class ClassCodes(DenseVotes):
 class ClassShares(DenseVotes):
     """Soft votes: a share for each class, of shape (n, k, Q), with equal shares in the gaps."""
 
-    def graded(self, y: Array) -> "GradedShares":
-        return GradedShares(np.stack([self.agreement(y), self.errors(y)], axis=2), self.n_outputs)
+    def scored(self, y: Array) -> "ScoredShares":
+        return ScoredShares(np.stack([self.agreement(y), self.errors(y)], axis=2), self.n_outputs)
 
     def agreement(self, y: Array) -> Array:
         return true_share(self.values, y)
@@ -356,7 +356,7 @@ class ClassShares(DenseVotes):
         return errors
 
 
-class GradedShares(DenseVotes):
+class ScoredShares(DenseVotes):
     """What a linear margin needs of soft votes: their agreement and their errors, (n, k, 2)."""
 
     def shares(self) -> Array:

@@ -178,7 +178,7 @@ def _run(work: Work, job: _Job, voter: Voter, keep_votes: bool, X: Any) -> Outco
     # The cache holds whole votes, so that one entry serves every setting.
     if job.fold is None or outcome.block is None or keep_votes:
         return outcome
-    return replace(outcome, block=outcome.block.graded(job.y[job.fold.test]))
+    return replace(outcome, block=outcome.block.scored(job.y[job.fold.test]))
 
 
 def _work(job: _Job, voter: Voter, X: Any) -> Outcome:
