@@ -5,6 +5,7 @@ import warnings
 
 import cvxpy as cp
 import numpy as np
+from scipy.special import softmax
 
 TIE = 1e-12
 
@@ -157,6 +158,43 @@ def confusion_evidence(shares, present, y, weight, left_out):
     return evidence
 
 
+def consensus_features(shares, weight):
+    """ln(z + 0.05) and the evidence of hard votes, (n, k, Q), with zeros for a gap.
+
+    The votes may be on several labels, (labels, n, k, 2), which share the voters' weights.
+    """
+    v = shares.reshape(-1, *shares.shape[-3:])
+    n_labels, _, _, q = v.shape
+    cast = v.sum(axis=3)
+    counted = weight * cast.any(axis=2)
+    n_votes = np.einsum("i,lij->j", weight, cast)
+    z = v.sum(axis=2) / np.maximum(cast.sum(axis=2, keepdims=True), 1)
+
+    def distances():
+        return np.einsum("i,lij,lijc->j", weight, cast, np.square(v - z[:, :, None]))
+
+    e = 4 * (1 - 1 / q) * max(distances().sum() / n_votes.sum(), 0.001)
+    for _ in range(30):
+        w = q * (15 * n_labels + n_votes) / (15 * n_labels * e + distances())
+        mean = np.einsum("li,lic->lc", counted, z) / counted.sum(axis=1, keepdims=True)
+        z = (mean[:, None] + w @ v) / (1 + cast @ w)[..., None]
+
+    soft_labels = softmax((6 + np.log(q)) * z, axis=2) * counted[..., None]
+    counts = np.einsum("lija,lic->jac", v, soft_labels) + np.eye(q) + 1 / q
+    log_chances = np.log(counts / counts.sum(axis=1, keepdims=True))
+    totals = soft_labels.sum(axis=1, keepdims=True) + 1
+    evidence = np.log(totals / totals.sum(axis=2, keepdims=True))
+    evidence = evidence + np.einsum("lija,jac->lic", v, log_chances)
+    mean_votes = max(n_votes.sum() / weight.sum() / n_labels, 1)
+    return [x.reshape(*shares.shape[:-2], q) for x in (np.log(z + 0.05), evidence / mean_votes)]
+
+
+def label_consensus_features(shares, weight):
+    """The same for votes on labels, as the difference between "present" and "absent"."""
+    by_label = np.stack([1 - shares, shares], axis=3).transpose(2, 0, 1, 3)
+    return [(x[..., 1] - x[..., 0]).T for x in consensus_features(by_label, weight)]
+
+
 def calibrated(shares, y, rho, classwise, weight=None, repeats=False):
     """The probabilities that solve the calibration program, in cvxpy.
 
@@ -186,12 +224,13 @@ def calibrated(shares, y, rho, classwise, weight=None, repeats=False):
             [*later[:2], count, confusion_evidence(cast, present, y, weight, left_out) / m]
             for left_out in (1 if repeats else weight, 0)
         )
+    ridge, centre = 0.01, np.zeros(len(in_fit))
+    if classwise and hard.all():
+        agreed = (consensus_features if is_jury else label_consensus_features)(cast, weight)
+        in_fit, later = [*in_fit, *agreed], [*later, *agreed]
+        ridge, centre = 0.3, np.r_[centre, 0.6, 0.6]
     t = cp.Variable(len(in_fit), nonneg=True)
-    rest, penalty = 0, 0.01 * cp.sum_squares(t)
-    if is_jury and hard.all() and present.mean() < 0.5:  # a sparse crowd, with no sample weights
-        votes = present.sum(axis=0)
-        distrust = (15 / np.mean(votes[votes > 0] - 1)) ** 2
-        penalty += 0.01 * distrust * cp.sum_squares(t[:2])
+    rest, penalty = 0, ridge * cp.sum_squares(t - centre)
     if classwise:
         kappa, ones = max(1, m / 8) ** 2, np.ones((n, 1))
         b, M = cp.Variable((1, q)), cp.Variable((q, q))

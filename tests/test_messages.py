@@ -10,11 +10,12 @@ from mincq_multiclass import MinCqMulticlassClassifier
 
 
 @pytest.mark.parametrize(
-    ("n_silent", "rest"), [(20, ""), (21, " and 1 more"), (50, " and 30 more")]
+    ("n_absent", "rest"), [(20, ""), (21, " and 1 more"), (50, " and 30 more")]
 )
-def test_the_voters_that_a_warning_does_not_name_are_counted(n_silent, rest):
+def test_the_voters_that_an_error_does_not_name_are_counted(n_absent, rest):
     y = np.tile([0, 1], 20)
-    silent = [f"worker {j}" for j in range(n_silent)]
-    votes = pd.DataFrame({"judge": y, **dict.fromkeys(silent, np.nan)})
-    with pytest.warns(UserWarning, match=re.escape(f"The voters {silent[:20]}{rest} have no vote")):
-        MinCqMulticlassClassifier("precomputed").fit(votes, y)
+    absent = [f"worker {j}" for j in range(n_absent)]
+    votes = pd.DataFrame({"judge": y, **dict.fromkeys(absent, y)})
+    vote = MinCqMulticlassClassifier("precomputed").fit(votes, y)
+    with pytest.raises(ValueError, match=re.escape(f"The voters {absent[:20]}{rest} are needed")):
+        vote.predict(votes[["judge"]])

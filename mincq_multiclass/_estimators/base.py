@@ -314,7 +314,8 @@ def _history(
         # A voter that answers more often later has not seen the rows, so a gap is no error here.
         wrong_votes = np.maximum(least_errors - (1 - summary.coverage), 0)
         errors = spread(wrong_votes, learned.summarised, len(pool.voters), np.nan)[learned.kept]
-    labelled = np.flatnonzero(pool.targets.has_label())
+    has_label = pool.targets.has_label()
+    labelled = slice(None) if has_label.all() else np.flatnonzero(has_label)  # a slice copies no y
     rows = pool.rows(learned.kept[learned.called]).take(labelled)
     kept = [pool.voters[j] for j in learned.kept]
     return History(

@@ -45,8 +45,10 @@ class Prevalence:
         The classes. Multi-label: the names of the labels, or else their numbers.
     estimate : ndarray of shape (n_classes,)
         The share of the rows that truly have each.
-    low, high : ndarray of shape (n_classes,)
-        The ends of each interval. Each holds for its own class, and not for all at once.
+    low : ndarray of shape (n_classes,)
+        The lower end of each interval. Each holds for its own class, and not for all at once.
+    high : ndarray of shape (n_classes,)
+        The upper end of each interval.
     delta : float
         About how often an interval misses the true share.
     n_labelled : int

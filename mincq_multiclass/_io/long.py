@@ -111,12 +111,12 @@ class LongTable:
         items = np.arange(len(taken), dtype=np.int32).repeat(counts)
         places = np.arange(len(items)) + (starts - np.cumsum(counts) + counts)[items]
 
-        table = copy(self)
-        table.item_ids = self.item_ids[taken]
-        table._votes = votes._replace(
+        long_table = copy(self)
+        long_table.item_ids = self.item_ids[taken]
+        long_table._votes = votes._replace(
             items=items, voters=votes.voters[places], cells=votes.cells[places]
         )
-        return table
+        return long_table
 
     def __array__(self, *args: object, **kwargs: object) -> NoReturn:
         raise TypeError(
@@ -131,8 +131,8 @@ class LongTable:
         )
 
 
-def listed_votes(table: LongTable) -> ListedVotes:
-    return table._votes
+def listed_votes(long_table: LongTable) -> ListedVotes:
+    return long_table._votes
 
 
 def check_size(n_votes: int) -> None:

@@ -17,6 +17,7 @@ from sklearn.naive_bayes import GaussianNB
 from mincq_multiclass import (
     CascadeClassifier,
     CertifiedThresholdClassifier,
+    LongTable,
     MinCqAnswerEnsemble,
     MinCqMulticlassClassifier,
     MinCqMultiLabelClassifier,
@@ -65,6 +66,8 @@ CONTAINERS = {
     "polars": (pl.DataFrame, pl.Series),
     "pyarrow": (pa.table, pa.array),
 }
+# The containers from which a LongTable can be made.
+FRAMES = ["pandas", "nullable", "categorical", "polars", "pyarrow"]
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,8 @@ class Problem:
     gaps: np.ndarray  # (rows, voters)
     labels: list
     container: str = "dict"
+    long: bool = False  # whether the votes come as a LongTable, made from that container
+    few_labels: bool = False  # whether some of y is missing
     dtype: type = np.float64
     shuffle: bool = False  # whether all that has names is given in another order
     fit_rows: np.ndarray = field(default_factory=lambda: FIT)
@@ -106,7 +111,27 @@ class Problem:
             columns = {f"f{j}": column.tolist() for j, column in enumerate(self.values[rows].T)}
             return _array(columns) if self.container == "dict" else make(columns)
         voters = self.ordered(range(len(NAMES)), 1 if rows is self.fit_rows else 2)
+        if self.long:
+            return self.long_table(voters, rows)
         return make({NAMES[j]: self.cells(j, rows) for j in voters})
+
+    def long_table(self, voters, rows):
+        """List the votes. The first voter's gaps are listed too, and the others' are left out."""
+        listed = [
+            (row, NAMES[j], cell)
+            for j in voters
+            for row, cell in zip(rows.tolist(), self.cells(j, rows), strict=True)
+            if cell is not None or j == 0
+        ]
+        items, names, cells = map(list, zip(*self.ordered(listed, 7), strict=True))
+        votes = {"vote": cells}
+        if self.kind in ("shares", "tags"):
+            keys = self.ordered(map(str, self.labels), 2 if rows is self.fit_rows else 1)
+            votes = {key: [cell and cell[key] for cell in cells] for key in keys}
+        make = CONTAINERS[self.container if self.container in FRAMES else "nullable"][0]
+        frame = make({"item": items, "voter": names} | votes)
+        vote = "vote" if "vote" in votes else list(votes)
+        return LongTable(frame, item="item", voter="voter", vote=vote)
 
     def cells(self, j, rows):
         values = self.values[rows, j]
@@ -124,13 +149,27 @@ class Problem:
 
     def y(self, rows):
         make_table, make_column = CONTAINERS[self.container]
+        truth = np.where(self.is_labelled(), self.truth, None)[rows]
         if not self.multilabel:
-            return make_column([self.labels[code] for code in self.truth[rows]])
+            cells = [None if code is None else self.labels[code] for code in truth]
+            if self.long and self.shuffle:  # by id, and only the labels that there are
+                pairs = self.ordered(zip(rows.tolist(), cells, strict=True), 11)
+                return {item: cell for item, cell in pairs if cell is not None}
+            return make_column(cells)
         order = self.ordered(range(len(self.labels)), 1 if rows is self.fit_rows else 2)
-        columns = {self.labels[c]: self.truth[rows, c].tolist() for c in order}
+        columns = {self.labels[c]: truth[:, c].tolist() for c in order}
         if self.container in ("dict", "row dicts"):
             return pd.DataFrame(columns)
         return make_table({str(label): cells for label, cells in columns.items()})
+
+    def is_labelled(self):
+        """With few labels, two rows in five have none, and some rows of fit lack one tag."""
+        is_labelled = np.ones(self.truth.shape, bool)
+        if self.few_labels:
+            is_labelled[np.arange(N_ROWS) % 5 >= 3] = False
+        if self.few_labels and self.multilabel:
+            is_labelled[FIT[::7], 1] = False
+        return is_labelled
 
     def costs(self):
         matrix = self.cost_scale * np.array([[0, 1.1, 2.3], [3.7, 0, 1.3], [1.7, 0.9, 0]])
@@ -181,13 +220,17 @@ class Case:
     settings: dict = field(default_factory=dict)
     inner: "Case | None" = None  # the vote that a wrapper takes
     make: Callable = make_problem  # an estimator of another kind of data brings its own
+    presentation: tuple = ()  # the fields of the problem that are switched on
 
     def __str__(self):
         shown = [
             key if callable(value) else f"{key}={value}" for key, value in self.settings.items()
         ]
         own = f"{self.estimator.__name__}({', '.join(shown)})"
-        return f"{own} of {self.inner or self.kind}"
+        return " ".join([own, "of", str(self.inner or self.kind), *self.presentation])
+
+    def given(self, *presentation):
+        return replace(self, presentation=presentation)
 
     @property
     def takes_sample_weight(self):
@@ -195,6 +238,7 @@ class Case:
 
     def problem(self, with_gaps=True, **presentation):
         multilabel = (self.inner or self).estimator is MinCqMultiLabelClassifier
+        presentation = dict.fromkeys(self.presentation, True) | presentation
         return replace(self.make(self.kind, multilabel, with_gaps), **presentation)
 
     def fit(self, problem):
@@ -258,31 +302,51 @@ def as_text(answer):
 
 CASES = [
     vote("labels"),
-    vote("labels", margin="strength", max_weight=0.35),
-    vote("labels", omega=2, alpha=0.1, weights=prior),
+    vote("labels").given("few_labels"),
+    vote("labels").given("long"),
+    vote("labels").given("long", "few_labels"),
+    vote("labels", weights=prior, max_voters=2).given("long", "few_labels"),
+    vote("labels", calibration=None),
+    vote("labels", calibration=None).given("long", "few_labels"),
+    vote("labels", calibration=None, margin="strength", max_weight=0.35),
+    vote("labels", calibration=None, omega=2, alpha=0.1, weights=prior),
     vote("labels", calibration="temperature", class_weight=lambda p: p.by_label([1, 2, 3])),
     vote("labels", calibration="classwise", classes=lambda p: sorted(p.labels)),
     vote("labels", calibration="classwise", decision=Problem.costs),
     vote("shares", max_voters=2),
+    vote("shares").given("long", "few_labels"),
     vote("shares", calibration="temperature", decision=Problem.costs),
     vote("shares", calibration="classwise", class_weight="balanced"),
     vote("shares", calibration="classwise", decision="f1_macro"),
     vote("one probability"),
+    vote("one probability", calibration="classwise").given("long", "few_labels"),
     vote("one probability", calibration="classwise", weights=prior),
     vote("one probability", calibration="temperature", decision="matthews_corrcoef"),
     vote("features", cv=halves),
+    vote("features", cv=halves, calibration="classwise"),
     vote("features", cv=halves, voting="soft", calibration="classwise"),
     tagger("tags"),
+    tagger("tags").given("few_labels"),
+    tagger("tags").given("long", "few_labels"),
+    tagger("tags", calibration=None),
+    tagger("shares").given("long", "few_labels"),
     tagger("tags", calibration="temperature", max_voters=3),
     tagger("shares", threshold=thresholds, min_labels=1),
     tagger("shares", calibration="classwise", threshold="f1_macro"),
     tagger("features", cv=halves, voting="soft"),
     panel(),
+    panel().given("few_labels"),
+    panel().given("long", "few_labels"),
     panel(omega=3, max_voters=3),
     panel(normalize=lambda problem: as_text),
-    cascade(vote("labels"), costs=prices, max_disagreement=0),
+    cascade(vote("labels", calibration=None), costs=prices, max_disagreement=0),
+    cascade(vote("labels"), costs=prices, max_disagreement=0.1).given("few_labels"),
+    cascade(vote("labels"), costs=prices, max_disagreement=0.1).given("long", "few_labels"),
     cascade(vote("shares", calibration="classwise"), costs=prices, max_disagreement=0.1),
-    screen(vote("labels"), min_recall=0.8),
+    screen(vote("labels", calibration=None), min_recall=0.8),
+    screen(vote("labels"), min_recall=0.8).given("few_labels"),
+    screen(vote("labels"), min_recall=0.8).given("long", "few_labels"),
+    screen(tagger("tags"), min_recall=0.8).given("long", "few_labels"),
     screen(vote("shares", calibration="temperature"), min_precision=lambda p: p.by_label([0.8])),
     screen(vote("features", cv=halves, voting="soft"), min_recall=lambda p: p.by_label([0.8, 0.7])),
     screen(tagger("shares"), min_recall=0.8, min_precision=0.7),

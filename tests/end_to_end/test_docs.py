@@ -11,6 +11,7 @@ import warnings
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import pandas as pd
 import pytest
 from voters import pool
 
@@ -27,6 +28,7 @@ OWN_NAMES = {
         r"(?:def |^ +(?:self\.)?)(_\w+)(?=: | = |\(self|\(cls|\(\n)", path.read_text("utf-8"), re.M
     )
 }
+OWN_OBJECTS = "self", "cls", "super()", "pruned", "last", "long_table"
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
@@ -87,6 +89,9 @@ def test_docstrings_name_every_parameter_and_attribute(data, label_data):
         names[type(wrapper)] |= {name for name in vars(wrapper.fit(*data)) if name.endswith("_")}
     panel = package.MinCqAnswerEnsemble().fit({"large": [1, 2], "small": [1, 3]}, [1, 2])
     names[type(panel)] |= {name for name in vars(panel) if name.endswith("_")}
+    frame = pd.DataFrame({"task": [1, 2], "worker": ["ann", "bo"], "label": ["cat", "dog"]})
+    table = package.LongTable(frame, item="task", voter="worker", vote="label")
+    names[type(table)] |= {name for name in dir(table) if not name.startswith("_")}
     for kind in list(names):
         for name in "fit", "predict", "score", "cbound_score", "certify", "from_estimator":
             if method := getattr(kind, name, None):
@@ -121,7 +126,7 @@ def foreign_private_names(source):
         elif isinstance(node, ast.Import):
             found |= {part for alias in node.names for part in alias.name.split(".")}
         elif isinstance(node, ast.Attribute):
-            is_own = ast.unparse(node.value) in ("self", "cls", "super()", "pruned", "last")
+            is_own = ast.unparse(node.value) in OWN_OBJECTS
             if not (is_own and node.attr in OWN_NAMES):
                 found.add(node.attr)
     allowed = {"_safe_indexing", "_replace", "_asdict", "_getframe", "_note"}

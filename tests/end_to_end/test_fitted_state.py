@@ -1,11 +1,14 @@
 """A fitted model reads only fitted state, whatever later happens to its parameters or its input."""
 
+from copy import deepcopy
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from cases import CASES, TEST, answers
+from cases import CASES, FIT, TEST, answers
+from cases import vote as vote_case
 from numpy.testing import assert_array_equal, assert_equal
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
@@ -14,7 +17,12 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
-from mincq_multiclass import CascadeClassifier, CertifiedThresholdClassifier
+from mincq_multiclass import (
+    CascadeClassifier,
+    CertifiedThresholdClassifier,
+    LongTable,
+    estimate_prevalence,
+)
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
 
 # Another value for each parameter of any estimator. A new parameter must be listed.
@@ -81,6 +89,28 @@ def test_set_params_changes_no_prediction_and_no_certificate(case):
         inner.set_params(**{name: OTHER_VALUES[name] for name in inner.get_params(deep=False)})
     assert_equal(outputs(model.set_params(**others), problem), expected)
     assert_equal(outputs(model.set_params(**dict.fromkeys(others)), problem), expected)
+
+
+def test_a_prevalence_leaves_its_estimator_alone_and_outlives_set_params():
+    problem = vote_case("labels").problem(long=True, few_labels=True)
+    model = Vote("precomputed")
+    before = dict(vars(model))
+    prevalence = estimate_prevalence(model, problem.X(FIT), problem.y(FIT))
+    assert vars(model) == before
+    expected = deepcopy(vars(prevalence))
+    model.set_params(**{name: OTHER_VALUES[name] for name in model.get_params(deep=False)})
+    assert_equal(vars(prevalence), expected)
+
+
+@pytest.mark.parametrize("column", ["item", "voter", "vote"])
+def test_a_long_table_outlives_a_change_to_its_frame(column):
+    rows, voters = np.divmod(np.arange(300), 3)
+    frame = pd.DataFrame({"item": rows, "voter": voters, "vote": Y[:300]})
+    table = LongTable(frame, item="item", voter="voter", vote="vote")
+    model = Vote("precomputed").fit(table)
+    expected = model.predict_proba(table)
+    frame.loc[:, column] = 0
+    assert_array_equal(model.predict_proba(table), expected)
 
 
 def test_set_params_does_not_reach_a_voter_that_came_fitted():

@@ -15,6 +15,7 @@ from cases import (
     CASES,
     CONTAINERS,
     FIT,
+    FRAMES,
     NAMES,
     SECOND,
     TEST,
@@ -34,6 +35,7 @@ from mincq_multiclass import (
     CascadeClassifier,
     CertifiedThresholdClassifier,
     MinCqMulticlassClassifier,
+    MinCqMultiLabelClassifier,
     register_onnx_converter,
 )
 
@@ -63,7 +65,12 @@ def is_stored(case):
 
 
 def is_calibrated(case):
-    return "calibration" in (case.inner or case).settings
+    return calibration_of(case.inner or case) is not None
+
+
+def calibration_of(case):
+    default = "classwise" if case.kind in ("labels", "tags") else None
+    return case.settings.get("calibration", default)
 
 
 def outcome(case, problem):
@@ -99,6 +106,8 @@ def test_every_public_estimator_is_listed():
 def can_hold(case, container):
     if case.kind == "features":  # what scikit-learn's voters take
         return container in ("lists", "pandas", "nullable", "polars")
+    if "long" in case.presentation:
+        return container in FRAMES
     has_tables = case.kind in ("shares", "tags")
     return container != "dict" and not (has_tables and container in ("nullable", "categorical"))
 
@@ -115,6 +124,12 @@ def test_1_the_container(case, option):
 def test_1_the_container_with_no_gap_and_with_sample_weights(case, option):
     problem, _, expected = plain(case, with_gaps=False)
     assert_same(outcome(case, replace(problem, container=option)), expected)
+
+
+@each(is_stored)
+def test_1_a_long_table_and_its_pivot(case):
+    problem, _, expected = plain(case)
+    assert_same(outcome(case, replace(problem, long=not problem.long)), expected)
 
 
 @pairs(["dict", "pyarrow"], lambda case, _: case.kind in ("shares", "one probability"))
@@ -205,17 +220,15 @@ def test_5_rows_of_weight_zero(case, option):
 
 @each(lambda case: is_stored(case) and case.takes_sample_weight and not case.inner)
 def test_5_a_voter_that_votes_only_on_rows_of_weight_zero(case):
-    warnings.filterwarnings("ignore", "On .* no voter with weight gives a vote")
+    if not is_calibrated(case) and case.presentation == ():  # a plain vote may have no voter left
+        warnings.filterwarnings("ignore", "On .* no voter with weight gives a vote")
     weight = (FIT % 3).astype(float)
     problem = plain(case)[0]
     gaps = problem.gaps.copy()
     gaps[FIT, 0] = weight > 0
     problem = replace(problem, gaps=gaps, sample_weight=weight)
     left_out = replace(problem, fit_rows=FIT[weight > 0], sample_weight=weight[weight > 0])
-    with pytest.warns(UserWarning, match="have no vote"):
-        expected = outcome(case, left_out)
-    with pytest.warns(UserWarning, match="have no vote"):
-        assert_same(outcome(case, problem), expected)
+    assert_same(outcome(case, problem), outcome(case, left_out))
 
 
 @pairs([1e-12, 1e12], lambda case, _: Problem.costs in case.settings.values())
@@ -254,6 +267,15 @@ def test_6_the_scale_of_the_sample_weights(case):
         assert_same(outcome(case, case.problem(sample_weight=scale * weight)), expected)
 
 
+@each(lambda case: is_stored(case) and case.takes_sample_weight and is_calibrated(case))
+def test_6_the_scale_of_the_sample_weights_in_a_calibration(case):
+    """A mean weight counts as one to four rows, so the scale matters only between those."""
+    weight = np.random.default_rng(0).uniform(0.1, 1, len(FIT))
+    for usual, extreme in (1, 1e-200), (100, 1e200):
+        expected = outcome(case, case.problem(sample_weight=usual * weight))
+        assert_same(outcome(case, case.problem(sample_weight=extreme * weight)), expected)
+
+
 @each()
 def test_7_the_pickle_and_the_pruned_copy(case):
     problem, model, expected = plain(case)
@@ -263,9 +285,8 @@ def test_7_the_pickle_and_the_pruned_copy(case):
 
 
 def decides_as_the_plain_vote(case):
-    settings = case.settings
-    overruled = settings.get("calibration") == "classwise" or {"decision", "class_weight"} & {
-        *settings
+    overruled = calibration_of(case) == "classwise" or {"decision", "class_weight"} & {
+        *case.settings
     }
     return case.estimator is MinCqMulticlassClassifier and not overruled
 
@@ -278,16 +299,26 @@ def test_7_the_exact_cascade(case):
     assert_same(row_answers(exact, problem), expected)
 
 
-@each(lambda case: case.estimator is MinCqMulticlassClassifier)
+def has_a_graph(case):
+    is_stored_tagger = case.estimator is MinCqMultiLabelClassifier and is_stored(case)
+    return is_stored_tagger or case.estimator is MinCqMulticlassClassifier
+
+
+@each(has_a_graph)
 def test_7_the_onnx_graph(case):
     problem, model, expected = plain(case)
     X = problem.values[TEST]
     if is_stored(case):  # the graph takes shares, with NaN for a gap
         X = np.eye(3)[X] if case.kind == "labels" else X
         X = np.where(problem.gaps[TEST, :, None], np.nan, X)
+    if problem.long:  # its voters are sorted
+        X = X[:, np.argsort(NAMES)]
     X = X.astype(np.float32)
     register_onnx_converter()
-    graph = to_onnx(model, X[:1], options={"zipmap": False})
+    graph = to_onnx(model, X[:1], options=None if problem.multilabel else {"zipmap": False})
     labels, probabilities = InferenceSession(graph.SerializeToString()).run(None, {"X": X})
-    assert_array_equal(labels, np.array(problem.labels)[expected["predict"]])
+    predicted = expected["predict"]
+    assert_array_equal(
+        labels, predicted if problem.multilabel else np.array(problem.labels)[predicted]
+    )
     assert_allclose(probabilities, expected["predict_proba"], atol=1e-4)

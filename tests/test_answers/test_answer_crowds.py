@@ -10,8 +10,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from mincq_multiclass import MinCqAnswerEnsemble
 
-pytestmark = pytest.mark.filterwarnings("ignore:The voters .* have no vote")
-
 
 def crowd(n_workers, n_rows, per_row=5):
     rng = np.random.default_rng(0)

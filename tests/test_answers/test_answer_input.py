@@ -126,8 +126,7 @@ def test_the_first_voter_of_fit_wins_a_tie():
 
 def test_a_voter_that_never_answers_changes_nothing_and_is_not_needed():
     X, y = questions(0, 100)
-    with pytest.warns(UserWarning, match=r"\['down'\] have no vote"):
-        vote = MinCqAnswerEnsemble().fit(X.assign(down=""), y)
+    vote = MinCqAnswerEnsemble().fit(X.assign(down=""), y)
     assert vote.named_weights_["down"] == 0
     expected = MinCqAnswerEnsemble().fit(X, y).predict_confidence(X)
     assert_allclose(vote.predict_confidence(X), expected, atol=1e-6)

@@ -127,7 +127,9 @@ def test_stored_predictions_of_ids_are_refused(calibration):
     ids = np.arange(20_000)
     with pytest.raises(ValueError, match="ID column"):
         Vote("precomputed", calibration=calibration).fit(np.c_[ids, ids], ids)
-    assert_allclose(Vote("precomputed").fit(np.c_[ids, ids], ids).weights_, [0.5, 0.5])
+    assert_allclose(
+        Vote("precomputed", calibration=None).fit(np.c_[ids, ids], ids).weights_, [0.5, 0.5]
+    )
 
 
 @pytest.mark.parametrize("multilabel", [False, True])

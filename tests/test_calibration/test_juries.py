@@ -1,7 +1,6 @@
 """Classwise calibration of hard votes and of gaps, and voters that are down or join late."""
 
 import pickle
-import warnings
 from functools import partial
 
 import matplotlib.pyplot as plt
@@ -58,7 +57,6 @@ def test_gaps_equal_cvxpy(kind, k, weights):
 
 
 def test_a_sparse_crowd_finds_its_rare_class():
-    warnings.filterwarnings("ignore", "The voters .* have no vote")
     scores = []
     for seed in range(8):
         X, y = judges(3150, 120, 0.85, 0.12, seed)
@@ -89,7 +87,6 @@ def crowd(n_workers, per_row, seed, n=1200):
 def test_workers_with_few_labelled_votes_keep_up_with_the_commonest_answer(
     n_workers, per_row, n_labels
 ):
-    warnings.filterwarnings("ignore", "The voters .* have no vote")
     gains = []
     overconfidence = []
     for seed in range(5):
@@ -106,7 +103,6 @@ def test_workers_with_few_labelled_votes_keep_up_with_the_commonest_answer(
 @pytest.mark.parametrize("estimator", [Vote, MinCqAnswerEnsemble])
 @pytest.mark.parametrize("n_labels", [50, 200])
 def test_a_few_busy_workers_win_no_trust_for_the_others(estimator, n_labels):
-    warnings.filterwarnings("ignore", "The voters .* have no vote")
     gains = []
     for seed in range(3):
         X, y = busy_crowd(600, seed)
@@ -118,18 +114,30 @@ def test_a_few_busy_workers_win_no_trust_for_the_others(estimator, n_labels):
 
 
 @pytest.mark.parametrize("estimator", [Vote, MinCqAnswerEnsemble])
-def test_workers_that_fit_never_saw_are_ignored(estimator):
+def test_a_column_that_fit_never_saw_never_votes(estimator):
     X, y = crowd(12, 3, seed=0, n=100)
     table = pd.DataFrame(X).add_prefix("worker ")
     rows = [row.dropna().to_dict() for _, row in table.iterrows()]
     vote = estimator().fit(rows, y)
-    expected = vote.predict(rows)
-    for later in table.assign(new=1), [row | {"new": 1} for row in rows]:
-        assert vote.predict(later).tolist() == expected.tolist()
-    assert vote.predict([{"new": 1}])[0] == vote.predict([rows[0], {}])[1]
+    with pytest.raises(ValueError, match=r"columns \['new'\].*pass a LongTable"):
+        vote.predict(table.assign(new=1))
     jury = table.fillna(0)
     vote = estimator().fit(jury, y)
     assert vote.predict(jury.assign(question="Why?")).tolist() == vote.predict(jury).tolist()
+
+
+def test_a_new_worker_in_a_crowd_s_row_dicts():
+    X, y = crowd(12, 3, seed=0, n=100)
+    table = pd.DataFrame(X).add_prefix("worker ")
+    rows = [row.dropna().to_dict() for _, row in table.iterrows()]
+    later = [row | {"new": 1} for row in rows]
+    vote = Vote().fit(rows, y)
+    assert (vote.predict_proba(later)[:, 1] > vote.predict_proba(rows)[:, 1]).all()
+    assert vote.predict([{"new": 1}, {"new": 2}]).tolist() == [1, 2]
+    # Free text has no consensus, and so no weight to give it.
+    panel = MinCqAnswerEnsemble().fit(rows, y)
+    assert panel.predict(later).tolist() == panel.predict(rows).tolist()
+    assert panel.predict([{"new": 1}])[0] == panel.predict([rows[0], {}])[1]
 
 
 def test_a_sparse_crowd_equals_cvxpy():
@@ -212,7 +220,6 @@ def test_the_decision_is_tuned_on_evidence_that_leaves_each_row_out(monkeypatch)
 
 @pytest.fixture
 def late():
-    warnings.filterwarnings("ignore", "The voters .* have no vote")
     codes, y = oracles.random_votes(0, 1300, 6, skill=[0.5] * 6)
     X = pd.DataFrame(with_gaps(codes, 0.3), columns=[f"worker{j}" for j in range(6)])
     X.loc[:299, ["worker0", "worker4"]] = np.nan
@@ -233,8 +240,8 @@ def test_a_voter_that_joins_late_counts_and_may_be_absent(late):
     assert (WeightsDisplay.from_estimator(vote, by_class=True).trust[0] > 0).all()
     plt.close("all")
     costs = dict.fromkeys(early, 1)
-    with pytest.warns(UserWarning, match="costs lacks the voters .*worker0"):
-        CascadeClassifier(vote, costs=costs, max_disagreement=0.05).fit(X[300:])
+    cascade = CascadeClassifier(vote, costs=costs | {"worker1": 3}, max_disagreement=0.05)
+    assert cascade.fit(X[300:]).costs_["worker0"] == 3
 
 
 @pytest.mark.parametrize("options", [{"weights": [0, 1, 1, 1, 0, 1]}, {"max_voters": 4}])
@@ -247,7 +254,6 @@ def test_a_late_voter_that_was_left_out_stays_out(late, options):
 @pytest.mark.parametrize("calibration", ["temperature", "classwise"])
 @pytest.mark.parametrize("kind", ["hard", "soft", "labels"])
 def test_the_graph_follows_gaps_outages_and_late_voters(kind, calibration):
-    warnings.filterwarnings("ignore", "The voters .* have no vote")
     if kind == "labels":
         X, y = oracles.random_label_votes(0, 300, 5, soft=True)
         vote = MinCqMultiLabelClassifier("precomputed", calibration=calibration)
@@ -287,8 +293,7 @@ def test_whole_weights_are_repeated_rows_in_an_outage_too(calibration):
 def test_an_item_that_no_rule_fires_on_can_be_served_alone():
     X, y = judges(300, 3, 0.8, 0.3)
     table = pd.DataFrame(with_gaps(X, 0.5), columns=["a", "b", "c"])
-    with pytest.warns(UserWarning, match="have no vote|count as abstentions"):
-        vote = Vote().fit(table.assign(blank=""), y)
+    vote = Vote().fit(table.assign(blank=""), y)
     assert_allclose(vote.predict_proba([{}]), vote.predict_proba([{}, {"a": 1}])[:1])
 
 
@@ -296,8 +301,7 @@ def test_an_item_that_no_rule_fires_on_can_be_served_alone():
 def test_the_rows_of_fit_are_known_after_a_late_voter_has_answered_them(place):
     codes, y = oracles.random_votes(0, 200, 13, q=6, skill=[0.3] * 13)
     before = np.where(np.arange(13) == place, np.nan, codes)
-    with pytest.warns(UserWarning, match="have no vote"):
-        vote = Vote(classes=range(6)).fit(before, y)
+    vote = Vote(classes=range(6)).fit(before, y)
     with pytest.raises(ValueError, match="fit has seen many"):
         vote.certify(codes[::-1], y[::-1])
     with pytest.raises(ValueError, match="they are the rows of fit"):

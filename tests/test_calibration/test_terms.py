@@ -19,6 +19,7 @@ from mincq_multiclass._calibration.terms import SharedTerm, Term
 from mincq_multiclass._table.labelled import LabelledTable
 from mincq_multiclass._table.problems import MULTICLASS
 from mincq_multiclass._table.table import HeldTable
+from mincq_multiclass._table.targets import Targets
 from mincq_multiclass._table.votes import ClassCodes
 
 
@@ -68,11 +69,11 @@ def test_a_new_term_joins_the_others(new_term):
 
 def test_with_no_labelled_row_the_coefficients_are_their_centres(new_term):
     codes, y = oracles.random_votes(0, 20, 4, 3)
-    block = ClassCodes(codes, 3)
-    source = LabelledTable(HeldTable(block, MULTICLASS), y, np.zeros(20))
+    table = HeldTable([ClassCodes(codes, 3)], MULTICLASS)
+    source = LabelledTable(table, Targets(y, None, np.zeros(20, bool)))
     weights = np.full(4, 0.25)
-    calibration = calibrate(Survey.of(source, weights, np.ones(4), True, 4, 0.0))
-    scores = calibration.scores(calibration.tally(HeldTable([block], MULTICLASS), weights))
+    calibration = calibrate(Survey(source, weights, True, 4, None))
+    scores = calibration.scores(calibration.tally(table, weights))
     # The weighted vote keeps a coefficient of 1e-4, which parts ties.
     assert_allclose(scores.T, 0.6 * log_counts(codes), atol=1.1e-4)
 

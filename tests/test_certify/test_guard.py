@@ -322,7 +322,6 @@ def test_a_small_sample_of_a_large_fit():
     assert vote.certify(X[:500], y[:500]).doubt is None
 
 
-@pytest.mark.filterwarnings("ignore:The voters .* have no vote")
 @pytest.mark.parametrize("n_labelled", [50, 300])
 @pytest.mark.parametrize("calibration", [None, "classwise"])
 def test_a_sparse_crowd_is_told_apart_by_all_its_votes(n_labelled, calibration):

@@ -94,19 +94,16 @@ def test_a_voter_of_only_zero_and_one_gives_labels_where_one_is_a_class():
 def test_a_voter_with_no_vote_gets_no_weight(calibration):
     X = pd.DataFrame(PETS[VOTES], columns=list("abc"))
     expected = stored(calibration=calibration).fit(X, TRUTH).predict_proba(X)
-    with pytest.warns(UserWarning, match=r"\['idle'\] have no vote"):
-        vote = stored(calibration=calibration).fit(X.assign(idle=None), TRUTH)
+    vote = stored(calibration=calibration).fit(X.assign(idle=None), TRUTH)
     assert vote.named_weights_.idle == vote.voter_results_["weight"][3] == 0
     assert_allclose(vote.predict_proba(X.assign(idle=None)), expected)
     counts_later = not np.allclose(vote.predict_proba(X.assign(idle="cat")), expected)
     assert counts_later == (calibration == "classwise")
-    with pytest.warns(UserWarning, match="have no vote"):
-        assert cross_val_score(vote, X.assign(rare=["cat"] + [None] * 199), TRUTH).min() > 0.6
+    assert cross_val_score(vote, X.assign(rare=["cat"] + [None] * 199), TRUTH).min() > 0.6
 
 
 @pytest.mark.parametrize("mark", [-1, -1.0, "ABSTAIN"])
 def test_a_rule_that_never_fires(mark):
     X = pd.DataFrame(PAIRS.argmax(axis=2), columns=list("abc"))
-    with pytest.warns(UserWarning, match=r"\['idle'\] have no vote"):
-        vote = stored().fit(X.assign(idle=mark), BITS)
+    vote = stored().fit(X.assign(idle=mark), BITS)
     assert_allclose(vote.weights_, [*stored().fit(X, BITS).weights_, 0])
