@@ -39,7 +39,7 @@ class Learned:
     kept: Array  # the indices of those that stay in the model
     program: LearnedWeights  # the weights of those, and the program that gave them
     rule: DecisionRule  # of the same voters
-    prior: Array  # of the same voters
+    prior: Array  # of the same voters in the whole pool, so that certificates pay for the choice
     prior_from_votes: bool = False  # whether a consensus of the rows of `fit` gave it
     # The indices, in the pool, of the voters whose labelled votes were read, and what they showed.
     summarised: Array = field(default_factory=lambda: np.arange(0))
@@ -123,11 +123,12 @@ class RuleLearner:
         prior_from_votes = consensus is not None and self._wants_prior_from(whole)
         if consensus is not None and prior_from_votes:
             learner = learner.with_prior(consensus.voter_weights)
-        kept = np.arange(len(learner.prior))
+        prior = learner.prior
+        kept = np.arange(len(prior))
         if len(whole.targets.counted_rows()) == 0:
             program = learner.keep_prior("no row has a label")
             rule = self._learn_rule(whole, learner, program, consensus)
-            return Learned(self.voter_indices, kept, program, rule, learner.prior, prior_from_votes)
+            return Learned(self.voter_indices, kept, program, rule, prior, prior_from_votes)
 
         # 2. Read the labelled votes, and choose the voters.
         solved = voters_to_solve_for(whole)
@@ -153,7 +154,7 @@ class RuleLearner:
 
         # 4. Learn the probabilities and the decisions.
         rule = self._learn_rule(whole, learner, program, consensus)
-        learned = Learned(self.voter_indices, kept, program, rule, learner.prior, prior_from_votes)
+        learned = Learned(self.voter_indices, kept, program, rule, prior[kept], prior_from_votes)
         return replace(learned, summarised=summarised, summary=summary)
 
     def _wants_prior_from(self, whole: LabelledTable) -> bool:
@@ -189,7 +190,7 @@ class RuleLearner:
         if reason:
             warn(f"{outcome}: {reason}.")
         rule = self._plain_rule(program.weights)
-        return Learned(self.voter_indices, kept, program, rule, learner.prior)
+        return Learned(self.voter_indices, kept, program, rule, self.weight_learner.prior[kept])
 
     def _class_weights(self, source: LabelledTable) -> Array | None:
         if not isinstance(self.settings.class_weights, str):

@@ -44,12 +44,12 @@ def read_labelled_answers(
     targets = _rows_of(y)
     rows = joined_rows(X, y, "y")
     is_labelled = np.array([not is_missing(target) for target in targets])
-    if not is_labelled.any():
-        raise ValueError(f"y has no right answer: every row is missing. {_NO_RIGHT_ANSWER}")
     wide = WideTable(X, as_written=True)
     if rows is None:
         wide.check_rows(wide.count_rows(), len(targets))
         rows = np.arange(len(targets))
+    if not is_labelled.any():
+        raise ValueError(f"y has no right answer: every row is missing. {_NO_RIGHT_ANSWER}")
     rows, targets = _one_truth_each(X, rows[is_labelled], targets[is_labelled])
     if wide.long is None:
         answers = _written_answers(wide, layout, names)

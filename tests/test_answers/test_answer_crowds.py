@@ -47,8 +47,7 @@ def test_the_confidences_are_those_of_the_slow_version():
 def test_a_worker_with_no_labelled_answer_counts_and_may_be_absent():
     X, y = crowd(300, 200)
     silent = X.columns[X[:50].isna().all()]
-    with pytest.warns(UserWarning, match=f"That is {len(silent)} of 300.*still count"):
-        vote = MinCqAnswerEnsemble().fit(X[:50], y[:50])
+    vote = MinCqAnswerEnsemble().fit(X[:50], y[:50])
     vote = pickle.loads(pickle.dumps(vote))
     assert vote.predict([{silent[0]: "Oslo", silent[1]: "Lima", silent[2]: "Lima"}]) == ["Lima"]
     blanked = X[50:].assign(**dict.fromkeys(silent))
@@ -64,7 +63,6 @@ def test_the_rows_of_fit_are_known_after_a_new_worker_has_answered_them():
 
 def test_a_budget_needs_only_the_workers_that_it_keeps():
     X, y = crowd(100, 100)
-    with pytest.warns(UserWarning, match="later answers are ignored"):
-        vote = MinCqAnswerEnsemble(max_voters=30).fit(X[:50].assign(late=None), y[:50])
+    vote = MinCqAnswerEnsemble(max_voters=30).fit(X[:50].assign(late=None), y[:50])
     assert len(vote.named_weights_) == 30
     assert_array_equal(vote.predict(X[list(vote.named_weights_)]), vote.predict(X))

@@ -167,7 +167,7 @@ GOOD = {"large": ["1", "2"], "small": ["1", "3"]}
         ({"omega": 0.5}, GOOD, [1, 2], "omega must be"),
         ({"max_voters": 0}, GOOD, [1, 2], "max_voters must be"),
         ({}, GOOD, [1, 2, 3], "inconsistent numbers of samples"),
-        ({}, GOOD, [1, None], "missing or blank on row 1"),
+        ({}, GOOD, [None, None], "every row is missing"),
         ({}, GOOD, [[" "], 2], "missing or blank on row 0"),
         ({}, GOOD, None, "requires y"),
         ({}, GOOD, "12", "for each row"),

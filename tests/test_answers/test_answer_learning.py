@@ -64,7 +64,7 @@ def test_max_voters_keeps_the_best_pair_and_needs_no_other():
     assert_allclose(vote.weights_, cvxpy_weights(z[:, best])[0], atol=1e-5)
     assert_array_equal(vote.predict(X.iloc[:, best]), vote.predict(X))
     results = pd.DataFrame(vote.voter_results_)
-    assert_allclose(results["risk"], X.ne(y, axis=0).mean())
+    assert_allclose(results["risk"], 1 - X.eq(y, axis=0).sum() / X.count())
     assert_allclose(results["coverage"], X.notna().mean())
 
 

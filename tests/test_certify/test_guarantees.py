@@ -52,7 +52,7 @@ def gaussian(shares, y, rho, prior, delta):
 def test_gaussian_equals_its_formula(soft):
     votes, y = oracles.random_votes(0, 500, 26, soft=soft, skill=np.linspace(0, 0.6, 26))
     prior = np.arange(26) / 325
-    vote = Vote("precomputed", weights=prior, alpha=0).fit(votes, y)
+    vote = Vote("precomputed", weights=prior, alpha=0, calibration=None).fit(votes, y)
     assert (vote.weights_[1:] == 0).any()
     certificate = vote.certify(votes, y, method="gaussian", delta=0.1)
     expected = gaussian(oracles.as_shares(votes, 3)[:, 1:], y, vote.weights_[1:], prior[1:], 0.1)
@@ -74,7 +74,7 @@ def test_gaussian_pays_for_weights_that_overfit(broken, monkeypatch):
     rng, failures, trials = np.random.default_rng(0), 0, 20
     for _ in range(trials):
         rows = rng.integers(4000, size=120)
-        vote = Vote("precomputed", alpha=0).fit(votes[rows], y[rows])
+        vote = Vote("precomputed", alpha=0, calibration=None).fit(votes[rows], y[rows])
         certificate = vote.certify(votes[rows], y[rows], method="gaussian", delta=DELTA)
         failures += certificate.risk_bound < 1 - vote.score(votes, y)
     assert (failures > DELTA * trials) == broken
@@ -83,7 +83,7 @@ def test_gaussian_pays_for_weights_that_overfit(broken, monkeypatch):
 def test_gaussian_holds_where_it_is_far_below_one():
     votes, y = oracles.random_votes(0, 5000, 30, skill=np.linspace(0.1, 0.4, 30))
     for rows in np.random.default_rng(0).integers(5000, size=(20, 1000)):
-        vote = Vote("precomputed").fit(votes[rows], y[rows])
+        vote = Vote("precomputed", calibration=None).fit(votes[rows], y[rows])
         certificate = vote.certify(votes[rows], y[rows], method="gaussian", delta=DELTA)
         assert 1 - vote.score(votes, y) < certificate.risk_bound < 0.4
 

@@ -215,11 +215,21 @@ def test_no_alarm_from_leaves_that_any_sample_fills():
 @pytest.mark.parametrize("k", [2, 6, 30])
 def test_stored_hard_votes(k):
     votes, y = oracles.random_votes(0, 4000, k, 4)
-    vote = Vote("precomputed").fit(votes[:2000], y[:2000])
+    vote = Vote("precomputed", calibration=None).fit(votes[:2000], y[:2000])
     assert vote.certify(votes[2000:], y[2000:]).doubt is None
     assert vote.certify(votes[:2000], y[:2000], method="cover").doubt is None
     assert_alarm(vote, votes[:2000], y[:2000])
     if k > 2:  # two voters have so few patterns that a copy looks like any other sample
+        assert_alarm(vote, votes[1999::-1], y[1999::-1])
+
+
+@pytest.mark.parametrize("k", [2, 6, 30])
+def test_stored_hard_votes_under_default_settings(k):
+    votes, y = oracles.random_votes(0, 4000, k, 4)
+    vote = Vote("precomputed").fit(votes[:2000], y[:2000])
+    assert vote.certify(votes[2000:], y[2000:]).doubt is None
+    assert_alarm(vote, votes[:2000], y[:2000])
+    if k > 2:
         assert_alarm(vote, votes[1999::-1], y[1999::-1])
 
 

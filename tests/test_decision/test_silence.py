@@ -8,7 +8,9 @@ import pytest
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
 
 
-@pytest.mark.parametrize("options", [{}, {"calibration": "temperature"}, {"alpha": np.inf}])
+@pytest.mark.parametrize(
+    "options", [{"calibration": None}, {"calibration": "temperature"}, {"alpha": np.inf}]
+)
 @pytest.mark.parametrize(("rare", "given"), [("fraud", "fraud"), ("scam", "ok")])
 def test_rows_without_a_vote_are_pointed_out(rare, given, options):
     rng = np.random.default_rng(0)

@@ -114,7 +114,9 @@ def test_no_method_fails_more_often_than_delta(frequencies, declared):
     failures = dict.fromkeys(METHODS, 0)
     for seed in range(1, 11):
         X, y = jury(100, frequencies, seed, skill=(0.98, 0.9, 0.9))
-        vote = Vote(classes=range(len(frequencies)) if declared else None).fit(X, y)
+        vote = Vote(classes=range(len(frequencies)) if declared else None, calibration=None).fit(
+            X, y
+        )
         known_votes = np.where(np.isin(votes, vote.classes_), votes, np.nan)
         risk = np.mean(vote.predict(known_votes) != truth)
         for method in METHODS:
@@ -128,18 +130,18 @@ def test_no_method_fails_more_often_than_delta(frequencies, declared):
 def test_the_allowance_equals_its_formula(method):
     X, y = oracles.random_votes(0, 600, 3, skill=[0.95] * 3)
     y[:2] = 3, 4
-    declared = Vote(classes=range(5)).fit(X, y)
+    declared = Vote(classes=range(5), calibration=None).fit(X, y)
     first, second = np.split(np.random.default_rng(0).permutation(y), 2)
     n_unseen = sum(label not in first for label in second)
     expected = declared.certify(X, y, method=method, delta=0.025).risk_bound
     expected += beta.ppf(0.975, n_unseen + 1, 300 - n_unseen)
     with pytest.warns(UserWarning, match="list every label in classes, or use method='holdout'"):
-        certificate = Vote().fit(X, y).certify(X, y, method=method)
+        certificate = Vote(calibration=None).fit(X, y).certify(X, y, method=method)
     assert (certificate.risk_bound, certificate.delta) == (pytest.approx(expected), 0.05)
     y[:6] = 3, 3, 3, 4, 4, 4
-    assert Vote().fit(X, y).certify(X, y, method=method) == declared.fit(X, y).certify(
-        X, y, method=method
-    )
+    assert Vote(calibration=None).fit(X, y).certify(X, y, method=method) == declared.fit(
+        X, y
+    ).certify(X, y, method=method)
 
 
 def test_probabilities_fix_the_classes_themselves():
@@ -152,11 +154,11 @@ def test_probabilities_fix_the_classes_themselves():
 def test_a_saved_model_of_stored_labels_has_its_classes_from_y():
     X, y = jury(100, EVEN, 0)
     warnings.simplefilter("ignore", UserWarning)
-    vote = Vote().fit(X, y)
+    vote = Vote(calibration=None).fit(X, y)
     state = vote.__getstate__() | {"_format": 3, "_label_names": None}
     for added in "classes", "_coding", "_classes_from_y":
         del state[added]
-    old = Vote()
+    old = Vote(calibration=None)
     old.__setstate__(state)
     expected = vote.certify(X, y, method="cover").risk_bound
     assert old.certify(X, y, method="cover").risk_bound == expected > 0.5

@@ -44,7 +44,7 @@ def checked_pool():
         Vote(checked_pool(), voting="soft", calibration="temperature", max_voters=1),
         Vote(checked_pool(), cv=2, voting="soft", calibration="classwise"),
     ],
-    expected_failed_checks=lambda vote: {} if vote.calibration else UNCALIBRATED,
+    expected_failed_checks=lambda vote: UNCALIBRATED if vote.calibration == "auto" else {},
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -56,7 +56,7 @@ UNANIMOUS = {
 
 
 def excuses(vote):
-    return EXCUSED | (UNANIMOUS if vote.voting == "hard" and not vote.calibration else {})
+    return EXCUSED | (UNANIMOUS if vote.voting == "hard" and vote.calibration == "auto" else {})
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -102,7 +102,7 @@ def test_labels_in_any_container(form, missing, labels):
         gaps = np.random.default_rng(1).random(codes.shape) < 0.15
         answers, shares[gaps] = np.where(gaps, None, answers.astype(object)), 1 / 3
     X = HARD[form](answers)
-    vote, expected = stored().fit(X, labels[y]), learn_weights(shares, y).weights
+    vote, expected = stored(calibration=None).fit(X, labels[y]), learn_weights(shares, y).weights
     assert_allclose(vote.weights_, expected, atol=1e-10)
     assert_allclose(vote.predict_proba(X), expected @ shares, atol=1e-10)
     assert_array_equal(vote.predict(X), labels[vote.predict_proba(X).argmax(axis=1)])
@@ -135,7 +135,7 @@ def test_multilabel(form, soft):
     given[:9, 2, 1] = np.nan
     votes = np.nan_to_num(given, nan=0.5)
     make = SOFT.get(form, lambda p: by_name(p, lambda v: list(np.dstack([1 - v.T, v.T]))))
-    vote = tagger()
+    vote = tagger(calibration=None)
     vote.fit(make(given), pd.DataFrame(Y, columns=PETS))
     assert_allclose(vote.weights_, learn_weights(votes, Y).weights)
     assert_array_equal(vote.predict(make(given)), vote.weights_ @ votes > 0.5 + 1e-12)
@@ -161,9 +161,10 @@ def test_nulls_of_arrow_dictionaries_and_numpy_strings_are_missing():
     if hasattr(np.dtypes, "StringDType"):
         targets.append(answers[:, 0].astype(np.dtypes.StringDType(na_object=None)))
     warnings.filterwarnings("ignore", "A column-vector y")
+    expected = stored().fit(answers[:, 1:], answers[:, 0]).predict_proba(answers[:, 1:])
     for y in targets:
-        with pytest.raises(ValueError, match="missing value"):
-            stored().fit(answers, y)
+        found = stored().fit(answers[:, 1:], y).predict_proba(answers[:, 1:])
+        assert_array_equal(found, expected)
 
 
 def test_views_of_text_and_wide_integers_are_ordinary_types():
@@ -303,9 +304,9 @@ def test_nested_dicts_are_told_how_to_convert():
 @pytest.mark.parametrize(("table", "y"), [(ANSWERS, TRUTH), (pd.DataFrame(VOTES), CODES)])
 def test_a_long_table_is_told_how_to_convert(table, y):
     long = table.reset_index(names="q").melt("q", var_name="who", value_name="said")
-    with pytest.raises(ValueError, match=r"long table.*X.pivot\("):
+    with pytest.raises(ValueError, match=r"long table.*LongTable\(X"):
         stored().fit(long, np.tile(y, 3))
-    with pytest.raises(ValueError, match=r"long table.*X.pivot\("):
+    with pytest.raises(ValueError, match=r"long table.*LongTable\(X"):
         stored().fit(long, y)
     wide = long.pivot(index="q", columns="who", values="said")
     vote = stored().fit(wide, y)
@@ -356,7 +357,7 @@ def test_a_float_array_is_not_copied():
 @pytest.mark.parametrize(
     "options",
     [
-        {"margin": "strength"},
+        {"calibration": None, "margin": "strength"},
         {"calibration": "classwise", "class_weight": "balanced"},
         {"calibration": "temperature", "max_voters": 2},
     ],
@@ -379,9 +380,10 @@ def test_searches_certificates_and_displays():
     search = GridSearchCV(stored(), {"omega": [2, 9]}, scoring=cbound_scorer, error_score="raise")
     vote = search.fit(X, y).best_estimator_
     assert len(set(search.cv_results_["mean_test_score"])) == 2
-    certificate = vote.certify(X, y, method="cover")
+    plain = clone(vote).set_params(calibration=None).fit(X, y)
+    certificate = plain.certify(X, y, method="cover")
     assert (certificate.method, certificate.doubt) == ("cover", None)
-    assert 1 - vote.score(X, y) < certificate.risk_bound < 0.3
+    assert 1 - plain.score(X, y) < certificate.risk_bound < 0.3
     assert WeightsDisplay.from_estimator(search).names == NAMES
     assert MarginDisplay.from_estimator(vote, X, y).bounds == vote.cbound_score(X, y)
     assert clone(vote).estimators == "precomputed"

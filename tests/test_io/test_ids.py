@@ -62,7 +62,7 @@ def test_live_voters_go_by_position():
 
 
 def test_what_ask_returns_is_reindexed():
-    vote = stored().fit(ANSWERS[:100], TRUTH[:100])
+    vote = stored(calibration=None).fit(ANSWERS[:100], TRUTH[:100])
     cascade = CascadeClassifier(vote, costs=[1, 2, 3], max_disagreement=0).fit(ANSWERS[100:])
     rows = pd.DataFrame({"text": "?"}, index=SHUFFLED)
     found = cascade.predict(rows, ask=lambda name, asked: ANSWERS[name][asked.index[::-1]])

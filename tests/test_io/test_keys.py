@@ -186,7 +186,7 @@ def test_floats_that_may_have_been_rounded_are_refused(model):
 def test_normalize_gets_whole_floats_as_integers():
     X = pd.DataFrame({"a": [12, None, 14, 15] * 5, "b": [12, 13, 14, 16] * 5})
     vote = MinCqAnswerEnsemble(normalize=str).fit(X, [12, 13, 14, 15] * 5)
-    assert_allclose(vote.voter_results_["risk"], [0.25, 0.25])
+    assert_allclose(vote.voter_results_["risk"], [0, 0.25])
 
 
 def test_what_normalize_empties_is_no_vote_but_is_refused_as_a_truth():

@@ -35,7 +35,7 @@ def test_lists_of_tags_are_read_and_a_missing_cell_is_no_vote(container):
 @pytest.mark.parametrize("make", [set, tuple, np.array, lambda tags: [t.upper() for t in tags]])
 def test_tags_in_any_collection_and_any_batch(make):
     X = pd.DataFrame(tag_lists(make))
-    vote = tagger().fit(X, NAMED)
+    vote = tagger(calibration=None).fit(X, NAMED)
     expected = learn_weights(TAGS, Y).weights @ TAGS
     assert_allclose(vote.predict_proba(X), expected)
     assert_allclose([vote.predict_proba(X[i : i + 1])[0] for i in range(30)], expected[:30])

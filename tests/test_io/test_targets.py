@@ -60,11 +60,12 @@ def test_unfitted_voters_get_y_as_it_is(data):
 
 
 @pytest.mark.parametrize("gap", [None, np.nan, pd.NA, "", " "], ids=repr)
-def test_a_missing_label_is_refused(gap):
+def test_a_missing_label_is_none_for_stored_votes_and_refused_for_live_voters(gap):
     y = [gap, *TRUTH[1:].tolist()]
-    for call in stored().fit, stored().fit(ANSWERS, TRUTH).score:
-        with pytest.raises(ValueError, match="missing value"):
-            call(ANSWERS, y)
+    vote = stored().fit(ANSWERS, y)
+    assert vote.classes_.tolist() == PETS.tolist()
+    assert vote.voter_results_["n_labelled"].tolist() == [199] * 3
+    assert vote.score(ANSWERS, y) == np.mean(vote.predict(ANSWERS)[1:] == TRUTH[1:])
     with pytest.raises(ValueError, match="missing value"):
         MinCqMulticlassClassifier([("nb", GaussianNB())]).fit(VOTES, y)
 
@@ -116,8 +117,9 @@ def test_minus_one_beside_one_other_label_is_a_class():
 
 
 def test_minus_one_that_classes_lacks_is_no_label():
-    with pytest.raises(ValueError, match="every row needs a label"):
-        stored(classes=[0, 1]).fit(WITH_MINUS_ONE[VOTES], WITH_MINUS_ONE[CODES])
+    X, y = WITH_MINUS_ONE[VOTES], WITH_MINUS_ONE[CODES]
+    expected = stored(classes=[0, 1]).fit(X, np.where(y == -1, np.nan, y)).predict_proba(X)
+    assert_array_equal(stored(classes=[0, 1]).fit(X, y).predict_proba(X), expected)
 
 
 @pytest.mark.parametrize("classes", [None, [0, 1, 2]])

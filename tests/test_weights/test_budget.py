@@ -115,7 +115,8 @@ def test_voter_results(multilabel, soft):
     kind = MinCqMultiLabelClassifier if multilabel else Vote
     vote = kind("precomputed", weights=[1, 1, 1, 1, 1, 0], max_voters=3).fit(votes, y)
     table, votes = pd.DataFrame(vote.voter_results_), votes[:, :5]
-    columns = ["name", "weight", "risk", "closest", "correlation", "coverage", "n_folds"]
+    columns = ["name", "weight", "risk", "risk_low", "risk_high", "estimated_risk", "n_votes"]
+    columns += ["n_labelled", "closest", "correlation", "coverage", "n_folds"]
     assert list(table) == columns
     assert list(table["weight"]) == [vote.named_weights_.get(name, 0) for name in table["name"]]
     if multilabel:
