@@ -39,7 +39,7 @@ class Learned:
     kept: Array  # the indices of those that stay in the model
     program: LearnedWeights  # the weights of those, and the program that gave them
     rule: DecisionRule  # of the same voters
-    prior: Array  # of the same voters in the whole pool, so that certificates pay for the choice
+    prior: Array  # of the same voters, before any were dropped
     prior_from_votes: bool = False  # whether a consensus of the rows of `fit` gave it
     # The indices, in the pool, of the voters whose labelled votes were read, and what they showed.
     summarised: Array = field(default_factory=lambda: np.arange(0))

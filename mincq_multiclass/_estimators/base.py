@@ -138,6 +138,10 @@ class BaseMinCq(FittedVote):
         n_voted = held_out.n_distinct_rows if isinstance(held_out, HeldOut) else len(pool.y)
         history = _history(pool, learned, len(listed), learner.max_voters, n_voted, feature_names)
         prior = learned.prior
+        if (
+            not learned.prior_from_votes
+        ):  # a certificate also pays for the voters that were left out
+            prior = weight_learner.prior[learned.kept] * learned.is_entrant
         state["_record"] = _fit_record(pool, voters, learned, learner.settings, prior, history)
         for stale in "n_features_in_", "feature_names_in_", "label_names_in_":
             self.__dict__.pop(stale, None)

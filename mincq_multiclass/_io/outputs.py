@@ -105,8 +105,7 @@ class WideTable:
             with blame(self.names[j]):
                 outputs[j] = self._checked(self._raw(j), next(iter(outputs.items()), None))
         n_rows = len(next(iter(outputs.values())).cells) if outputs else self.count_rows()
-        if n_rows == 0:
-            raise ValueError("X has 0 samples; at least one is required.")
+        _refuse_no_rows(n_rows)
         no_vote = Output(np.full(n_rows, np.nan)) if ABSENT in positions else None
         return [outputs.get(j) or no_vote for j in positions]  # type: ignore[misc]
 
@@ -114,6 +113,7 @@ class WideTable:
         return len(self.records or self.long or self._convert(self._raw(0)).cells)
 
     def check_rows(self, n_rows: int, n_labels: int) -> None:
+        _refuse_no_rows(n_rows)
         if n_rows != n_labels:
             hint = LONG_TABLE_HINT if n_rows > n_labels else ""
             if len(self.names) == n_labels:
@@ -275,3 +275,8 @@ def _second_column(table: Any) -> Array:
     if table.shape[1] != 2:
         raise ValueError("Each label's table must have two columns.")
     return read_cells(in_label_order(table, [0, 1], "a label's table of absent and present"))[:, 1]
+
+
+def _refuse_no_rows(n_rows: int) -> None:
+    if n_rows == 0:
+        raise ValueError("X has 0 samples; at least one is required.")

@@ -136,6 +136,16 @@ def test_certificates_pay_for_the_choice_of_voters():
     assert vote.certify(X, y, method="tandem").risk_bound == pytest.approx(tandem)
 
 
+def test_certificates_pay_for_a_voter_that_gave_no_vote():
+    votes, y = oracles.random_votes(0, 1000, 3, skill=[0.9, 0.8, 0.7])
+    X = np.c_[votes, np.full(1000, np.nan)]
+    vote = Vote("precomputed", calibration=None).fit(X, y)
+    t = np.mean((1 - oracles.own_share(vote.predict_proba(X), y)) ** 2)
+    K = vote.weights_[:3] @ np.log(4 * vote.weights_[:3])
+    tandem = 4 * kl_limit(t, (2 * K + np.log(2 * 1000**0.5 / 0.05)) / 1000, 1)
+    assert vote.certify(X, y, method="tandem").risk_bound == pytest.approx(tandem)
+
+
 @pytest.mark.parametrize("soft", [False, True])
 @pytest.mark.parametrize("skill", [[0.9, 0.8, 0.7], [0.7] * 12, [0.99], [0.3, 0.3]])
 def test_pac_bayes_bounds_equal_their_formulas(soft, skill):
