@@ -126,18 +126,16 @@ def test_a_column_that_fit_never_saw_never_votes(estimator):
     assert vote.predict(jury.assign(question="Why?")).tolist() == vote.predict(jury).tolist()
 
 
-def test_a_new_worker_in_a_crowd_s_row_dicts():
+@pytest.mark.parametrize("estimator", [Vote, MinCqAnswerEnsemble])
+def test_a_new_worker_in_row_dicts_counts_as_one_with_an_empty_column(estimator):
     X, y = crowd(12, 3, seed=0, n=100)
     table = pd.DataFrame(X).add_prefix("worker ")
     rows = [row.dropna().to_dict() for _, row in table.iterrows()]
     later = [row | {"new": 1} for row in rows]
-    vote = Vote().fit(rows, y)
-    assert (vote.predict_proba(later)[:, 1] > vote.predict_proba(rows)[:, 1]).all()
+    vote = estimator().fit(rows, y)
+    expected = estimator().fit(table.assign(new=None), y).predict(table.assign(new=1))
+    assert vote.predict(later).tolist() == expected.tolist() != vote.predict(rows).tolist()
     assert vote.predict([{"new": 1}, {"new": 2}]).tolist() == [1, 2]
-    # Free text has no consensus, and so no weight to give it.
-    panel = MinCqAnswerEnsemble().fit(rows, y)
-    assert panel.predict(later).tolist() == panel.predict(rows).tolist()
-    assert panel.predict([{"new": 1}])[0] == panel.predict([rows[0], {}])[1]
 
 
 def test_a_sparse_crowd_equals_cvxpy():

@@ -311,7 +311,7 @@ def test_a_long_table_is_told_how_to_convert(table, y):
     wide = long.pivot(index="q", columns="who", values="said")
     vote = stored().fit(wide, y)
     assert_array_equal(vote.transform(wide), VOTES)
-    with pytest.raises(ValueError, match=r"long table.*X.pivot\("):
+    with pytest.raises(ValueError, match=r"long table.*LongTable\(X"):
         vote.predict(long)
 
 
@@ -385,7 +385,9 @@ def test_searches_certificates_and_displays():
     assert (certificate.method, certificate.doubt) == ("cover", None)
     assert 1 - plain.score(X, y) < certificate.risk_bound < 0.3
     assert WeightsDisplay.from_estimator(search).names == NAMES
-    assert MarginDisplay.from_estimator(vote, X, y).bounds == vote.cbound_score(X, y)
+    assert MarginDisplay.from_estimator(plain, X, y).bounds == plain.cbound_score(X, y)
+    shown = MarginDisplay.from_estimator(vote, X, y).bounds.as_dict()
+    assert shown == pytest.approx(vote.cbound_score(X, y).as_dict(), rel=1e-12)
     assert clone(vote).estimators == "precomputed"
     plt.close("all")
 
