@@ -146,7 +146,9 @@ def holds_tags(cells: Array, n_labels: int) -> bool:
     """Tell lists of tags from a number for each label."""
     if cells.ndim == 1 or cells.dtype.kind not in "OU":
         return holds_collections(cells) or cells.shape[1:] == (0,)
-    return cells.shape[1] != n_labels or bool(np.isnan(read_numbers(cells)).all() & cells.any())
+    if cells.shape[1] != n_labels:
+        return True
+    return bool(np.isnan(read_numbers(cells)).all()) and not missing_cells(cells).all()
 
 
 def labels_of_outputs(outputs: list[Output]) -> LabelCoding:
