@@ -1,4 +1,4 @@
-"""The true share of each class, from a model's probabilities on all rows and labels on a few.
+"""True share of each class, from a model's probabilities on all rows and labels on a few.
 
 This is prediction-powered inference with cross-fitting (Angelopoulos et al. 2023; Zrnic and
 Candès 2024). docs/theory.md has the formulas.
@@ -37,7 +37,7 @@ _LEAST_LABELS = 20
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prevalence:
-    """The estimated share of each class or label, with its confidence interval.
+    """Estimated share of each class or label, with its confidence interval.
 
     Attributes
     ----------
@@ -45,8 +45,10 @@ class Prevalence:
         The classes. Multi-label: the names of the labels, or else their numbers.
     estimate : ndarray of shape (n_classes,)
         The share of the rows that truly have each.
-    low, high : ndarray of shape (n_classes,)
-        The ends of each interval. Each holds for its own class, and not for all at once.
+    low : ndarray of shape (n_classes,)
+        The lower end of each interval. Each holds for its own class, and not for all at once.
+    high : ndarray of shape (n_classes,)
+        The upper end of each interval.
     delta : float
         About how often an interval misses the true share.
     n_labelled : int

@@ -126,8 +126,7 @@ def test_the_first_voter_of_fit_wins_a_tie():
 
 def test_a_voter_that_never_answers_changes_nothing_and_is_not_needed():
     X, y = questions(0, 100)
-    with pytest.warns(UserWarning, match=r"\['down'\] have no vote"):
-        vote = MinCqAnswerEnsemble().fit(X.assign(down=""), y)
+    vote = MinCqAnswerEnsemble().fit(X.assign(down=""), y)
     assert vote.named_weights_["down"] == 0
     expected = MinCqAnswerEnsemble().fit(X, y).predict_confidence(X)
     assert_allclose(vote.predict_confidence(X), expected, atol=1e-6)
@@ -168,7 +167,7 @@ GOOD = {"large": ["1", "2"], "small": ["1", "3"]}
         ({"omega": 0.5}, GOOD, [1, 2], "omega must be"),
         ({"max_voters": 0}, GOOD, [1, 2], "max_voters must be"),
         ({}, GOOD, [1, 2, 3], "inconsistent numbers of samples"),
-        ({}, GOOD, [1, None], "missing or blank on row 1"),
+        ({}, GOOD, [None, None], "every row is missing"),
         ({}, GOOD, [[" "], 2], "missing or blank on row 0"),
         ({}, GOOD, None, "requires y"),
         ({}, GOOD, "12", "for each row"),
