@@ -11,8 +11,6 @@ from .._typing import Array
 from .._validation import are_counts, is_number
 from .frames import to_array
 
-_MAX_MEAN_WEIGHT = 4
-
 
 def check_unmasked(values: object, name: str) -> None:
     """Refuse masked values, since NumPy's conversions forget that they are missing."""
@@ -58,8 +56,8 @@ def check_weights(values: ArrayLike, size: int, name: str, unit: str) -> Array:
 def check_sample_weight(values: ArrayLike | None, n_rows: int) -> Array | None:
     """Check sample weights, and scale them so that they can be read as numbers of rows.
 
-    Only calibration, which has a penalty, feels their scale. Whole numbers that include a 1 are
-    counts already. Other weights get a mean from 1 to 4, so no sum overflows either.
+    Whole numbers that include a 1 are counts already. Other weights get a mean of 1, so that their
+    units do not matter, though the calibration and the consensus weigh the rows against a prior.
     """
     if values is None:
         return None
@@ -68,10 +66,8 @@ def check_sample_weight(values: ArrayLike | None, n_rows: int) -> Array | None:
     weights = check_weights(values, n_rows, "sample_weight", "row")
     if are_counts(weights):
         return weights
-    largest = weights.max()
-    weights /= largest
-    mean = weights[weights > 0].mean()
-    return weights * (np.clip(mean * largest, 1, _MAX_MEAN_WEIGHT) / mean)
+    weights /= weights.max()  # so that no sum overflows
+    return weights / weights[weights > 0].mean()
 
 
 def check_distribution(values: ArrayLike | None, n_voters: int, name: str) -> Array:

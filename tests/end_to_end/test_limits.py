@@ -65,7 +65,7 @@ def test_an_id_column_as_y(tmp_path):
         ({"calibration": "temperature"}, True, 20, 16 * 20),
         ({"calibration": "temperature"}, False, 20, 24 * 6),
         ({"calibration": "classwise"}, True, 20, 8 * 5 * 20 + 24 * 20),
-        ({"calibration": "classwise"}, False, 20, 12 * 5 + 24 * 20),
+        ({"calibration": "classwise"}, False, 20, 12 * 5 + 32 * 20),
         ({"calibration": "classwise"}, False, 300, 200 * 5),
         ({"calibration": "temperature", "decision": "f1_macro"}, True, 20, 50 * 20),
     ],

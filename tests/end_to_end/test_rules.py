@@ -68,11 +68,6 @@ def is_calibrated(case):
     return calibration_of(case.inner or case) is not None
 
 
-def counts_rows(case):
-    """Tell whether a calibration or a consensus weighs the number of rows against a prior."""
-    return is_calibrated(case) or (case.kind == "labels" and "few_labels" in case.presentation)
-
-
 def calibration_of(case):
     default = "classwise" if case.kind in ("labels", "tags") else None
     return case.settings.get("calibration", default)
@@ -264,21 +259,12 @@ def test_6_the_scale_of_a_score(offset, scale, target):
     assert_array_equal(found, expected)
 
 
-@each(lambda case: is_stored(case) and case.takes_sample_weight and not counts_rows(case))
+@each(lambda case: is_stored(case) and case.takes_sample_weight)
 def test_6_the_scale_of_the_sample_weights(case):
     weight = np.random.default_rng(0).uniform(0.1, 1, len(FIT))
     expected = outcome(case, case.problem(sample_weight=weight))
-    for scale in 1e-200, 1e200:
+    for scale in 1e-200, 5, 1e200:
         assert_same(outcome(case, case.problem(sample_weight=scale * weight)), expected)
-
-
-@each(lambda case: is_stored(case) and case.takes_sample_weight and counts_rows(case))
-def test_6_the_scale_of_the_sample_weights_where_rows_are_counted(case):
-    """A mean weight counts as one to four rows, so the scale matters only between those."""
-    weight = np.random.default_rng(0).uniform(0.1, 1, len(FIT))
-    for usual, extreme in (1, 1e-200), (100, 1e200):
-        expected = outcome(case, case.problem(sample_weight=usual * weight))
-        assert_same(outcome(case, case.problem(sample_weight=extreme * weight)), expected)
 
 
 @each()
