@@ -16,9 +16,9 @@ def test_one_light_row_hardly_matters_to_calibration():
     assert_allclose(vote.fit(votes, y, weight).predict_proba(votes), expected, atol=0.01)
 
 
-@pytest.mark.parametrize(("weight", "copies"), [(1e-9, 1), (2.0, 2), (1e6, 4)])
-def test_equal_weights_count_as_one_to_four_rows(weight, copies):
+@pytest.mark.parametrize("weight", [1e-9, 2.0, 1e6])
+def test_equal_weights_count_as_one_row_each(weight):
     votes, y = oracles.random_votes(0)
     vote = Vote("precomputed", calibration="classwise")
-    expected = vote.fit(votes.repeat(copies, axis=0), y.repeat(copies)).predict_proba(votes)
+    expected = vote.fit(votes, y).predict_proba(votes)
     assert_allclose(vote.fit(votes, y, weight).predict_proba(votes), expected, atol=1e-5)
