@@ -261,8 +261,9 @@ def _label_cells(y: Any) -> Array:
     cells = target_cells(y)
     if cells.shape[1:] not in {(), (1,)}:
         raise ValueError(
-            f"y must have one class per row; got shape {cells.shape}. For an indicator"
-            " matrix, use MinCqMultiLabelClassifier." + TAGS_HINT + ANSWERS_HINT
+            f"y must have one class per row; got shape {cells.shape}. If one column holds the"
+            " items' ids, pass dict(zip(y['id'], y['label'])). For an indicator matrix, use"
+            " MinCqMultiLabelClassifier." + TAGS_HINT + ANSWERS_HINT
         )
     if cells.ndim == 2:
         column_or_1d(np.empty((1, 1)), warn=True)  # scikit-learn's own warning for a column

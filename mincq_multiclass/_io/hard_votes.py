@@ -23,6 +23,8 @@ from .vocabulary import MISSING, Vocabulary
 # More distinct answers than this, and than half of the rows, look like free text.
 _MOST_CLASSES = 20
 _MANY_SPELLINGS = 5
+# Voters can agree on a wrong class on a labelled row or two, but seldom on this many.
+_TELLING_WINS = 3
 
 
 @dataclass(frozen=True)
@@ -81,36 +83,27 @@ class Answers:
         return self.votes.recoded(np.where(codes < self.n_classes, codes, MISSING), self.n_classes)
 
     def row_winners(self, rows: Array) -> list[Hashable]:
-        """List the unknown answers that most voters of one of the rows give, and at least two."""
-        if self.are_all_classes or len(rows) == 0:
+        """List the unknown answers that win one of the rows."""
+        if self.are_all_classes:
             return []
-        row, _, code, share = self.votes.take(rows).entries
-        is_unknown = code >= self.n_classes
-        cells = row[is_unknown].astype(np.int64) * len(self.labels) + code[is_unknown]
-        cells, places = np.unique(cells, return_inverse=True)
-        counts = np.bincount(places, share[is_unknown]).round(9)
-        own_row, own_code = np.divmod(cells, len(self.labels))
-        wins = (counts >= 2) & (2 * counts > np.bincount(row, share)[own_row].round(9))
-        return [self.labels[winner] for winner in np.unique(own_code[wins])]
+        return self._unknown_labels(self._count_wins(rows) > 0)
 
     def further_classes(self, targets: Targets) -> list[Hashable]:
-        """List the answers that win a row with no label, and none with one; with no label, all."""
-        is_counted = targets.row_weights() > 0
-        is_labelled = targets.has_label()
-        if self.n_classes:
-            non_classes = set(self.row_winners(np.flatnonzero(is_counted & is_labelled)))
-            winners = self.row_winners(np.flatnonzero(is_counted & ~is_labelled))
-            return [answer for answer in winners if answer not in non_classes]
+        """List the classes that y lacks: the answers that win a row with no label.
 
-        codes = np.unique(self.votes.take(np.flatnonzero(is_counted)).entries.classes)
-        answers = [self.labels[code] for code in codes]
-        if len(answers) < 2 or len(answers) > max(_MOST_CLASSES, is_counted.sum() / 2):
-            raise ValueError(
-                f"With no label, the classes are the distinct answers, and X has {len(answers):,}"
-                f" on its {is_counted.sum():,} rows: {listed(answers[:5])}. List the classes in"
-                " classes." + (LONG_TABLE_HINT + ANSWERS_HINT if answers[1:] else "")
-            )
-        return answers
+        One that wins a labelled row is wrong there, and so is taken for a mark such as "unsure".
+        But a few labels can miss a class that is as common as the others, or the only other one.
+        """
+        is_counted = targets.row_weights() > 0
+        if self.n_classes == 0:
+            return self._all_answers(np.flatnonzero(is_counted))
+        if self.are_all_classes:
+            return []
+        wins = self._count_wins(np.flatnonzero(is_counted & ~targets.has_label()))
+        wrong_wins = self._count_wins(targets.counted_rows())
+        is_needed = (2 * wins >= wins[: self.n_classes].min()) | (self.n_classes == 1)
+        may_be_class = (wrong_wins == 0) | (is_needed & (wrong_wins < _TELLING_WINS))
+        return self._unknown_labels((wins > 0) & may_be_class)
 
     def check_spelling(self, in_fit: bool) -> None:
         """Refuse a voter whose answers are mostly unknown."""
@@ -151,6 +144,41 @@ class Answers:
             recoded = [self.voters[j] for j in np.flatnonzero(in_group)]
             return replace(layout, recoded=recoded, own_labels=labels)
         return layout
+
+    def _count_wins(self, rows: Array) -> Array:
+        """Count, for each answer, the rows on which most voters give it, and at least two."""
+        row, _, code, share = self.votes.take(rows).entries
+        n_answers = len(self.labels)
+        cells, places = np.unique(row.astype(np.int64) * n_answers + code, return_inverse=True)
+        counts = np.bincount(places, share).round(9)
+        own_row, own_code = np.divmod(cells, n_answers)
+        is_win = (counts >= 2) & (2 * counts > np.bincount(row, share)[own_row].round(9))
+        return np.bincount(own_code[is_win], minlength=n_answers)
+
+    def _unknown_labels(self, is_meant: Array) -> list[Hashable]:
+        return [self.labels[code] for code in np.flatnonzero(is_meant) if code >= self.n_classes]
+
+    def _all_answers(self, rows: Array) -> list[Hashable]:
+        """List the distinct answers, and refuse too few, or what looks like free text or ids."""
+        _, voter, code, _ = self.votes.take(rows).entries
+        answers = [self.labels[c] for c in np.unique(code)]
+        are_many = len(answers) > _MOST_CLASSES
+        is_text = are_many and 2 * len(answers) > len(rows)
+        are_ids = are_many and 2 * self._most_answers_of_one_alone(voter, code) > len(answers)
+        if len(answers) < 2 or is_text or are_ids:
+            raise ValueError(
+                f"With no label, the classes are the distinct answers, and X has {len(answers):,}"
+                f" on its {len(rows):,} rows: {listed(answers[:5])}. List the classes in"
+                " classes." + (LONG_TABLE_HINT + ANSWERS_HINT if answers[1:] else "")
+            )
+        return answers
+
+    def _most_answers_of_one_alone(self, voter: Array, code: Array) -> int:
+        """Find the most answers that one voter gives, and no other does."""
+        pairs = np.unique(code.astype(np.int64) * len(self.voters) + voter)
+        codes, voters = np.divmod(pairs, len(self.voters))
+        is_alone = np.bincount(codes)[codes] == 1
+        return int(np.bincount(voters[is_alone]).max(initial=0))
 
     def _may_have_own_coding(self, y_has_codes: bool) -> Array:
         """Mark all voters if some class has no vote, and else those that keep to another coding."""

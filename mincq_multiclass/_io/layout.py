@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._messages import listed
+from .keys import label_key
 from .long import LongTable
 from .names import voter_key
 from .outputs import ABSENT, LONG_TABLE_HINT, WideTable
@@ -66,7 +67,10 @@ class Layout:
         if not (isinstance(X, LongTable) or self.sparse):
             return []
         wide = WideTable(X, as_written=True) if isinstance(X, LongTable | list | tuple) else None
-        return self._unknown(wide) if wide and (wide.long or wide.records) else []
+        if wide is None or not (wide.long or wide.records):
+            return []
+        self._check_spelling(self.names_in(wide))
+        return self._unknown(wide)
 
     def with_newcomers(self, names: list[str]) -> "Layout":
         """Add voters, which are read as all the others are, if those are read alike."""
@@ -106,6 +110,17 @@ class Layout:
     def _unknown(self, X: WideTable) -> list[str]:
         known = set(self.names)
         return [name for name in self.names_in(X) if name not in known]
+
+    def _check_spelling(self, names: list[str]) -> None:
+        """Refuse voters that are mostly those of `fit` in another spelling, as 7 is for "007"."""
+        unknown = set(names).difference(self.names)
+        absent = {label_key(name) for name in set(self.names).difference(names)} if unknown else ()
+        respelt = sorted(name for name in unknown if label_key(name) in absent)
+        if 2 * len(respelt) > len(names):
+            raise ValueError(
+                f"X has the voters {listed(respelt)}, whose ids fit saw in another spelling, such"
+                f" as {self.names[:3]}. Ids must match exactly, so read them as text."
+            )
 
     def _check_keys(self, records: Iterable[Iterable[Hashable]], wanted: list[str]) -> None:
         """Refuse a row in which a voter that never abstained may stand under another name."""

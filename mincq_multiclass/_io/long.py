@@ -1,5 +1,6 @@
 """Votes with a row for each, as crowd platforms and evaluation tools export them."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from copy import copy
@@ -181,7 +182,18 @@ def _numbered(column: Any, name: Hashable) -> tuple[Array, Array]:
         return ids, positions.astype(np.int32)
 
     distinct, positions = factorize(cells)
+    if len(set(map(type, distinct))) > 1:
+        _refuse_ids_of_two_types(distinct, name)
     order = np.arange(len(distinct))
     with suppress(TypeError):  # ids of several types keep the order in which they appear
         order = np.argsort(as_cells(distinct))
     return as_cells(distinct)[order], np.argsort(order).astype(np.int32)[positions]
+
+
+def _refuse_ids_of_two_types(ids: list[Hashable], name: Hashable) -> None:
+    counts = Counter(map(str, exact_ids(ids)))
+    if twice := [text for text, count in counts.items() if count > 1]:
+        raise ValueError(
+            f"The column {name!r} has the ids {listed(twice)} both as text and as numbers, which"
+            " may be the same ids or others. Give the column one type."
+        )

@@ -21,6 +21,10 @@ _SUM_SLACK = 0.05
 # Some libraries write probabilities a little above 1, and float32 can round one below 0.
 LEAST_PROBABILITY = -1e-6
 MOST_PROBABILITY = 1.01
+_TAG_HINT = (
+    " Text that holds several tags must be split first. If a long table has a row for each tag,"
+    " gather them with groupby([item, voter])[tag].agg(list)."
+)
 
 
 class Scores(NamedTuple):
@@ -157,15 +161,31 @@ def labels_of_outputs(outputs: list[Output]) -> LabelCoding:
     if widths := [cells.shape[1] for cells in tables if not holds_tags(cells, cells.shape[1])]:
         return LabelCoding(np.arange(widths[0]))
     vocabulary = Vocabulary([])
-    for output in outputs:
-        rows = [row for row in output.cells if isinstance(row, COLLECTIONS)]
-        vocabulary.encode([tag for row in rows for tag in row])
+    _encode_tags(outputs, vocabulary)
     tags = sorted(vocabulary.usual_spellings(), key=lambda tag: (isinstance(tag, str), tag))
     if not tags:
         raise ValueError(
-            "With no y, each voter must give a column for each label, or lists of tags."
+            "With no y, each voter must give a column for each label, or lists of tags." + _TAG_HINT
         )
     return LabelCoding(np.arange(len(tags)), tags)
+
+
+def check_tag_names(outputs: list[Output], coding: LabelCoding) -> None:
+    """Refuse a label that no list holds, beside a common tag that is no label."""
+    vocabulary = Vocabulary(coding.labels)
+    codes = _encode_tags(outputs, vocabulary)
+    counts = np.bincount(codes[codes >= 0], minlength=vocabulary.n_classes)
+    of_labels = counts[: vocabulary.n_classes]
+    if of_labels.all() or not of_labels.any():
+        return
+    common = np.flatnonzero(2 * counts >= of_labels[of_labels > 0].min())
+    if unknown := vocabulary.unknown(common):
+        unused = [coding.labels[code] for code in np.flatnonzero(of_labels == 0)]
+        raise ValueError(
+            f"No voter gives the labels {listed(unused)} of y, and y lacks their tags"
+            f" {listed(unknown)}. Rename y's columns as the tags; or, if these are other labels,"
+            " take the tags out of the lists."
+        )
 
 
 def tag_scores(cells: Array, coding: LabelCoding, in_fit: bool) -> Scores:
@@ -197,7 +217,7 @@ def label_scores(
     if cells.shape[1] != n_labels:
         raise ValueError(
             f"It has {cells.shape[1]} columns, but y has {n_labels} labels. Give each row a number"
-            " for each label, or a list of its tags."
+            " for each label, or a list of its tags." + _TAG_HINT
         )
     numbers = _checked_numbers(cells, in_fit)[0]
     names = [str(column) for column in output.columns or []]
@@ -236,6 +256,11 @@ def _checked_numbers(cells: Array, in_fit: bool) -> tuple[Array, Array]:
     if is_mostly_unknown(n_unread, is_given.any(axis=1).sum(), len(cells), in_fit):
         refuse_spellings(factorize(cells[is_unread])[0], "probabilities must be numbers.")
     return numbers, np.asarray(is_unread.any(axis=1))
+
+
+def _encode_tags(outputs: list[Output], vocabulary: Vocabulary) -> Array:
+    rows = (row for output in outputs for row in output.cells if isinstance(row, COLLECTIONS))
+    return vocabulary.encode([tag for row in rows for tag in row])
 
 
 def _is_gap(row: object) -> bool:

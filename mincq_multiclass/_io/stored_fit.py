@@ -21,6 +21,7 @@ from .names import Pairing, mentions
 from .outputs import Output, WideTable
 from .pairing_check import check_pairing, fits_best, rows_to_check
 from .soft_votes import (
+    check_tag_names,
     further_classes,
     holds_probabilities,
     holds_tags,
@@ -153,6 +154,7 @@ class _LabelReading(_Reading):
             self.coding = replace(coding, names=next(words, None))
 
         tagged = [name for name, output in outputs.items() if holds_tags(output.cells, n_labels)]
+        check_tag_names([outputs[name] for name in tagged], self.coding)
         self.layout = replace(layout, tagged=tagged)
         self.inexact = set(outputs).difference(named, tagged)
         for name, columns in named.items():
@@ -181,6 +183,8 @@ class _ClassReading(_Reading):
         _check_axes(list(tables.values()))
         for name, table in tables.items():
             coding = coding.with_classes(further_classes(table, coding), f"Voter {name!r}")
+        if len(coding.classes) < 2 and not tables:
+            coding = _with_classes_of_probabilities(coding, list(outputs.values()))
         self.coding = coding
         self.layout = layout
         self.targets = read_targets(coding)
@@ -209,8 +213,8 @@ class _ClassReading(_Reading):
                 f"The voters {listed(self.unproven)} do not name the classes"
                 f" {listed(self.coding.labels)}, and the labelled rows do not bear out reading"
                 " them in that order. A single probability is that of the second class; if it"
-                " is that of the first, pass 1 - X. Or give each voter a column for each"
-                " class, named by its label."
+                " is that of the first, pass 1 - X. With too few labels to tell, give each voter a"
+                " column for each class, named by its label."
             )
         super().check(table, rows)
         if len(rows) and (self.layout.recoded or self.coding.y_in_codes):
@@ -298,6 +302,15 @@ class _ClassReading(_Reading):
         if is_open:
             winners = self.answers.row_winners(self.targets.counted_rows())
             self.layout = replace(self.layout, non_classes=winners)
+
+
+def _with_classes_of_probabilities(coding: ClassCoding, outputs: list[Output]) -> ClassCoding:
+    """Add the classes 0 and 1, if y lacks them and voters give one probability a row."""
+    if not any(holds_probabilities(output.cells, coding) for output in outputs):
+        return coding
+    if not set(coding.labels) <= {0, 1}:
+        coding.check_two_classes()
+    return coding.with_classes([code for code in (0, 1) if code not in coding.labels], "X")
 
 
 def _fits_both(cells: Array, coding: ClassCoding) -> bool:

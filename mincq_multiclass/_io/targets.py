@@ -89,7 +89,8 @@ def joined_rows(X: Any, values: Any, name: str) -> Array | None:
     if unknown := [id_ for id_ in own if id_ not in rows]:
         raise ValueError(
             f"{name} has the ids {listed(unknown)}, which X lacks. Its ids are such as"
-            f" {ids[:3]}, and must match exactly."
+            f" {ids[:3]}, and must match exactly. A search splits {name} by position, so give"
+            f" it {name}.reindex(all the ids of X)."
         )
     return np.array([rows[id_] for id_ in own])
 

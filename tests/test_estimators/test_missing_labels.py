@@ -83,6 +83,31 @@ def test_an_answer_that_wins_only_unlabelled_rows_is_a_class():
     assert Vote("precomputed").fit(votes, gold).classes_.tolist() == PETS.tolist()
 
 
+@pytest.mark.parametrize("in_gold", [["cat", "dog"], ["cat"]])
+def test_one_mistake_on_a_labelled_row_does_not_delete_a_common_class(in_gold):
+    gold = GOLD[GOLD.isin(in_gold)][:6]
+    votes = X.copy()
+    votes.loc[gold.index[0]] = "eel"
+    vote = Vote("precomputed").fit(votes, gold)
+    declared = Vote("precomputed", classes=PETS).fit(votes, gold)
+    assert_allclose(vote.predict_proba(votes), declared.predict_proba(votes))
+
+
+def test_a_common_answer_that_is_wrong_on_several_labelled_rows_is_no_class():
+    votes = X.copy()
+    votes[::4] = "unsure"
+    assert Vote("precomputed").fit(votes, PARTIAL).classes_.tolist() == PETS.tolist()
+
+
+@pytest.mark.parametrize("y", [None, [1, 1, *[None] * 298]])
+def test_single_probabilities_have_the_classes_0_and_1(y):
+    chances = np.c_[SHARES[:, 0, 0], SHARES[:, 0, 0]]
+    vote = Vote("precomputed", alpha=np.inf).fit(chances, y)
+    assert_array_equal(vote.predict(chances), chances[:, 0] > 0.5)
+    with pytest.raises(ValueError, match=r"only one class, \['pass'\]"):
+        vote.fit(chances, ["pass", *[None] * 299])
+
+
 @pytest.mark.parametrize("y", [None, [None] * 300, GOLD[:0]], ids=["none", "missing", "empty"])
 def test_with_no_label_the_classes_are_the_answers_as_most_often_spelt(y):
     typed = X.copy()
@@ -102,6 +127,7 @@ def test_whole_numbers_with_gaps_give_integer_classes():
         (CODES - 1, "-1 may be a class"),
         (np.ones((30, 3)), "X has 1 on its 30 rows"),
         (np.arange(300).reshape(100, 3), "MinCqAnswerEnsemble"),
+        (X.stack().reset_index(), "LongTable"),
     ],
 )
 def test_answers_that_give_no_clear_classes_are_refused(votes, message):

@@ -117,6 +117,13 @@ def test_a_voter_that_fit_never_saw_counts_as_one_with_an_empty_column():
         vote.predict(pivot(FRAME).assign(truth=GOLD))
 
 
+def test_workers_whose_ids_lost_their_zeros_are_not_taken_for_new_ones():
+    padded = FRAME.assign(worker=FRAME["worker"].str[1:])
+    vote = Vote("precomputed").fit(long_table(padded), GOLD)
+    with pytest.raises(ValueError, match="another spelling"):
+        vote.predict(long_table(padded.astype({"worker": int})))
+
+
 def test_an_extra_column_never_votes():
     wide = pivot(long_frame(crowd(0, 400, 4, 4)[0]))
     vote = Vote("precomputed").fit(wide, GOLD)
@@ -161,6 +168,7 @@ def test_the_recipe_for_a_search_with_few_labels():
             FRAME.assign(worker=FRAME["worker"].mask(FRAME.index < 2, "")),
             "'worker' is missing on 2",
         ),
+        (FRAME.assign(task=np.resize(np.array([7, "7"], object), 1200)), r"\['7'\] both as text"),
         (FRAME[:0], "no rows"),
         (pl.from_pandas(FRAME).lazy(), "collect"),
     ],

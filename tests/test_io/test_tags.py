@@ -41,6 +41,14 @@ def test_tags_in_any_collection_and_any_batch(make):
     assert_allclose([vote.predict_proba(X[i : i + 1])[0] for i in range(30)], expected[:30])
 
 
+def test_a_label_that_the_voters_spell_otherwise_is_refused_and_a_further_tag_is_not():
+    X = pd.DataFrame(tag_lists())
+    with pytest.raises(ValueError, match=r"No voter gives the labels \['cats'\].*\['cat'\]"):
+        tagger().fit(X, NAMED.rename(columns={"cat": "cats"}))
+    fewer = tagger().fit(X, NAMED.drop(columns="cat"))
+    assert_allclose(fewer.weights_, learn_weights(TAGS[..., 1:], Y[:, 1:]).weights)
+
+
 def test_tags_that_are_mostly_unknown_are_refused():
     with pytest.raises(ValueError, match=r"cannot be read.*columns of y name"):
         tagger().fit(tag_lists(), Y)
