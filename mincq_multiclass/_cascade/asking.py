@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from .._chunks import row_chunks
-from .._io.asked import in_row_order
+from .._io.asked import NewAnswers, in_row_order
 from .._io.layout import Layout
 from .._io.rows import as_rows, count_rows, in_fit_order, sliceable, take
 from .._io.stored import read_stored
@@ -106,6 +106,7 @@ class _FunctionAsker(_RowsOfX):
         self.vote = vote
         self.layout = layout
         self.ask = ask
+        self.new_answers = NewAnswers(vote.adapter.coding, layout, len(vote.voters))
 
     def __call__(self, voter_index: int, rows: Array) -> Votes:
         name = self.vote.voters[voter_index].name
@@ -122,4 +123,5 @@ class _FunctionAsker(_RowsOfX):
         with blame(name):
             output = in_row_order(raw, inputs, rows)
         table = read_stored({name: output}, self.vote.adapter.coding, self.layout, [name])
+        self.new_answers.add(name, output, rows)
         return table.votes()

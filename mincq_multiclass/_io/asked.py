@@ -1,5 +1,6 @@
 """Reading what the user's function gave, when a cascade asked it for one voter's votes."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from typing import Any
 
@@ -7,8 +8,12 @@ import numpy as np
 
 from .._typing import Array
 from .frames import all_column_names, column_at, is_default, is_dict, row_ids, to_array
+from .labels import Coding
+from .layout import Layout
 from .outputs import read_output
 from .rows import take
+from .stored import new_winners_error
+from .vocabulary import Vocabulary
 
 
 def in_row_order(output: Any, inputs: Any, rows: Array) -> Any:
@@ -46,6 +51,32 @@ def in_row_order(output: Any, inputs: Any, rows: Array) -> Any:
             places = {id_: place for place, id_ in enumerate(given)}
             return take(output, np.array([places[id_] for id_ in matching[0]]))
     return output
+
+
+class NewAnswers:
+    """A count of the answers that may be new classes, as one voter after another is asked."""
+
+    def __init__(self, coding: Coding, layout: Layout, n_voters: int) -> None:
+        self._coding = coding
+        self._layout = layout
+        self._majority = max(2, n_voters // 2 + 1)
+        known = [*coding.labels, *layout.own_labels, *(layout.non_classes or [])]
+        self._vocabulary = Vocabulary(list(dict.fromkeys(known)), minus_one_is_missing=True)
+        self._counts: Counter[tuple[int, int]] = Counter()  # by row and answer
+
+    def add(self, name: str, output: Any, rows: Array) -> None:
+        """Count one voter's answers, and refuse one that most voters have given on a row."""
+        if self._layout.non_classes is None or name in self._layout.probabilities:
+            return
+        answers = read_output(output)
+        if answers.is_table:
+            return
+        codes = self._vocabulary.encode(answers.cells.reshape(-1))
+        is_new = codes >= self._vocabulary.n_classes
+        for row, code in zip(rows[is_new].tolist(), codes[is_new].tolist(), strict=True):
+            self._counts[row, code] += 1
+            if self._counts[row, code] == self._majority:
+                raise new_winners_error([self._vocabulary.labels[code]], self._coding)
 
 
 def _possible_ids(inputs: Any) -> Iterator[list[Any]]:

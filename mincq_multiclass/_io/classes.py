@@ -192,7 +192,8 @@ def typed_labels(labels: Array, owner: str, keep_objects: bool) -> Array:
     if labels.dtype == object and all(isinstance(item, str) for item in items):
         return labels if keep_objects else labels.astype(str)
     if labels.dtype == object and all(isinstance(item, datetime.date) for item in items):
-        return np.array(items, "datetime64")
+        has_zone = any(getattr(item, "tzinfo", None) for item in items)  # NumPy cannot hold one
+        return labels if has_zone else np.array(items, "datetime64")
     if labels.dtype == object:
         if not all(isinstance(item, int | float | np.number | np.bool_) for item in items):
             kinds = sorted({type(item).__name__ for item in items})

@@ -13,6 +13,7 @@ import numpy as np
 _NUMBER = re.compile(
     r"([+\-−]?)(?=\.?\d)([1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.(\d*))?(?:e([+-]?\d{1,18}))?", re.ASCII
 )
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[t ](\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(z|[+-]\d\d:\d\d)?")
 _NUMBER_STARTS = frozenset("+-−.0123456789")
 # Integers up to this length are their own keys, which is quick. Others have an exponent.
 _PLAIN_DIGITS = 30
@@ -47,7 +48,7 @@ def label_key(label: Any) -> Hashable:
         check_exact(label)
         return _text_key(str(label))  # a float's shortest text, in its own precision
     if isinstance(label, datetime.date):
-        return label.isoformat().removesuffix("T00:00:00").casefold()
+        return _text_key(label.isoformat())
     if isinstance(label, tuple):
         return tuple(map(label_key, label))
     check_hashable(label, "a label or an answer must be hashable")
@@ -91,7 +92,18 @@ def _text_key(text: str) -> str | None:
         text = text.lower()
     else:
         text = _normalised("NFC", _normalised("NFD", text).casefold())
-    return _number_key(text) if text[0] in _NUMBER_STARTS else text
+    if text[0] not in _NUMBER_STARTS:
+        return text
+    found = _TIME.fullmatch(text)
+    return _number_key(text) if found is None else _time_key(*found.groups(""))
+
+
+def _time_key(day: str, time: str, decimals: str, zone: str) -> str:
+    """Give one spelling to the ISO forms of a time, in which midnight is its date."""
+    decimals = decimals.rstrip("0")
+    if time == "00:00:00" and not (decimals or zone):
+        return day
+    return f"{day}t{time}.{decimals}{zone.replace('z', '+00:00')}"
 
 
 def _normalised(form: Literal["NFC", "NFD"], text: str) -> str:

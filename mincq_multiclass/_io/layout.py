@@ -24,6 +24,7 @@ class Layout:
 
     # The voters that give one number a row: the probability of the second of two classes.
     probabilities: list[str] = field(default_factory=list)
+    tables: list[str] = field(default_factory=list)  # those that give one for each class
     # For each voter with named columns, the label that each stands for.
     columns: dict[str, dict[str, Hashable]] = field(default_factory=dict)
     # The voters that have other labels than y, and what they answer for each class.
@@ -32,6 +33,7 @@ class Layout:
     # The answers known to be no class; None if no further class can occur.
     non_classes: list[Hashable] | None = None
     tagged: list[str] = field(default_factory=list)  # the voters that give lists of tags
+    other_tags: list[Hashable] | None = None  # their tags in `fit` that are no label
     tuple_answers: bool = False  # whether a tuple is one free-text answer
 
     def find_voters(self, X: WideTable, wanted: list[str]) -> list[int]:

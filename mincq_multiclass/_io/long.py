@@ -10,12 +10,22 @@ import numpy as np
 
 from .._messages import listed
 from .._typing import Array
-from .frames import all_column_names, as_cells, collected, column_at, read_cells, side_by_side
-from .keys import check_exact
+from .frames import (
+    all_column_names,
+    as_cells,
+    collected,
+    column_at,
+    read_cells,
+    side_by_side,
+    to_objects,
+)
+from .keys import check_exact, is_missing, label_key
+from .pairing_check import is_clear_gain
 from .vocabulary import factorize, missing_cells
 
 # A fit takes about 120 bytes for each. For several labels, each label of a vote counts.
 MAX_VOTES = 20_000_000
+_ITEMS_TO_CHECK = 1000
 
 
 class ListedVotes(NamedTuple):
@@ -91,6 +101,8 @@ class LongTable:
         columns = [read_cells(column_at(frame, place)) for place in vote_places]
         cells = columns[0] if vote_columns is None else side_by_side(columns)
         order = np.argsort(items, kind="stable")
+        first_rows = order[np.searchsorted(items[order], np.arange(len(self.item_ids)))]
+        self._places_in_frame: Array | None = np.argsort(np.argsort(first_rows))
         self._votes = ListedVotes(
             items[order], voters[order], cells[order], vote_columns, str(vote)
         )
@@ -114,6 +126,7 @@ class LongTable:
 
         long_table = copy(self)
         long_table.item_ids = self.item_ids[taken]
+        long_table._places_in_frame = None
         long_table._votes = votes._replace(
             items=items, voters=votes.voters[places], cells=votes.cells[places]
         )
@@ -134,6 +147,30 @@ class LongTable:
 
 def listed_votes(long_table: LongTable) -> ListedVotes:
     return long_table._votes
+
+
+def check_item_order(long_table: LongTable, y: Any) -> None:
+    """Refuse a y with no ids that fits the votes far better in the frame's own order of items."""
+    places = long_table._places_in_frame
+    votes = long_table._votes
+    truths = as_cells(y) if isinstance(y, list | tuple) else to_objects(read_cells(y))
+    if places is None or truths.shape != places.shape or votes.cells.ndim != 1:
+        return
+    # One vote on each of some items, so that the comparisons are independent.
+    items = np.arange(0, len(places), 1 + len(places) // _ITEMS_TO_CHECK)
+    answers = to_objects(votes.cells[np.searchsorted(votes.items, items)])
+
+    def matches(truths: Array) -> Array:
+        pairs = zip(answers, truths, strict=True)
+        return np.array(
+            [not is_missing(a) and label_key(str(a)) == label_key(str(b)) for a, b in pairs], int
+        )
+
+    if is_clear_gain(matches(truths[places[items]]) - matches(truths[items])):
+        raise ValueError(
+            "y has no ids, and so goes by the sorted item_ids, but it fits the votes far better in"
+            " the order in which the frame lists the items. Give y the items' ids as its index."
+        )
 
 
 def check_size(n_votes: int) -> None:

@@ -53,13 +53,18 @@ def check_pairing(shares: Array, y: Array, labels: Sequence[Hashable], remedy: s
         gains.append((_contrasts(truth[testing][:, moved]) * changes).sum(axis=1))
         if not _exceeds(gains[-1], _EVIDENCE / 2):
             return
-    if _exceeds(np.concatenate(gains), _EVIDENCE):
+    if is_clear_gain(np.concatenate(gains)):
         labels = labels if len(labels) > 1 else [f"not {labels[0]}", labels[0]]
         label = moved[truth[:, moved].any(axis=0).argmax()]
         raise ValueError(
             f"What was read as its vote for {labels[order[label]]!r} fits the rows of"
             f" {labels[label]!r} far better, so its outputs seem to be in another order. {remedy}"
         )
+
+
+def is_clear_gain(gains: Array) -> bool:
+    """Tell whether the rows' gains from another reading add up to more than chance would give."""
+    return _exceeds(gains, _EVIDENCE)
 
 
 def fits_best(shares: Array, y: Array) -> bool:

@@ -52,7 +52,8 @@ def in_label_order_by_index(values: Any, coding: LabelCoding, owner: str) -> Any
 
 def read_costs(matrix: Any, coding: ClassCoding) -> Array:
     """Read the cost of each outcome, (Q, Q), with both axes in the order of the classes."""
-    costs = as_numbers(matrix, "decision").astype(np.float64)
+    hint = " Put the true classes in the index of a frame."
+    costs = as_numbers(matrix, "decision", hint).astype(np.float64)
     labels = coding.labels
     if costs.shape != (len(labels), len(labels)):
         raise ValueError(

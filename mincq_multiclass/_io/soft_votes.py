@@ -13,7 +13,7 @@ from .keys import as_number, is_missing
 from .labels import LabelCoding
 from .names import Pairing, pair_alike, pair_columns, unmatched_names
 from .outputs import COLLECTIONS, Output, holds_collections
-from .spelling import is_mostly_unknown, refuse_spellings
+from .spelling import TELLING_ROWS, is_mostly_unknown, refuse_spellings
 from .vocabulary import Vocabulary, factorize, missing_cells
 
 # Rows whose sum is further than this from 1 are no probabilities of the classes.
@@ -170,21 +170,30 @@ def labels_of_outputs(outputs: list[Output]) -> LabelCoding:
     return LabelCoding(np.arange(len(tags)), tags)
 
 
-def check_tag_names(outputs: list[Output], coding: LabelCoding) -> None:
-    """Refuse a label that no list holds, beside a common tag that is no label."""
+def other_tags(outputs: list[Output], coding: LabelCoding) -> list[Hashable]:
+    """List the tags that are no label."""
     vocabulary = Vocabulary(coding.labels)
+    return vocabulary.unknown(_encode_tags(outputs, vocabulary))
+
+
+def check_tag_names(
+    outputs: list[Output], coding: LabelCoding, ignored: list[Hashable], in_fit: bool
+) -> None:
+    """Refuse a label that no list holds, beside a common tag that is neither label nor ignored."""
+    vocabulary = Vocabulary([*coding.labels, *ignored])
     codes = _encode_tags(outputs, vocabulary)
     counts = np.bincount(codes[codes >= 0], minlength=vocabulary.n_classes)
-    of_labels = counts[: vocabulary.n_classes]
+    of_labels = counts[: len(coding.labels)]
     if of_labels.all() or not of_labels.any():
         return
-    common = np.flatnonzero(2 * counts >= of_labels[of_labels > 0].min())
-    if unknown := vocabulary.unknown(common):
+    is_common = 2 * counts >= of_labels[of_labels > 0].min()
+    is_telling = in_fit | (counts >= TELLING_ROWS)
+    if unknown := vocabulary.unknown(np.flatnonzero(is_common & is_telling)):
         unused = [coding.labels[code] for code in np.flatnonzero(of_labels == 0)]
         raise ValueError(
             f"No voter gives the labels {listed(unused)} of y, and y lacks their tags"
-            f" {listed(unknown)}. Rename y's columns as the tags; or, if these are other labels,"
-            " take the tags out of the lists."
+            f" {listed(unknown)}. Spell both alike; or, if these are other labels, take the tags"
+            " out of the lists."
         )
 
 

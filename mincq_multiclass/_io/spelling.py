@@ -7,13 +7,13 @@ from .._messages import listed
 from .._typing import Array
 
 # Fewer rows than this say too little about a voter's spelling, unless they are those of `fit`.
-_TELLING_ROWS = 20
+TELLING_ROWS = 20
 
 
 def is_mostly_unknown(n_unknown: Any, n_given: Any, n_rows: int, in_fit: bool) -> Array:
     """Mark the voters that have enough answers to tell that most cannot be read."""
-    has_enough = 2 * n_given >= min(n_rows, _TELLING_ROWS)
-    return (2 * n_unknown > n_given) & has_enough & (in_fit or n_rows >= _TELLING_ROWS)
+    has_enough = 2 * n_given >= min(n_rows, TELLING_ROWS)
+    return (2 * n_unknown > n_given) & has_enough & (in_fit or n_rows >= TELLING_ROWS)
 
 
 def refuse_spellings(unknown: Sequence[Hashable], expected: str) -> None:

@@ -23,7 +23,9 @@ from .long_votes import joint_output, scattered_scores
 from .outputs import Output, WideTable
 from .soft_votes import (
     Scores,
+    check_tag_names,
     class_scores,
+    holds_probabilities,
     holds_tags,
     label_scores,
     one_probability,
@@ -244,11 +246,18 @@ def read_scores(
             elif isinstance(coding, ClassCoding) and name in layout.probabilities:
                 scores[name] = one_probability(output, coding, in_fit)
             elif isinstance(coding, ClassCoding):
-                continue
+                if name in layout.tables and holds_probabilities(output.cells, coding):
+                    raise ValueError(
+                        "It has one probability a row, and in fit it had one for each class. Give"
+                        " even a single row as a table, such as frame.iloc[[row]]."
+                    )
             elif name in tagged or holds_tags(output.cells, len(coding.classes)):
                 scores[name] = tag_scores(output.cells, coding, in_fit)
             else:
                 scores[name] = label_scores(output, coding, columns, in_fit)
+    if isinstance(coding, LabelCoding) and layout.other_tags is not None:
+        lists = [output for name, output in outputs.items() if name in tagged]
+        check_tag_names(lists, coding, [] if in_fit else layout.other_tags, in_fit)
     return scores
 
 
@@ -278,8 +287,12 @@ def _all_answers(wide: WideTable, coding: ClassCoding, layout: Layout) -> Answer
 
 def _refuse_new_winners(answers: Answers, coding: ClassCoding, layout: Layout) -> None:
     if winners := _new_answers(answers.row_winners(np.arange(answers.votes.n_rows)), layout):
-        raise ValueError(
-            f"Most voters of some row answer {listed(winners)}, which fit saw neither as a class"
-            f" nor as a mark for no vote. The classes are {listed(coding.labels)}. Fit again with"
-            " every class listed in classes; any other answer then counts as no vote."
-        )
+        raise new_winners_error(winners, coding)
+
+
+def new_winners_error(winners: list[Hashable], coding: Coding) -> ValueError:
+    return ValueError(
+        f"Most voters of some row answer {listed(winners)}, which fit saw neither as a class"
+        f" nor as a mark for no vote. The classes are {listed(coding.labels)}. Fit again with"
+        " every class listed in classes; any other answer then counts as no vote."
+    )

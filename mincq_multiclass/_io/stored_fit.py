@@ -21,11 +21,11 @@ from .names import Pairing, mentions
 from .outputs import Output, WideTable
 from .pairing_check import check_pairing, fits_best, rows_to_check
 from .soft_votes import (
-    check_tag_names,
     further_classes,
     holds_probabilities,
     holds_tags,
     labels_of_outputs,
+    other_tags,
     pair_in_fit,
     read_numbers,
     sums_to_one,
@@ -144,6 +144,11 @@ class _LabelReading(_Reading):
         super().__init__(wide, outputs)
         if len(coding.classes) == 0:
             coding = labels_of_outputs(list(outputs.values()))
+        if wide.has_two_levels and set(wide.names) == set(map(str, coding.names or [])):
+            raise ValueError(
+                "X's columns must be (voter, label), and its first level names the labels. Pass"
+                " X.swaplevel(axis=1)."
+            )
         self.coding = coding
         self.targets = read_targets(coding)
         n_labels = len(coding.classes)
@@ -154,8 +159,8 @@ class _LabelReading(_Reading):
             self.coding = replace(coding, names=next(words, None))
 
         tagged = [name for name, output in outputs.items() if holds_tags(output.cells, n_labels)]
-        check_tag_names([outputs[name] for name in tagged], self.coding)
-        self.layout = replace(layout, tagged=tagged)
+        others = other_tags([outputs[name] for name in tagged], self.coding)
+        self.layout = replace(layout, tagged=tagged, other_tags=others)
         self.inexact = set(outputs).difference(named, tagged)
         for name, columns in named.items():
             with blame(name):
@@ -186,7 +191,7 @@ class _ClassReading(_Reading):
         if len(coding.classes) < 2 and not tables:
             coding = _with_classes_of_probabilities(coding, list(outputs.values()))
         self.coding = coding
-        self.layout = layout
+        self.layout = replace(layout, tables=list(tables))
         self.targets = read_targets(coding)
         self._read_targets = read_targets
 
@@ -239,7 +244,15 @@ class _ClassReading(_Reading):
     def _check_sums(self, table: Output, pairing: Pairing) -> None:
         """Refuse columns that are no probabilities of classes. Other scores are rescaled."""
         numbers = read_numbers(table.cells[_FIRST_ROWS])
-        if sums_to_one(numbers) or not (numbers.sum(axis=1) > 1).any():
+        if sums_to_one(numbers):
+            return
+        if len(pairing.codes) < len(self.coding.classes) and not np.isnan(numbers).all():
+            lacking = np.delete(self.coding.classes, pairing.codes).tolist()
+            raise ValueError(
+                f"It has no column for the classes {listed(lacking)}, and its rows do not sum to 1"
+                " without them. Give it a column for each class."
+            )
+        if not (numbers.sum(axis=1) > 1).any():
             return
         are_whole = np.isin(numbers[~np.isnan(numbers)], (0, 1)).all()
         if are_whole and (self.wide.has_two_levels or pairing.by != "name"):

@@ -13,7 +13,7 @@ from .._typing import Array
 from .classes import target_cells
 from .frames import is_default, is_dict, row_ids, to_array
 from .labels import Coding
-from .long import LongTable, exact_ids
+from .long import LongTable, check_item_order, exact_ids
 from .numbers import check_sample_weight
 from .rows import check_same_ids, check_same_rows, count_rows, ids_of
 from .vocabulary import missing_cells
@@ -64,6 +64,8 @@ def joined_rows(X: Any, values: Any, name: str) -> Array | None:
     own = list(values) if is_dict(values) else row_ids(values)
     if is_dict(values) and ids is None:
         raise ValueError(f"{name} is a dict by id, but the rows of X have no ids. Pass a list.")
+    if is_long and name == "y" and (own is None or is_default(own)):
+        check_item_order(X, values)
     if own is None or ids is None:
         return None
     if is_default(own) and len(own) < len(ids):

@@ -272,3 +272,12 @@ def test_answers_that_were_sorted_are_put_back_and_keyed_ones_are_refused(cascad
     assert_array_equal(found, cascade.predict(prompts, ask=ask))
     with pytest.raises(ValueError, match="dict of single answers"):
         cascade.predict(prompts, ask=lambda name, rows: dict.fromkeys(rows, 1))
+
+
+def test_an_unknown_answer_that_wins_a_row_is_refused_through_ask_too():
+    votes, y = oracles.random_votes(0, 200, 3)
+    vote = Vote("precomputed", calibration=None).fit(votes, y)
+    cascade = Cascade(vote, max_disagreement=0).fit(oracles.random_votes(1, 200, 3)[0])
+    with pytest.raises(ValueError, match=r"Most voters of some row answer \['ERROR'\]"):
+        cascade.predict([0], ask=lambda name, rows: ["ERROR"])
+    assert cascade.predict([0], ask=lambda name, rows: ["ERROR" if name == "x0" else 2]) == [2]

@@ -47,6 +47,8 @@ SAME = [
     ["nan"],
     ["None"],
     [True, "true", np.True_],
+    [pd.Timestamp("2031-01-02 10:00"), "2031-01-02 10:00:00", "2031-01-02T10:00:00.000"],
+    [pd.Timestamp("2031-01-02 10:00:00.5", tz="UTC"), "2031-01-02T10:00:00.500Z"],
     [
         datetime.date(2024, 3, 1),
         "2024-03-01",
@@ -195,3 +197,10 @@ def test_what_normalize_empties_is_no_vote_but_is_refused_as_a_truth():
     assert_allclose(vote.voter_results_["coverage"], [0.75, 0.75])
     with pytest.raises(ValueError, match="normalize leaves nothing"):
         vote.fit(X, list("x?yz") * 5)
+
+
+def test_times_with_a_zone_are_labels():
+    times = pd.to_datetime(["2031-01-01 10:00", "2031-02-01 11:00", "2031-03-04 09:00"], utc=True)
+    X = pd.DataFrame({name: times[VOTES[:, j]] for j, name in enumerate("abc")})
+    vote = stored().fit(X, pd.Series(times[CODES]))
+    assert list(vote.predict(X)) == list(times[stored().fit(VOTES, CODES).predict(VOTES)])

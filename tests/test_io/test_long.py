@@ -46,6 +46,14 @@ def test_a_y_with_no_ids_goes_by_position():
         assert_allclose(Vote("precomputed").fit(TABLE, y).weights_, expected)
 
 
+@pytest.mark.parametrize("container", [list, np.array, pd.Series])
+@pytest.mark.parametrize("estimator", [Vote("precomputed"), MinCqAnswerEnsemble()], ids=repr)
+def test_a_y_in_the_order_of_the_frame_is_refused(estimator, container):
+    in_frame_order = GOLD[FRAME["task"].unique()].tolist()
+    with pytest.raises(ValueError, match="order in which the frame lists the items"):
+        estimator.fit(TABLE, container(in_frame_order))
+
+
 def test_sample_weights_are_joined_by_id_too():
     weight = pd.Series(1 + np.arange(400) % 3, GOLD.index)
     expected = Vote("precomputed").fit(TABLE, GOLD, weight.to_numpy()).weights_

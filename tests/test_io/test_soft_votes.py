@@ -157,3 +157,15 @@ def test_an_unparsed_cell_abstains_alone(form):
         return stored().fit(X, BITS).predict_proba(X)
 
     assert_allclose(shares("unparsed"), shares(None))
+
+
+def test_a_column_that_was_lost_is_refused():
+    X = {name: table.drop(columns="cat") for name, table in frames(PETS).items()}
+    with pytest.raises(ValueError, match=r"no column for the classes \['cat'\]"):
+        stored().fit(X, TRUTH)
+
+
+def test_one_row_of_probabilities_is_not_taken_for_several_rows():
+    X = frames(PETS)
+    with pytest.raises(ValueError, match="even a single row as a table"):
+        stored().fit(X, TRUTH).predict({name: table[PETS].iloc[0] for name, table in X.items()})

@@ -99,3 +99,16 @@ def test_names_beside_a_y_with_none_are_checked():
     assert_allclose(tagger().fit(X, Y).weights_, learn_weights(TAGS, Y).weights)
     with pytest.raises(ValueError, match="another order"):
         tagger().fit(reversed_columns(X), Y)
+
+
+def test_a_tag_that_is_respelt_after_fit_is_refused():
+    X = pd.DataFrame(tag_lists())
+    respelt = pd.DataFrame(tag_lists(lambda tags: [tag.replace("cat", "cats") for tag in tags]))
+    with pytest.raises(ValueError, match=r"No voter gives the labels \['cat'\]"):
+        tagger().fit(X, NAMED).predict(respelt)
+
+
+def test_labels_in_the_first_level_of_the_columns_are_refused():
+    X = pd.concat(frames(PETS, TAGS), axis=1)
+    with pytest.raises(ValueError, match="swaplevel"):
+        tagger().fit(X.swaplevel(axis=1), NAMED)
