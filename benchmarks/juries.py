@@ -1,80 +1,83 @@
-"""Real juries, crowds and labelling rules, with 50 labels, 200, and half of the rows."""
+"""Real juries, crowds and labelling rules, with no labels, a few, or half of the rows."""
 
 import warnings
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
-import peers
 import protocol
-from crowdkit.aggregation import DawidSkene
-from peers import error, log_loss
-from report import print_means, print_ratios, print_table, summary
-from scipy.special import softmax
+from crowdkit.aggregation import DawidSkene, MajorityVote
+from crowdkit.aggregation.utils import get_accuracy
+from measure import Row
+from peers import STRENGTHS, log_loss
+from report import geometric_mean, print_means, print_table, record, summary
+from scipy.stats import spearmanr
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
 from sklearn.model_selection import KFold
 from sklearn.utils.parallel import Parallel, delayed
+from stored import Pool, load_pools
 
-from mincq_multiclass import MinCqMulticlassClassifier
+from mincq_multiclass import MinCqMulticlassClassifier, MinCqMultiLabelClassifier
 
-MAX_ROWS = 6000
-SIZES = {"50 labels": 50, "200 labels": 200, "half of the rows": None}
+SIZES = {"0 labels": 0, "10": 10, "25": 25, "50": 50, "200": 200, "half": None}
 OFFSETS = {"error": 0.01, "log loss": 0.03}
+BASELINE = "majority"
+OURS = "our default"
+LEAST_VOTES = 10
+
+
+def error(probabilities: np.ndarray, y: np.ndarray) -> float:
+    """Compute the error rate, with classes that tie sharing the credit."""
+    is_top = probabilities >= probabilities.max(axis=1, keepdims=True) - 1e-12
+    credit = is_top[np.arange(len(y)), y] / is_top.sum(axis=1)
+    return 1 - credit.mean()
+
+
 LOSSES = {"error": error, "log loss": log_loss}
-OURS = "classwise"
-OUTAGE_DRAWS = 5
 
 
-class Pool:
-    """One draw of labelled rows, and the test rows. A gap is −1 in hard votes."""
-
-    def __init__(self, path: Path, size: int | None, draw: int) -> None:
-        with np.load(path) as file:
-            votes, y = file["votes"], file["y"].astype(int)
-        rows = np.random.default_rng(0).permutation(len(y))[:MAX_ROWS]
-        first, test = np.array_split(rows, 2)
-        labelled = np.random.default_rng(draw).permutation(first)[:size]
-        self.is_hard = votes.ndim == 2
-        self.n_classes = int(max(votes.max(), y.max())) + 1 if self.is_hard else votes.shape[2]
-        votes = votes.astype(int if self.is_hard else float)
-        self.votes, self.y = votes[labelled], y[labelled]
-        self.test, self.y_test = votes[test], y[test]
-
-    def shares(self, votes: np.ndarray) -> np.ndarray:
-        """Of shape (rows, voters, classes), with zeros for a gap."""
-        if self.is_hard:
-            return (votes[..., None] == np.arange(self.n_classes)).astype(float)
-        return votes / votes.sum(axis=2, keepdims=True)
-
-    def with_gaps(self, votes: np.ndarray) -> np.ndarray:
-        return np.where(votes < 0, np.nan, votes)
-
-    def frequencies(self) -> np.ndarray:
-        counts = np.bincount(self.y, minlength=self.n_classes) + 1
-        return counts / counts.sum()
+def ours(pool: Pool, labelled: np.ndarray, **options: object) -> np.ndarray:
+    """Fit on the votes of all the rows, and return the test rows' probabilities."""
+    vote = MinCqMulticlassClassifier("precomputed", **options)
+    vote.fit(pool.table(), pool.partial_y(labelled) if len(labelled) else None)
+    probabilities = np.zeros((len(pool.test), pool.n_classes))
+    probabilities[:, vote.classes_.astype(int)] = vote.predict_proba(pool.table()[pool.test])
+    return probabilities
 
 
-def ours(pool: Pool, calibration: str | None, voters: object = slice(None)):
-    vote = MinCqMulticlassClassifier(
-        "precomputed", calibration=calibration, classes=range(pool.n_classes)
-    )
-    return vote.fit(pool.with_gaps(pool.votes[:, voters]), pool.y)
+def crowd_kit(pool: Pool, labelled: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the test probabilities of its two methods, which get all the votes and the gold."""
+    tasks, workers = np.nonzero(pool.votes >= 0)
+    answers = pd.DataFrame({"task": tasks, "worker": workers, "label": pool.votes[tasks, workers]})
+    gold = pd.Series(pool.y[labelled], index=labelled)
+    gold = gold[gold.index.isin(tasks) & gold.isin(answers["label"])]
+
+    if len(gold):
+        skills = get_accuracy(answers, gold, by="worker")
+        majority = MajorityVote(on_missing_skill="value", default_skill=skills.mean())
+        majority.fit(answers, skills)
+    else:
+        majority = MajorityVote().fit(answers)
+    dawid_skene = DawidSkene().fit(answers, gold if len(gold) else None)
+
+    def on_test_rows(model: MajorityVote | DawidSkene, prior: np.ndarray) -> np.ndarray:
+        found = model.probas_.reindex(index=pool.test, columns=range(pool.n_classes))
+        found = found.fillna(0).to_numpy(float)
+        return np.where(found.any(axis=1, keepdims=True), found, prior / prior.sum())
+
+    # crowd-kit has no answer for a row with no vote, so such a row gets the classes' shares.
+    gold_counts = np.bincount(pool.y[labelled], minlength=pool.n_classes) + 1
+    learned_prior = dawid_skene.priors_.reindex(range(pool.n_classes), fill_value=0).to_numpy()
+    return {
+        "MajorityVote": on_test_rows(majority, gold_counts),
+        "DawidSkene": on_test_rows(dawid_skene, learned_prior),
+    }
 
 
-def as_probabilities(shares: np.ndarray, pool: Pool) -> np.ndarray:
-    """The commonest class takes a tie, and a row with no vote."""
-    shares = shares + 1e-9 * pool.frequencies()
-    return shares / shares.sum(axis=1, keepdims=True)
-
-
-def best_voter(pool: Pool, loss) -> np.ndarray:
-    seen = pool.shares(pool.votes).swapaxes(0, 1)
-    best = np.argmin([loss(as_probabilities(shares, pool), pool.y) for shares in seen])
-    return as_probabilities(pool.shares(pool.test)[:, best], pool)
-
-
-def logistic(X: np.ndarray, y: np.ndarray, X_test: np.ndarray, n_classes: int, C: float):
+def logistic(
+    X: np.ndarray, y: np.ndarray, X_test: np.ndarray, n_classes: int, C: float
+) -> np.ndarray:
     probabilities = np.zeros((len(X_test), n_classes))
     if len(set(y)) == 1:
         probabilities[:, y[0]] = 1
@@ -84,126 +87,142 @@ def logistic(X: np.ndarray, y: np.ndarray, X_test: np.ndarray, n_classes: int, C
     return probabilities
 
 
-def stacking(pool: Pool) -> dict[str, np.ndarray]:
-    """Plain, and with the C that five folds find best for each loss."""
-    X, X_test = (pool.shares(v).reshape(len(v), -1) for v in (pool.votes, pool.test))
-    tried = np.zeros((len(peers.STRENGTHS), len(X), pool.n_classes))
+def stacking(pool: Pool, labelled: np.ndarray) -> dict[str, np.ndarray]:
+    """Stack one-hot votes with C = 1, and with the C that five folds find best for each loss."""
+    features = pool.shares().reshape(len(pool.y), -1)
+    X, y = features[labelled], pool.y[labelled]
+    tried = np.zeros((len(STRENGTHS), len(X), pool.n_classes))
     for train, test in KFold(5, shuffle=True, random_state=0).split(X):
-        for i, C in enumerate(peers.STRENGTHS):
-            tried[i, test] = logistic(X[train], pool.y[train], X[test], pool.n_classes, C)
-    strengths = {"plain": 1} | {
-        name: peers.STRENGTHS[np.argmin([loss(p, pool.y) for p in tried])]
-        for name, loss in LOSSES.items()
+        for i, C in enumerate(STRENGTHS):
+            tried[i, test] = logistic(X[train], y[train], X[test], pool.n_classes, C)
+    strengths = {"plain": 1}
+    for name, loss in LOSSES.items():
+        strengths[name] = STRENGTHS[np.argmin([loss(p, y) for p in tried])]
+    X_test = features[pool.test]
+    return {name: logistic(X, y, X_test, pool.n_classes, C) for name, C in strengths.items()}
+
+
+def figures(pool: Pool, size: int | None, draw: int) -> dict[tuple[str, str], float]:
+    warnings.simplefilter("ignore")  # of few labels, silent voters and peers that do not converge
+    labelled = pool.draw_labelled(size, draw)
+    methods = {
+        BASELINE: pool.mean_shares()[pool.test],
+        **crowd_kit(pool, labelled),
+        OURS: ours(pool, labelled),
+        "ours, with classes": ours(pool, labelled, classes=range(pool.n_classes)),
     }
-    return {name: logistic(X, pool.y, X_test, pool.n_classes, C) for name, C in strengths.items()}
-
-
-def dawid_skene(pool: Pool) -> np.ndarray:
-    """Each voter's confusion matrix from the labelled rows, smoothed as ours is."""
-    q = pool.n_classes
-    counts = np.einsum("ic,ija->jca", np.eye(q)[pool.y], pool.shares(pool.votes), optimize=True)
-    counts += 1 / q + np.eye(q)
-    log_chances = np.log(counts / counts.sum(axis=2, keepdims=True))
-    evidence = np.einsum("ija,jca->ic", pool.shares(pool.test), log_chances, optimize=True)
-    return softmax(evidence + np.log(pool.frequencies()), axis=1)
-
-
-def crowd_kit(pool: Pool) -> np.ndarray:
-    """It gets the same labels, and also learns from the test rows' votes."""
-    codes = np.concatenate([pool.votes, pool.test])
-    codes = codes if pool.is_hard else codes.argmax(axis=2)
-    tasks, workers = np.nonzero(codes >= 0)
-    answers = pd.DataFrame({"task": tasks, "worker": workers, "label": codes[tasks, workers]})
-    gold = pd.Series(pool.y)
-    gold = gold[gold.index.isin(tasks) & gold.isin(answers["label"])]
-    found = DawidSkene(n_iter=20).fit_predict_proba(answers, gold)
-    found = found.reindex(index=range(len(pool.y), len(codes)), columns=range(pool.n_classes))
-    return as_probabilities(found.fillna(0).to_numpy(), pool)
-
-
-def figures(pool: Pool) -> dict[tuple[str, str], float]:
-    stacked = stacking(pool)
-    test = pool.with_gaps(pool.test)
-    shared = {
-        "equal weights": as_probabilities(pool.shares(pool.test).sum(axis=1), pool),
-        "Dawid-Skene": dawid_skene(pool),
-        "crowd-kit": crowd_kit(pool),
-        "our default": ours(pool, None).predict_proba(test),
-        OURS: ours(pool, OURS).predict_proba(test),
-    }
+    stacked = stacking(pool, labelled) if len(labelled) else None
     found = {}
     for figure, loss in LOSSES.items():
-        own = {
-            "stacking": stacked["plain"],
-            "tuned stacking": stacked[figure],
-            "best voter": best_voter(pool, loss),
-        }
-        found |= {(figure, name): loss(p, pool.y_test) for name, p in (own | shared).items()}
+        if stacked:
+            methods |= {"stacking": stacked["plain"], "tuned stacking": stacked[figure]}
+        found |= {(figure, name): loss(p, pool.y[pool.test]) for name, p in methods.items()}
     return found
 
 
-def outage_figures(pool: Pool) -> dict[tuple[str, str], float]:
-    """The log loss with some voters down, and that of a refit on the others."""
-    k = pool.votes.shape[1]
-    orders = [np.random.default_rng(draw).permutation(k) for draw in range(OUTAGE_DRAWS)]
-    found = {}
-    for calibration in "temperature", OURS:
-        vote = ours(pool, calibration)
-        remaining = {
-            "the best is down": [np.delete(range(k), vote.voter_results_["risk"].argmin())],
-            "half are down": [np.sort(order[: k // 2]) for order in orders],
-            "the best is left": [vote.voter_results_["risk"].argsort()[:1]],
-            "any one is left": [order[:1] for order in orders],
-        }
-        for title, draws in remaining.items():
-            down, refit = np.mean([outage_losses(pool, vote, voters) for voters in draws], axis=0)
-            found[calibration, title] = (down + 0.03) / (refit + 0.03)
-    return found
-
-
-def outage_losses(pool: Pool, vote, voters: np.ndarray) -> list[float]:
-    test = np.full(pool.test.shape, np.nan)
-    test[:, voters] = pool.with_gaps(pool.test[:, voters])
-    refitted = ours(pool, vote.calibration, voters).predict_proba(test[:, voters])
-    return [log_loss(p, pool.y_test) for p in (vote.predict_proba(test), refitted)]
-
-
-def _run(function, path: Path, size: int | None, draw: int) -> dict:
-    warnings.simplefilter("ignore")  # few labels, silent voters and peers that do not converge
-    return function(Pool(path, size, draw))
-
-
-def table_of(function, paths: list[Path], size: int | None) -> pd.DataFrame:
-    """A row for each pool: the mean over three draws of a small size."""
-    plan = [(path, draw) for path in paths for draw in (protocol.SEEDS if size else [0])]
-    runs = Parallel(n_jobs=-1)(delayed(_run)(function, path, size, draw) for path, draw in plan)
-    table = pd.DataFrame(runs, index=[path.stem for path, _ in plan])
+def mean_figures(pools: dict[str, Pool], size: int | None) -> pd.DataFrame:
+    """Make a row for each pool, with the mean over three draws of a small size."""
+    plan = [(name, draw) for name in pools for draw in (protocol.SEEDS if size else [0])]
+    runs = Parallel(n_jobs=-1)(delayed(figures)(pools[name], size, draw) for name, draw in plan)
+    table = pd.DataFrame(runs, index=[name for name, _ in plan])
     table.columns = pd.MultiIndex.from_tuples(table.columns)
     return table.groupby(level=0).mean()
 
 
-def outage_rows(paths: list[Path]) -> Iterator[list[str]]:
-    """Only a voter that nearly always votes can be down, so this takes the pools of such voters."""
-    pools = {path: Pool(path, None, 0) for path in paths}
-    complete = [path for path, pool in pools.items() if (pool.votes < 0).mean(axis=0).max() < 0.01]
-    for (calibration, title), ratios in table_of(outage_figures, complete, None).items():
-        yield [calibration, title, f"{summary(ratios)} on {len(ratios)} pools"]
+def print_by_size(
+    title: str, losses: dict[str, pd.DataFrame], cell: Callable[[pd.DataFrame, str], str]
+) -> None:
+    """Print a row for each method and a column for each number of labels."""
+    rows = (
+        [method, *(cell(table, method) if method in table else "" for table in losses.values())]
+        for method in losses["half"]
+    )
+    print_table(title, ["", *losses], rows)
+
+
+def over_baseline(losses: pd.DataFrame, method: str) -> str:
+    return summary(losses[method] / losses[BASELINE])
+
+
+def mean_loss(losses: pd.DataFrame, method: str) -> str:
+    return f"{geometric_mean(losses[method])[0]:.3f}"
+
+
+def ours_over(losses: pd.DataFrame, method: str) -> str:
+    ratios = losses[OURS] / losses[method]
+    return f"{summary(ratios)} ({record(ratios)})"
+
+
+def clear_losses(losses: pd.DataFrame, method: str) -> str:
+    ratios = losses[OURS] / losses[method]
+    return ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios[ratios > 1.05].items())
+
+
+def print_comparison(pools: dict[str, Pool]) -> None:
+    tables = {}
+    for title, size in SIZES.items():
+        tables[title] = mean_figures(pools, size)
+        for figure in OFFSETS:
+            print_means(f"{figure.capitalize()}: {title}", tables[title][figure])
+    for figure, offset in OFFSETS.items():
+        losses = {title: table[figure] + offset for title, table in tables.items()}
+        title = f"{figure.capitalize()} + {offset}"
+        print_by_size(f"{title}: geometric mean", losses, mean_loss)
+        print_by_size(f"{title}: ÷ the majority's", losses, over_baseline)
+        print_by_size(f"{title}: ours ÷ it (wins–ties–losses)", losses, ours_over)
+        print_by_size(f"{title}: where ours is over 5% higher", losses, clear_losses)
+
+
+def worker_rankings(crowds: dict[str, Pool]) -> Iterator[Row]:
+    """Compare `estimated_risk`, from no labels, with each worker's true error rate."""
+    correlations = []
+    for name, crowd in crowds.items():
+        vote = MinCqMulticlassClassifier("precomputed").fit(crowd.table(), None)
+        voted = crowd.votes >= 0
+        n_votes = voted.sum(axis=0)
+        n_wrong = (voted & (crowd.votes != crowd.y[:, None])).sum(axis=0)
+        busy = n_votes >= LEAST_VOTES
+        estimated = vote.voter_results_["estimated_risk"]
+        correlations.append(spearmanr(estimated[busy], n_wrong[busy] / n_votes[busy]).statistic)
+        yield [name, str(busy.sum()), f"{correlations[-1]:.3f}"]
+    yield ["**mean**", "", f"{np.mean(correlations):.3f}"]
+
+
+def tagging_crowd(seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Simulate votes of shape (items, raters, tags), NaN where a rater did not look, and Y."""
+    n_items, n_raters, n_tags, raters_per_item = 1100, 80, 28, 3
+    rng = np.random.default_rng(seed)
+    frequencies = 0.25 / np.arange(1, n_tags + 1) ** 0.8
+    Y = rng.random((n_items, n_tags)) < frequencies
+    recalls = rng.uniform(0.55, 0.9, n_raters)
+    chances = np.where(Y[:, None], recalls[:, None], 0.02)
+    tags = rng.random(chances.shape) < chances
+    turns = rng.random((n_items, n_raters)).argsort(axis=1)
+    return np.where(turns[..., None] < raters_per_item, tags, np.nan), Y.astype(int)
+
+
+def tagging_scores(seed: int) -> dict[str, float]:
+    """Compute the micro-F1 on the 1,000 items that never get a label."""
+    n_gold = 100
+    X, Y = tagging_crowd(seed)
+    gold = np.full(Y.shape, np.nan)
+    gold[:n_gold] = Y[:n_gold]
+    predictions = {BASELINE: np.nanmean(X[n_gold:], axis=1) > 0.5}
+    fits = {
+        "no labels": (X, None),
+        "100 labelled items alone": (X[:n_gold], Y[:n_gold]),
+        "the whole table, with those 100": (X, gold),
+    }
+    for name, data in fits.items():
+        predictions[name] = MinCqMultiLabelClassifier("precomputed").fit(*data).predict(X[n_gold:])
+    return {name: f1_score(Y[n_gold:], tags, average="micro") for name, tags in predictions.items()}
 
 
 if __name__ == "__main__":
     folder = protocol.parser(__doc__).parse_args().data
-    paths = sorted(folder.glob("votes/*.npz")) if folder else []
-    if not paths:
-        raise SystemExit("This benchmark needs --data DIR, with votes/*.npz; see docs/data.md.")
-    hard = [path.stem for path in paths if Pool(path, 1, 0).is_hard]
-    for title, size in SIZES.items():
-        table = table_of(figures, paths, size)
-        print_means(f"Error, {title}", table["error"])
-        for figure, offset in OFFSETS.items():
-            losses = table[figure] + offset
-            print_ratios(f"{figure}, {title}, hard votes", losses.loc[hard], OURS)
-            if len(hard) < len(paths):
-                print_ratios(f"{figure}, {title}, soft votes", losses.drop(hard), OURS)
-    print_table(
-        "Outages: log loss ÷ a refit's", ["calibration", "outage", "ratio"], outage_rows(paths)
-    )
+    pools = {name: pool for name, pool in load_pools(folder).items() if pool.is_hard}
+    crowds = {name: pool for name, pool in pools.items() if name.startswith("crowd")}
+    print_table("Ranking the workers", ["crowd", "workers", "Spearman"], worker_rankings(crowds))
+    scores = pd.DataFrame([tagging_scores(seed) for seed in range(5)])
+    print_means("A simulated crowd that gives tags: micro-F1, by seed", scores)
+    print_comparison(pools)
