@@ -26,7 +26,7 @@ OURS = {
 
 def ours(data: votes.Split, **options: object) -> np.ndarray:
     vote = MinCqMulticlassClassifier("precomputed", **options)
-    return vote.fit(data.votes, data.y).predict_proba(data.test)
+    return vote.fit(votes.named(data.votes), data.y).predict_proba(votes.named(data.test))
 
 
 def figures(data: votes.Split) -> dict[tuple[str, str], float]:
@@ -49,7 +49,11 @@ def figures(data: votes.Split) -> dict[tuple[str, str], float]:
 
 def hard_figures(data: votes.Split) -> dict[tuple[str, str], float]:
     hard = data._replace(votes=data.votes.argmax(axis=2), test=data.test.argmax(axis=2))
-    combiners = {"equal weights, hard": ours(hard, alpha=np.inf), "ω, hard": ours(hard)}
+    combiners = {
+        "equal weights, hard": ours(hard, alpha=np.inf),
+        "ω, hard": ours(hard, calibration=None),
+        "ω + classwise, hard": ours(hard, calibration="classwise"),
+    }
     return {("error", name): error(p, data.y_test) for name, p in combiners.items()}
 
 

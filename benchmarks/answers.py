@@ -145,15 +145,14 @@ def distinct_answers(n_rows: int, form: str, n_voters: int = 20) -> tuple[pd.Dat
 
 def speed() -> None:
     rows = []
-    for kind, form in {"text": "Answer {}", "integers": "{}", "decimals": "{}.50"}.items():
+    for kind, form in {"text": "Answer {}", "decimals": "{}.50"}.items():
         for n_rows in 10_000, 100_000:
             X, y = distinct_answers(n_rows, form)
             fit = partial(MinCqAnswerEnsemble().fit, X, y)
             factorize = partial(pd.factorize, X.to_numpy().ravel())
             what = f"fit, {n_rows:,} rows × 20 voters, {kind}"
-            row = measure.race(what, fit, "pandas.factorize", factorize, repeats=3)
-            rows.append([*row, f"{measure.peak_bytes(fit) / 1e6:.0f}"])
-    report.print_table("Nearly all answers distinct", [*measure.RACE_HEADER, "peak, MB"], rows)
+            rows.append(measure.race(what, fit, "pandas.factorize", factorize, repeats=3))
+    report.print_table("Nearly all answers distinct", measure.RACE_HEADER, rows)
 
 
 def main() -> None:

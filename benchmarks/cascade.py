@@ -1,5 +1,6 @@
-"""What a cascade saves at a disagreement of 1%: by the clock, and in calls to real models."""
+"""What a cascade saves at a disagreement of 1%: calls to real models, or with --speed time."""
 
+import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -9,13 +10,13 @@ import pandas as pd
 import protocol
 from measure import Row, seconds
 from report import geometric_mean, print_table, summary
-from sklearn.ensemble import StackingClassifier, VotingClassifier
+from sklearn.ensemble import VotingClassifier
 from sklearn.model_selection import train_test_split
 
 from mincq_multiclass import CascadeClassifier, MinCqMulticlassClassifier
 
 MIN_ROWS = 4000
-BATCH = 20_000
+BATCH = 10_000
 ALLOWED = 0.01
 
 
@@ -27,22 +28,24 @@ def by_the_clock(X: np.ndarray, y: np.ndarray) -> dict[tuple[str, str], float]:
         X_rest, y_rest, test_size=1 / 3, random_state=0
     )
     pool = protocol.multiclass_pool(0)
-    classwise = partial(MinCqMulticlassClassifier, pool, voting="soft", calibration="classwise")
-    models = {
-        "the vote": classwise(n_jobs=2),
-        "VotingClassifier": VotingClassifier(pool, voting="soft", n_jobs=2),
-        "stacking": StackingClassifier(pool, n_jobs=2),
-        "max_voters=3": classwise(max_voters=3, n_jobs=2),
-    }
-    for model in models.values():
-        model.fit(X, y).set_params(n_jobs=None)
+    options = {"voting": "soft", "calibration": "classwise"}
+    # The two votes train the same voters on the same folds, so they share that work.
+    with tempfile.TemporaryDirectory() as memory:
+        classwise = partial(MinCqMulticlassClassifier, pool, memory=memory, **options)
+        models = {
+            "the vote": classwise(),
+            "VotingClassifier": VotingClassifier(pool, voting="soft"),
+            "max_voters=3": classwise(max_voters=3),
+        }
+        for model in models.values():
+            model.set_params(n_jobs=2).fit(X, y).set_params(n_jobs=None)
     cascade = CascadeClassifier(models["the vote"], max_disagreement=ALLOWED).fit(unlabelled)
     models["cascade"] = cascade
     batch = X_test[np.random.default_rng(0).integers(len(y_test), size=BATCH)]
     times = {
-        "batch": seconds(*(partial(m.predict, batch) for m in models.values()), repeats=5),
+        "batch": seconds(*(partial(m.predict, batch) for m in models.values()), repeats=3),
         "one row": seconds(
-            *(partial(row_by_row, m, batch[:60]) for m in models.values()), repeats=1
+            *(partial(row_by_row, m, batch[:30]) for m in models.values()), repeats=1
         ),
     }
     found = {("error", name): 1 - m.score(X_test, y_test) for name, m in models.items()}
@@ -97,11 +100,7 @@ def prices_of(folder: Path, name: str) -> np.ndarray:
         return file["cost"] if "cost" in file else np.ones(len(file["names"]))
 
 
-if __name__ == "__main__":
-    folder = protocol.parser(__doc__).parse_args().data
-    header = ["set", "vote", "times cheaper", "differs, %", "vote's error, %", "cascade's error, %"]
-    print_table("Counted through ask", header, savings(folder))
-
+def print_speeds(folder: Path | None) -> None:
     sets = protocol.large(protocol.load(folder, "multiclass"), MIN_ROWS)
     table = pd.DataFrame({name: by_the_clock(*data) for name, data in sets.items()}).T
     columns = [("batch", "cascade"), ("own", "by costs"), ("own", "differs")]
@@ -116,5 +115,18 @@ if __name__ == "__main__":
         ]
         for name, errors in table["error"].items()
     )
-    print_table("Times as fast as the vote", ["", "20,000 rows", "one row", "mean error, %"], rows)
+    print_table(
+        "Times as fast as the vote", ["", f"{BATCH:,} rows", "one row", "mean error, %"], rows
+    )
     print(f"\nBy its costs, the cascade is {summary(table['own', 'by costs'])} times as cheap.")
+
+
+if __name__ == "__main__":
+    parser = protocol.parser(__doc__)
+    parser.add_argument("--speed", action="store_true", help="time predict on live models")
+    arguments = parser.parse_args()
+    if arguments.speed:
+        print_speeds(arguments.data)
+    else:
+        header = ["set", "vote", "times cheaper", "differs, %", "vote's error, %", "cascade's, %"]
+        print_table("Counted through ask", header, savings(arguments.data))

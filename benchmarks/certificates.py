@@ -61,7 +61,7 @@ def holdout_and_other(sets: protocol.DataSets) -> Iterator[list[str]]:
     """The first half of the rows gives the weights, and the second half both certificates."""
     for name, (X, y) in sets.items():
         half = len(y) // 2
-        vote = MinCqMulticlassClassifier("precomputed").fit(X[:half], y[:half])
+        vote = MinCqMulticlassClassifier("precomputed", calibration=None).fit(X[:half], y[:half])
         methods = "holdout", "gaussian" if X.shape[1] > 20 else "cover"
         holdout, other = (vote.certify(X[half:], y[half:], method=m) for m in methods)
         figures = 1 - vote.score(X[half:], y[half:]), holdout.risk_bound, other.risk_bound

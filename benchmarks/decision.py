@@ -1,13 +1,11 @@
 """`decision=` on the uneven and the ordered sets, beside stacking as it is and tuned."""
 
-import time
 from functools import partial
 
 import numpy as np
 import peers
 import protocol
 import votes
-from measure import seconds
 from report import print_means
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
@@ -65,35 +63,8 @@ def figures(names: list[str], data: votes.Split) -> dict[tuple[str, str], float]
     return found
 
 
-def temperature_figures(names: list[str], data: votes.Split) -> dict[tuple[str, str], float]:
-    """A temperature leaves any bias of the voters in the probabilities."""
-    found = {}
-    for calibration in "temperature", "classwise":
-        vote = MinCqMulticlassClassifier("precomputed", calibration=calibration)
-        plain = vote.fit(data.votes, data.y).predict(data.test)
-        for name in names:
-            tuned = vote.set_params(decision=name).fit(data.votes, data.y).predict(data.test)
-            found[name, calibration] = METRICS[name](data.y_test, plain)
-            found[name, f"{calibration} with decision"] = METRICS[name](data.y_test, tuned)
-    return found
-
-
 def _call(metric, y: np.ndarray, predicted: np.ndarray) -> float:
     return metric(y, predicted)
-
-
-def added_time(X: np.ndarray, y: np.ndarray, cache) -> float:
-    """What `decision` adds to the learning, as a share of a whole fit of the pool."""
-    data = votes.split(X, y, 0, cache)
-    vote = partial(MinCqMulticlassClassifier, voting="soft", calibration="classwise")
-    fits = [
-        partial(vote("precomputed", decision=d).fit, data.votes, data.y) for d in ("f1_macro", None)
-    ]
-    with_decision, without = seconds(*fits, repeats=9)
-    rows = np.random.default_rng(0).permutation(len(y))[: len(data.y)]
-    start = time.perf_counter()
-    vote(protocol.multiclass_pool(0)).fit(X[rows], y[rows])
-    return (with_decision - without) / (time.perf_counter() - start)
 
 
 if __name__ == "__main__":
@@ -114,15 +85,3 @@ if __name__ == "__main__":
             table = votes.mean_figures(partial(figures, names), chosen, arguments.cache)
             for name in names:
                 print_means(f"{name}, {title}", table[name].dropna(axis=1), best=OURS)
-    chosen = {name: sets[name] for name in uneven}
-    names = ["f1_macro", "matthews_corrcoef"]
-    pools = {"the usual voters": None, "class-balanced voters": protocol.balanced_pool}
-    for title, pool in pools.items() if chosen else []:
-        figure = partial(temperature_figures, names)
-        table = votes.mean_figures(figure, chosen, arguments.cache, pool)
-        for name in names:
-            print_means(f"{name}, {title}", table[name], best="temperature with decision")
-    largest = max(sets, key=lambda name: len(sets[name][1]))
-    print(
-        f"\nOn {largest}, decision adds {added_time(*sets[largest], arguments.cache):.2%} to fit."
-    )

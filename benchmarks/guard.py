@@ -1,18 +1,16 @@
-"""The guard of `certify`: false alarms on honest splits, alarms on seen rows, and its cost."""
+"""The guard of `certify`: false alarms on honest splits, and alarms on seen rows."""
 
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import answers
 import numpy as np
 import pandas as pd
 import protocol
-from measure import soft_votes
 from report import print_table
+from sklearn.base import clone
 from sklearn.ensemble import (
     ExtraTreesClassifier,
     HistGradientBoostingClassifier,
@@ -28,7 +26,6 @@ from mincq_multiclass import (
     MinCqMultiLabelClassifier,
     voters_from,
 )
-from mincq_multiclass._estimators import base
 
 CHEAP = "bayes", "tree"
 MOST_ROWS = 3000
@@ -96,14 +93,24 @@ def stored_trials(X: np.ndarray, y: np.ndarray, seed: int) -> Iterator[Trial]:
     """Keep the table's own order for seed 0, which may be that of a text, and else shuffle it."""
     order = np.random.default_rng(seed).permutation(len(y)) if seed else np.arange(len(y))
     first, second = np.array_split(order[: 2 * MOST_ROWS], 2)
-    for n, calibration in (50, "classwise"), (200, None), (len(first), None):
-        own = first[:n]
-        vote = MinCqMulticlassClassifier("precomputed", calibration=calibration)
-        vote.set_params(classes=np.unique(y) if X.ndim == 2 else None).fit(X[own], y[own])
+    vote = MinCqMulticlassClassifier("precomputed", classes=np.unique(y) if X.ndim == 2 else None)
+
+    def on(model: MinCqMulticlassClassifier, rows: np.ndarray) -> Callable[[], object]:
+        return partial(model.certify, X[rows], y[rows])
+
+    for n in 50, 200, len(first):
+        fitted = clone(vote).fit(X[first[:n]], y[first[:n]])
         for rows in second, second[:200]:
-            yield "fresh", "stored votes", partial(vote.certify, X[rows], y[rows])
-    for case, rows in ("reversed", own[::-1]), ("100 fresh, 20 times", second[:100].repeat(20)):
-        yield "seen", f"stored votes, {case}", partial(vote.certify, X[rows], y[rows])
+            yield "fresh", "stored votes", on(fitted, rows)
+    yield "seen", "stored votes, reversed", on(fitted, first[::-1])
+    yield "seen", "stored votes, 100 fresh, 20 times", on(fitted, second[:100].repeat(20))
+
+    table = np.r_[first, second]
+    partial_y = np.where(np.arange(len(table)) < 200, y[table], np.nan)
+    fitted = clone(vote).fit(X[table], partial_y)
+    audited = np.random.default_rng(seed).permutation(table[200:])[:300]
+    yield "fresh", "a whole table, 300 of its unlabelled rows", on(fitted, audited)
+    yield "seen", "a whole table, its 200 labelled rows", on(fitted, table[:200][::-1])
 
 
 def answer_trials(X: pd.DataFrame, y: pd.Series, seed: int) -> Iterator[Trial]:
@@ -151,23 +158,6 @@ def print_alarms(groups: list[tuple[Callable, protocol.DataSets]]) -> None:
     print_table(f"False alarms in {len(honest)} trials", ["case", "set", "sign"], false_alarms)
 
 
-def share_of_fit(vote: MinCqMulticlassClassifier, X: object, y: np.ndarray) -> str:
-    spent, shares = [], []
-
-    def timed(*arguments: object, record=base._history) -> object:
-        start = time.perf_counter()
-        result = record(*arguments)
-        spent.append(time.perf_counter() - start)
-        return result
-
-    with patch.object(base, "_history", timed):
-        for _ in range(3):
-            start = time.perf_counter()
-            vote.fit(X, y)
-            shares.append(spent[-1] / (time.perf_counter() - start - spent[-1]))
-    return f"{1000 * np.median(spent):.1f} ms, {np.median(shares):.1%}"
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)  # of rare classes, and of workers with no vote
     folder = protocol.parser(__doc__).parse_args().data
@@ -177,17 +167,3 @@ if __name__ == "__main__":
     texts = {path.name.partition(".")[0]: answers.load(path) for path in paths}
     stored = load_stored(folder)
     print_alarms([(stored_trials, stored), (answer_trials, texts), (tabular_trials, every)])
-
-    X, y = max(sets.values(), key=lambda data: len(data[1]))
-    pool = protocol.multiclass_pool(0)
-    some, rest = np.split(np.random.default_rng(0).permutation(len(y)), [min(2000, len(y) // 2)])
-    fitted = [(name, model.fit(X[some], y[some])) for name, model in pool]
-    costs = {
-        "8 fitted voters": (MinCqMulticlassClassifier(fitted, cv="prefit"), X[rest], y[rest]),
-        "20,000 × 100 × 10 stored shares": (
-            MinCqMulticlassClassifier("precomputed"),
-            *soft_votes(20_000, 100),
-        ),
-    } | {name: (MinCqMulticlassClassifier("precomputed"), *data) for name, data in stored.items()}
-    rows = [[name, share_of_fit(*arguments)] for name, arguments in costs.items()]
-    print_table("What the guard adds to `fit`", ["fit", "time"], rows)

@@ -125,16 +125,6 @@ def multiclass_pool(seed: int) -> list[tuple[str, object]]:
     ]
 
 
-def balanced_pool(seed: int) -> list[tuple[str, object]]:
-    """Voters that are trained as if every class were equally common."""
-    balanced = {"class_weight": "balanced", "random_state": seed}
-    return [
-        ("logistic", make_pipeline(StandardScaler(), LogisticRegression(max_iter=300, **balanced))),
-        ("tree", DecisionTreeClassifier(max_depth=6, min_samples_leaf=10, **balanced)),
-        ("forest", RandomForestClassifier(30, min_samples_leaf=10, **balanced)),
-    ]
-
-
 def multilabel_pool(seed: int) -> list[tuple[str, object]]:
     logistic = OneVsRestClassifier(LogisticRegression(max_iter=300))
     return [

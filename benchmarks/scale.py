@@ -14,7 +14,6 @@ from sklearn.linear_model import LogisticRegression
 from mincq_multiclass import (
     MinCqMulticlassClassifier,
     MinCqMultiLabelClassifier,
-    cbounds,
     learn_weights,
 )
 
@@ -38,12 +37,9 @@ except ValueError:
 """
 
 
-def stored(votes: np.ndarray, y: np.ndarray, **options: str) -> object:
+def classwise(votes: np.ndarray, y: np.ndarray) -> object:
     kind = MinCqMultiLabelClassifier if y.ndim == 2 else MinCqMulticlassClassifier
-    return kind("precomputed", **options).fit(votes, y)
-
-
-classwise = partial(stored, calibration="classwise")
+    return kind("precomputed", calibration="classwise").fit(votes, y)
 
 
 def peak(what: str, call: Call, base: int) -> Row:
@@ -58,10 +54,6 @@ def memory() -> Iterator[Row]:
         partial(learn_weights, votes, y),
         votes.nbytes,
     )
-    votes, y = soft_votes(20_000, 100)
-    call = partial(learn_weights, votes, y, margin="strength")
-    yield peak("`learn_weights`, strength, 20,000 × 100 × 10", call, votes.nbytes)
-    yield peak('`"precomputed"`, the same votes', partial(stored, votes, y), votes.nbytes)
     votes, y = soft_votes(10_000, 50)
     yield peak("classwise, 10,000 × 50 × 10", partial(classwise, votes, y), votes.nbytes)
     votes, y = hard_votes(5000, 2000)
@@ -69,9 +61,8 @@ def memory() -> Iterator[Row]:
     yield peak(what, partial(learn_weights, votes, y), 8 * 2000**2)
 
     votes, Y = label_votes(1000)
-    for function in learn_weights, cbounds:
-        what = f"`{function.__name__}`, 10,000 rows × 10 voters × 1,000 labels"
-        yield peak(what, partial(function, votes, Y), votes.nbytes)
+    what = "`learn_weights`, 10,000 rows × 10 voters × 1,000 labels"
+    yield peak(what, partial(learn_weights, votes, Y), votes.nbytes)
 
     X, y = make_classification(200_000, 20, n_informative=10, n_classes=20, random_state=0)
     voters = [
@@ -80,7 +71,7 @@ def memory() -> Iterator[Row]:
     ]
     X, y = X[20_000:120_000], y[20_000:120_000]
     vote = MinCqMulticlassClassifier(voters, voting="soft", cv="prefit")
-    for name, arguments in ("fit", (X, y)), ("predict", (X,)), ("cbound_score", (X, y)):
+    for name, arguments in ("fit", (X, y)), ("predict", (X,)):
         what = f"`{name}`, 100,000 rows × 50 fitted voters × 20 classes"
         yield peak(what, partial(getattr(vote, name), *arguments), 8 * len(y) * 50 * 20)
 
@@ -96,7 +87,7 @@ def ten_times() -> Iterator[Row]:
     ]
     for what, small, make in larger:
         large, cells = make(), []
-        for function in learn_weights, cbounds, classwise:
+        for function in learn_weights, classwise:
             calls = partial(function, *large), partial(function, *small)
             times, peaks = seconds(*calls, repeats=3), list(map(peak_bytes, calls))
             cells.append(
@@ -116,6 +107,6 @@ def refusals() -> Iterator[Row]:
 
 if __name__ == "__main__":
     print_table("Memory", ["what", "peak beyond the input, MB", "all votes, MB", "ratio"], memory())
-    header = ["ten times the", "votes", "`learn_weights`", "`cbounds`", "classwise"]
+    header = ["ten times the", "votes", "`learn_weights`", "classwise"]
     print_table("Time and memory, ÷ those of a tenth", header, ten_times())
     print_table("Past the limits, in 4 GB", ["input", "refused after, s"], refusals())

@@ -1,9 +1,7 @@
 """Time, as a ratio to a peer that runs in turn with it."""
 
-import tempfile
 from collections.abc import Iterator
 from functools import partial
-from unittest.mock import patch
 
 import numpy as np
 import protocol
@@ -13,34 +11,21 @@ from report import print_table
 from sklearn.datasets import make_classification
 from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.model_selection import StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 
 from mincq_multiclass import MinCqMulticlassClassifier, learn_weights
-from mincq_multiclass._weights import solvers
 
 
 def against_autogluon() -> Iterator[Row]:
-    votes, y = soft_votes(20_000, 100)
-    margins = ["omega", "strength"]
-    ours = [partial(learn_weights, votes, y, margin=margin) for margin in margins]
-    *times, theirs = seconds(*ours, partial(autogluon_weights, by_voter(votes), y), repeats=3)
-    for margin, took in zip(margins, times, strict=True):
-        what = f"`learn_weights`, {margin}, 20,000 × 100 × 10 soft votes"
-        yield row(what, "AutoGluon, 40 rounds", took, theirs)
-    stored = partial(MinCqMulticlassClassifier("precomputed").fit, votes, y)
-    yield race('`"precomputed"`, the same votes', stored, "`learn_weights`", ours[0], 15)
-
+    votes, y = soft_votes(10_000, 50)
+    ours = partial(learn_weights, votes, y)
+    theirs = partial(autogluon_weights, by_voter(votes), y)
+    yield race("`learn_weights`, 10,000 × 50 × 10", ours, "AutoGluon, 40 rounds", theirs, 3)
     vote = MinCqMulticlassClassifier("precomputed", calibration="classwise")
-    votes, y = soft_votes(100_000, 50)
-    whole, tenth, theirs = seconds(
-        partial(vote.fit, votes, y),
-        partial(vote.fit, votes[:10_000], y[:10_000]),
-        partial(autogluon_weights, by_voter(votes[:10_000]), y[:10_000], "log_loss"),
-        repeats=3,
-    )
-    yield row("classwise, 10,000 × 50 × 10", "AutoGluon on log loss, 40 rounds", tenth, theirs)
-    yield row("classwise, 100,000 × 50 × 10", "a tenth of the rows", whole, tenth)
+    ours = partial(vote.fit, votes, y)
+    theirs = partial(autogluon_weights, by_voter(votes), y, "log_loss")
+    yield race("classwise, the same votes", ours, "AutoGluon on log loss", theirs, 3)
 
 
 def against_numpy() -> Iterator[Row]:
@@ -49,17 +34,9 @@ def against_numpy() -> Iterator[Row]:
         return right.T @ right
 
     votes, y = hard_votes(1_000_000, 100)
-    for dtype in np.int64, np.uint8:
-        votes, y = votes.astype(dtype, copy=False), y.astype(dtype, copy=False)
-        what = f"`learn_weights`, 1,000,000 × 100 hard votes, {dtype.__name__}"
-        whole, tenth, bare = seconds(
-            partial(learn_weights, votes, y),
-            partial(learn_weights, votes[:100_000], y[:100_000]),
-            partial(bare_pass, votes),
-            repeats=9,
-        )
-        yield row(what, "one bare NumPy pass", whole, bare)
-        yield row("the same", "a tenth of the rows", whole, tenth)
+    what = "`learn_weights`, 1,000,000 × 100 hard votes"
+    ours = partial(learn_weights, votes, y)
+    yield race(what, ours, "one bare NumPy pass", partial(bare_pass, votes), 7)
 
 
 def against_cvxpy() -> Iterator[Row]:
@@ -72,26 +49,13 @@ def against_cvxpy() -> Iterator[Row]:
         peer = f'`solver="{solver}"` (objective differs by {abs(objective - exact):.0e})'
         yield row("`learn_weights`, 20,000 × 1,000 hard votes", peer, ours, theirs)
 
-    def without_exchange() -> None:
-        with patch.object(solvers, "_MANY_VOTERS", np.inf):
-            calls[0]()
-
-    yield race("the same", calls[0], "NNLS alone, without the first try", without_exchange, 5)
-    plain, choosing = (
-        partial(MinCqMulticlassClassifier("precomputed", max_voters=most).fit, votes, y)
-        for most in (None, 10)
-    )
-    yield race("`max_voters=10` of these 1,000", choosing, "`max_voters=None`", plain, 5)
-    yield race("the same", choosing, "`learn_weights`", calls[0], 5)
-
 
 def against_ensembles(X: np.ndarray, y: np.ndarray) -> Iterator[Row]:
     pool = protocol.multiclass_pool(0)
-    for n_jobs in 1, 2:
-        options = {"cv": StratifiedKFold(5), "n_jobs": n_jobs}
-        ours = partial(MinCqMulticlassClassifier(pool, voting="soft", **options).fit, X, y)
-        theirs = partial(StackingClassifier(pool, **options).fit, X, y)
-        yield race(f"`fit`, 8 voters, `n_jobs={n_jobs}`", ours, "StackingClassifier", theirs, 3)
+    options = {"cv": StratifiedKFold(5), "n_jobs": 2}
+    ours = partial(MinCqMulticlassClassifier(pool, voting="soft", **options).fit, X, y)
+    theirs = partial(StackingClassifier(pool, **options).fit, X, y)
+    yield race("`fit`, 8 voters, two jobs", ours, "StackingClassifier", theirs, 3)
 
     cheap = [(f"tree{d}", DecisionTreeClassifier(max_depth=d, random_state=0)) for d in range(4, 9)]
     linear = [(f"C{C}", LogisticRegression(C=C)) for C in (1, 2, 3)]
@@ -101,9 +65,7 @@ def against_ensembles(X: np.ndarray, y: np.ndarray) -> Iterator[Row]:
         ("8 voters", pool, "soft", (X, y), 20_000),
         ("5 small trees", cheap, "soft", (X_cheap, y_cheap), 100_000),
         ("3 linear models in float32", linear, "soft", (X_cheap, y_cheap), 100_000),
-        ("5 small trees", cheap, "soft", (X_cheap, y_cheap), 1000),
         ("5 small trees", cheap, "hard", (X_cheap, y_cheap), 100_000),
-        ("5 small trees, text labels", cheap, "hard", (X_cheap, y_cheap.astype("U1")), 100_000),
         ("5 small trees", cheap, "soft", (X_cheap, y_cheap), 1),
     ]:
         rows = data[0][np.random.default_rng(0).integers(len(data[0]), size=n_rows)]
@@ -116,16 +78,8 @@ def against_ensembles(X: np.ndarray, y: np.ndarray) -> Iterator[Row]:
             partial(ours, rows),
             "VotingClassifier",
             partial(theirs, rows),
-            31 if n_rows > 1 else 1001,
+            7 if n_rows > 1 else 1001,
         )
-
-    def search(cached: bool) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            vote = MinCqMulticlassClassifier(pool, voting="soft", memory=folder if cached else None)
-            GridSearchCV(vote, {"omega": np.arange(3, 11)}, cv=2).fit(X[:600], y[:600])
-
-    what = "`GridSearchCV` over 8 values of ω, 600 rows, empty `memory`"
-    yield race(what, partial(search, True), "no `memory`", partial(search, False), 1)
 
 
 def timings(X: np.ndarray, y: np.ndarray) -> Iterator[Row]:

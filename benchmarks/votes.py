@@ -23,13 +23,20 @@ class Split(NamedTuple):
     y_test: np.ndarray
 
 
-def split(
-    X: np.ndarray, y: np.ndarray, seed: int, cache: Path, make_pool: Callable | None = None
-) -> Split:
-    make, usual_pool = _multiclass, protocol.multiclass_pool
+def named(votes: np.ndarray) -> pd.DataFrame | np.ndarray:
+    """Name each column of multiclass shares by its voter and class, so that no order is assumed."""
+    if votes.ndim == 2:
+        return votes
+    voters = [f"x{j}" for j in range(votes.shape[1])]
+    columns = pd.MultiIndex.from_product([voters, range(votes.shape[2])])
+    return pd.DataFrame(votes.reshape(len(votes), -1), columns=columns)
+
+
+def split(X: np.ndarray, y: np.ndarray, seed: int, cache: Path) -> Split:
+    make, make_pool = _multiclass, protocol.multiclass_pool
     if y.ndim == 2:
-        make, usual_pool = _multilabel, protocol.multilabel_pool
-    pool = (make_pool or usual_pool)(seed)
+        make, make_pool = _multilabel, protocol.multilabel_pool
+    pool = make_pool(seed)
     path = cache / f"{joblib.hash((X, y, seed, repr(pool)))}.npz"
     if not path.exists():
         cache.mkdir(parents=True, exist_ok=True)
@@ -39,14 +46,11 @@ def split(
 
 
 def mean_figures(
-    figures: Callable[[Split], dict],
-    sets: protocol.DataSets,
-    cache: Path,
-    make_pool: Callable | None = None,
+    figures: Callable[[Split], dict], sets: protocol.DataSets, cache: Path
 ) -> pd.DataFrame:
     """A row for each set: the mean of each figure over its splits."""
     plan = [(name, seed) for name in sets for seed in protocol.SEEDS]
-    jobs = (delayed(_figures)(figures, *sets[name], seed, cache, make_pool) for name, seed in plan)
+    jobs = (delayed(_figures)(figures, *sets[name], seed, cache) for name, seed in plan)
     table = pd.DataFrame(Parallel(n_jobs=-1)(jobs), index=[name for name, _ in plan])
     table.columns = pd.MultiIndex.from_tuples(table.columns)
     return table.groupby(level=0).mean()
