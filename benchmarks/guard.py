@@ -29,17 +29,18 @@ from mincq_multiclass import (
 
 CHEAP = "bayes", "tree"
 MOST_ROWS = 3000
+OTHER_CAUSE = "not the guard"
 # Whether the rows were fresh, the case, and a call that may be refused.
 Trial = tuple[str, str, Callable[[], object]]
 
 
 def refusal(call: Callable[[], object]) -> str | None:
-    """Return the sign for which the guard refuses the call, if it does."""
+    """Return the guard's sign, or the other cause, for which the call is refused, if it is."""
     try:
         call()
     except ValueError as error:
         if not str(error).startswith(("These rows do not look fresh", "The vote cannot be")):
-            raise
+            return f"{OTHER_CAUSE}: {error}"
         return str(error).partition(": ")[2].partition(". ")[0]
     return None
 
@@ -147,6 +148,9 @@ def print_alarms(groups: list[tuple[Callable, protocol.DataSets]]) -> None:
         for truth, case, call in trials(*data, seed)
     ]
     table = pd.DataFrame(runs, columns=["rows", "case", "set", "sign"])
+    is_other = table["sign"].str.startswith(OTHER_CAUSE, na=False)
+    print_table("Refused for another cause", list(table), table[is_other].to_numpy().tolist())
+    table = table[~is_other]
     rows = []
     for (truth, case), part in table.groupby(["rows", "case"]):
         refused = part["sign"].notna()
