@@ -17,7 +17,7 @@ N_GOLD = 300
 VOTES_PER_ITEM = 5
 
 
-def ours(frame: pd.DataFrame, gold: pd.Series | None = None) -> pd.Series:
+def ours(frame: pd.DataFrame, gold: dict[int, int] | None = None) -> pd.Series:
     table = LongTable(frame, item="task", voter="worker", vote="label")
     vote = MinCqMulticlassClassifier("precomputed").fit(table, gold)
     return pd.Series(vote.predict(table), table.item_ids)
@@ -43,7 +43,7 @@ def real_crowds(folder: Path | None, repeats: int) -> Iterator[Row]:
         yield [path.stem, f"{len(frame):,}", *times, *errors]
 
 
-def simulated_crowd(n_votes: int, n_workers: int) -> tuple[pd.DataFrame, pd.Series]:
+def simulated_crowd(n_votes: int, n_workers: int) -> tuple[pd.DataFrame, dict[int, int]]:
     """Simulate workers of unequal skill on four classes. Return their votes and the gold."""
     rng = np.random.default_rng(0)
     y = rng.integers(4, size=n_votes // VOTES_PER_ITEM)
@@ -51,7 +51,8 @@ def simulated_crowd(n_votes: int, n_workers: int) -> tuple[pd.DataFrame, pd.Seri
     workers = rng.integers(n_workers, size=n_votes)
     knows = rng.random(n_votes) < rng.uniform(0.2, 0.9, n_workers)[workers]
     labels = np.where(knows, y[tasks], rng.integers(4, size=n_votes))
-    return pd.DataFrame({"task": tasks, "worker": workers, "label": labels}), pd.Series(y[:N_GOLD])
+    frame = pd.DataFrame({"task": tasks, "worker": workers, "label": labels})
+    return frame, dict(enumerate(y[:N_GOLD]))
 
 
 def ten_times(repeats: int) -> Iterator[Row]:
