@@ -20,8 +20,9 @@ TAGS_HINT = " If y holds lists of tags, make it an indicator matrix with MultiLa
 ANSWERS_HINT = (
     " If X holds free-text answers, which come from no fixed list, use MinCqAnswerEnsemble."
 )
-# An unknown label on this many rows, in the place of a class, is no rare new class.
-_ROWS_OF_A_RENAMED_CLASS = 5
+# A sample lacks a class that is due m rows with chance exp(−m). Below this chance, for any of the
+# classes, an unknown label on m rows is taken for the class that is absent.
+_CHANCE_OF_ABSENCE = 0.025
 # With more classes than this, most of them of one row, y is a column of identifiers.
 _MANY_CLASSES = 1000
 _MOSTLY = 0.9
@@ -147,7 +148,7 @@ class ClassCoding:
         numbers = np.sort([as_number(label) for label in known + unknown])
         own_numbers = np.sort([as_number(label) for label in self.labels])
         is_shifted = len(numbers) == n_classes and np.ptp(numbers - own_numbers) == 0
-        is_common = counts[n_classes:].min() >= _ROWS_OF_A_RENAMED_CLASS
+        is_common = n_classes * np.exp(-counts[n_classes:].min()) < _CHANCE_OF_ABSENCE
         is_renamed = is_common and 0 < n_absent <= len(unknown)
         is_other_kind = kind_of(np.array(unknown[:1])) != kind_of(self.classes)
         if is_shifted or is_renamed or (not known and (len(unknown) > 1 or is_other_kind)):

@@ -40,6 +40,8 @@ def check_pairing(shares: Array, y: Array, labels: Sequence[Hashable], remedy: s
 
     Each half of the rows finds the best order, and the other half tests it.
     """
+    if len(y) < 2:
+        return
     shares, truth = _as_columns(shares, y)
     halves = slice(0, None, 2), slice(1, None, 2)
     gains = []

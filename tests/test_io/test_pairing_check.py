@@ -78,3 +78,11 @@ def test_rows_of_weight_zero_are_no_evidence():
     X = np.concatenate([SHARES[:50], SHARES[50:, :, ::-1]])
     vote = stored().fit(X, TRUTH, sample_weight=np.arange(200) < 50)
     assert_allclose(vote.weights_, stored().fit(X[:50], TRUTH[:50]).weights_)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_one_row_gives_no_evidence():
+    assert (
+        check_pairing(np.array([[0.0, 1.0, 0.0]]), np.array([[True, False, False]]), "abc", "")
+        is None
+    )

@@ -171,3 +171,10 @@ def test_a_y_of_the_wrong_kind():
         tagger().fit(votes, Y[:, 0])
     with pytest.raises(ValueError, match=r"'x0'.*3 columns, but y has 2 labels"):
         tagger().fit(votes, Y[:, :2])
+
+
+def test_among_many_classes_a_new_one_and_an_absent_one_are_no_other_coding():
+    y = np.arange(100).repeat(5)
+    vote = stored(calibration=None).fit(np.c_[y, y], y)
+    later = np.where(y == 7, 100, y)
+    assert vote.score(np.c_[y, y], later) == pytest.approx(0.99)
