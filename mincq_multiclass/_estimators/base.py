@@ -30,6 +30,7 @@ from .._voters.stored_pool import StoredPool
 from .._voters.training import Trainer
 from .._voters.voter import (
     Voter,
+    check_column_order,
     check_model,
     check_names,
     is_precomputed,
@@ -138,9 +139,8 @@ class BaseMinCq(FittedVote):
         n_voted = held_out.n_distinct_rows if isinstance(held_out, HeldOut) else len(pool.y)
         history = _history(pool, learned, len(listed), learner.max_voters, n_voted, feature_names)
         prior = learned.prior
-        if (
-            not learned.prior_from_votes
-        ):  # a certificate also pays for the voters that were left out
+        if not learned.prior_from_votes:
+            # A certificate also pays for the voters that were left out.
             prior = weight_learner.prior[learned.kept] * learned.is_entrant
         state["_record"] = _fit_record(pool, voters, learned, learner.settings, prior, history)
         for stale in "n_features_in_", "feature_names_in_", "label_names_in_":
@@ -239,6 +239,8 @@ class BaseMinCq(FittedVote):
         self, voters: list[Voter], coding: Coding, X: Any, y: Any, routed: Routed
     ) -> Pool:
         targets = targets_by_position(coding, X, y, routed.sample_weight)
+        for voter in voters:
+            check_column_order(voter, X)
         adapter = self._adapter_type(coding, soft=self.voting == "soft")
         adapter, voters = adapter.with_voters(voters, X, targets)
         if len(adapter.classes) > len(coding.classes):
@@ -249,9 +251,8 @@ class BaseMinCq(FittedVote):
         )
         splitting = Splitting(self.cv, adapter.training_labels(trainer.training_y), routed.splitter)
         weight = targets.weight
-        if (
-            targets.is_labelled is not None
-        ):  # such rows train the voters, and teach the vote nothing
+        if targets.is_labelled is not None:
+            # A row with no label trains the voters, and teaches the vote nothing.
             weight = targets.row_weights() * targets.is_labelled
         pool = VoterPool(voters, trainer, weight, splitting, self.race)
         called = [voters[j] for j in self._weight_learner(pool).voter_indices]

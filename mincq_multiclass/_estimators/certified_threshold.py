@@ -10,15 +10,13 @@ from numpy.typing import ArrayLike
 
 from .._certify.certificates import FlagCertificate
 from .._certify.flags import certified_flags, check_targets
-from .._certify.guard.checks import guarded_map
-from .._certify.guard.doubts import Doubt, refuse_unless_vouched
-from .._certify.guard.leaves import sign_from_leaves
+from .._certify.guard.checks import check_foreign_rows, guarded_map
 from .._decision.flags import ClassFlags, FlagRule, LabelFlags
 from .._decision.rule import DecisionRule
 from .._docstrings import documented
 from .._io.labels import LabelCoding
 from .._io.pairing_check import check_pairing, rows_to_check
-from .._io.rows import as_rows, in_fit_order, take
+from .._io.rows import as_rows, in_fit_order
 from .._io.targets import targets_by_position
 from .._messages import blame
 from .._table.labelled import LabelledTable
@@ -158,8 +156,7 @@ class CertifiedThresholdClassifier(FittedWrapper):
             truth = targets_by_position(adapter.coding, X, y).y
             probabilities = foreign_vote(model, adapter, X)
             voter = Voter(type(final_step(model)).__name__, model)
-            sign = sign_from_leaves([voter], partial(take, X), np.arange(len(truth)))
-            doubt = refuse_unless_vouched(Doubt(sign) if sign else None, self.assume_fresh)
+            doubt = check_foreign_rows(voter, X, probabilities, truth, self.assume_fresh)
         else:
             inputs = final_input(model, X)
             vote = vote.admitting(inputs)

@@ -119,9 +119,10 @@ class Export:
         for vote in self.votes:
             called = vote.pruned()
             for j, voter in enumerate(called.voters if isinstance(vote.reader, LiveReader) else []):
-                if fault := self._voter_fault(_alone(called, j), X, differs):
-                    kind = self._part_at_fault(voter.model, X)
-                    faults.setdefault(voter.name, f"{voter.name!r} ({kind}) {fault}")
+                alone = _alone(called, j)
+                fault = self._voter_fault(alone, self._voter_types(voter.model, X), X, differs)
+                if fault and (part := self._part_at_fault(alone, X, differs)):
+                    faults.setdefault(voter.name, f"{voter.name!r} ({part}) {fault}")
         if faults:
             return (
                 f"The cause is in the voters' own graphs: {'; '.join(faults.values())}. Replace"
@@ -133,23 +134,32 @@ class Export:
             return f"The cause is in the graph of the steps before the vote, {names}."
         return ""
 
-    def _part_at_fault(self, model: Any, X: Any) -> str:
-        """Name a voter's class, or in a pipeline that of the first step whose graph is wrong."""
-        steps = _steps_before(model)
+    def _part_at_fault(self, alone: Vote, X: Any, differs: Array) -> str | None:
+        """Name a voter's class, or in a pipeline that of the first step whose graph is wrong.
+
+        If each step's graph is right on its own, the fault is that of rounding between them.
+        """
+        voter = alone.voters[0]
+        last = final_step(voter.model)
+        steps = _steps_before(voter.model)
+        types = self._voter_types(voter.model, X)
         transformed = X
         for n_steps, step in enumerate(steps, start=1):
             transformed = step.transform(transformed)
-            if not self._steps_agree(steps[:n_steps], self._voter_types(model, X), X, transformed):
+            if not self._steps_agree(steps[:n_steps], types, X, transformed):
                 return f"its step {type(step).__name__}"
-        return type(final_step(model)).__name__
+        if steps:
+            bare = replace(alone, voters=[voter._replace(model=last)], feature_names=None)
+            if not self._voter_fault(bare, input_types(transformed, False), transformed, differs):
+                return None
+        return type(last).__name__
 
     def _voter_types(self, model: Any, X: Any) -> InputTypes:
         if _steps_before(self.model):
             return input_types(X, picks_columns_by_name(model))
         return self._input_types(X)
 
-    def _voter_fault(self, alone: Vote, X: Any, differs: Array) -> str | None:
-        types = self._voter_types(alone.voters[0].model, X)
+    def _voter_fault(self, alone: Vote, types: InputTypes, X: Any, differs: Array) -> str | None:
         expected = alone.probabilities(X)
         try:
             found = self._run_part(LoneVoter(alone), types, X)[1]

@@ -6,9 +6,10 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.utils.validation import check_is_fitted
 
 from .._estimators.fitted import vote_of
-from .._io.rows import as_rows
+from .._io.rows import as_rows, in_fit_order
 from .._validation import is_number
 from .._vote import Vote
+from .._voters.reader import LiveReader
 from .._voters.voter import final_step
 from .registration import refuse, register_onnx_converter, require
 
@@ -63,7 +64,11 @@ def export_onnx(
     if not (is_number(tolerance) and tolerance >= 0):
         raise ValueError(f"tolerance must be a number, at least 0; got {tolerance!r}.")
     register_onnx_converter()
-    export = Export(model, _votes_in(model), as_rows(X), tolerance, skl2onnx_arguments)
+    votes = _votes_in(model)
+    X = as_rows(X)
+    if isinstance(votes[0].reader, LiveReader):
+        X = in_fit_order(X, getattr(model, "feature_names_in_", None))
+    export = Export(model, votes, X, tolerance, skl2onnx_arguments)
     return export.checked_graph()
 
 

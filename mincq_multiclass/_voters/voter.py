@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
@@ -11,9 +12,12 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._io.outputs import check_unique
+from .._io.rows import count_rows, in_fit_order, take
+from .._messages import blame, listed
 from .._typing import Array
 from .._validation import is_keyword
 
+_ROWS_TO_COMPARE = 200
 _UNTAGGED = (
     " Its scikit-learn tags (__sklearn_tags__) do not say that it is one. If the class is yours,"
     " put sklearn.base.ClassifierMixin first among its bases. Otherwise subclass it, and have"
@@ -102,6 +106,21 @@ def check_model(voter: Voter) -> None:
                 f"Voter {name!r} is not fitted, and cv='prefit' and FrozenEstimator never fit a"
                 " voter. To search over pools of fitted voters, wrap each in FrozenEstimator."
             ) from error
+
+
+def check_column_order(voter: Voter, X: Any) -> None:
+    """Refuse a fitted voter that goes by position, and was trained on columns in another order."""
+    own_names = getattr(voter.model, "feature_names_in_", None) if voter.frozen else None
+    if own_names is None or in_fit_order(X, own_names) is X:
+        return
+    rows = take(X, np.arange(min(count_rows(X), _ROWS_TO_COMPARE)))
+    with blame(voter.name):
+        in_own_order = voter.model.predict(in_fit_order(rows, own_names))
+        if not np.array_equal(voter.model.predict(rows), in_own_order):
+            raise ValueError(
+                f"It was trained on the columns {listed(map(str, own_names))}, in that order, and"
+                " reads them by position. Give X that order."
+            )
 
 
 def unfrozen(model: Any) -> Any:

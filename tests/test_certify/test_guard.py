@@ -16,14 +16,17 @@ from sklearn.ensemble import (
     ExtraTreesClassifier,
     HistGradientBoostingClassifier,
     RandomForestClassifier,
+    VotingClassifier,
 )
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from voters import frozen, pool
+from xgboost import XGBClassifier
 
 from mincq_multiclass import (
     CascadeClassifier,
@@ -312,6 +315,45 @@ def test_a_boosters_training_rows_of_which_fit_had_half(n_features):
     assert "booster" in doubt_of(vote, X[1000:2000], y[1000:2000])
     assert vote.certify(X[2000:], y[2000:]).doubt is None
     assert_alarm(Vote(voters, alpha=np.inf).fit(X[:1000], y[:1000]), X[:1000], y[:1000])
+
+
+def noisy_rows(n_rows):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(n_rows, 10))
+    return rows, (rows[:, 0] + rows[:, 1] + rng.normal(size=n_rows) > 0).astype(int)
+
+
+def test_a_booster_whose_learning_rate_is_left_to_its_library():
+    rows, labels = noisy_rows(1500)
+    booster = XGBClassifier(n_estimators=30, n_jobs=1).fit(rows[:1000], labels[:1000])
+    vote = Vote([("booster", booster)], cv="prefit").fit(rows[:500], labels[:500])
+    assert "booster" in doubt_of(vote, rows[500:1000], labels[500:1000])
+    assert vote.certify(rows[1000:], labels[1000:]).doubt is None
+
+
+def test_a_fitted_voter_that_errs_less_than_in_fit_though_not_by_half():
+    rows, labels = noisy_rows(9000)
+    voter = KNeighborsClassifier(3).fit(rows[:3000], labels[:3000])
+    vote = Vote([("near", voter)], cv="prefit").fit(rows[3000:6000], labels[3000:6000])
+    assert "probably seen them" in doubt_of(vote, rows[:3000], labels[:3000])
+    assert vote.certify(rows[6000:], labels[6000:]).doubt is None
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        HistGradientBoostingClassifier(),
+        VotingClassifier([("forest", RandomForestClassifier(10, random_state=0))], voting="soft"),
+        TunedThresholdClassifierCV(RandomForestClassifier(10, random_state=0), cv=2),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_thresholds_refuse_the_training_rows_of_other_models(model):
+    rows, labels = noisy_rows(2000)
+    screen = CertifiedThresholdClassifier(model.fit(rows[:1000], labels[:1000]), min_recall=0.9)
+    with pytest.raises(ValueError, match="do not look fresh"):
+        screen.fit(rows[:1000], labels[:1000])
+    assert screen.fit(rows[1000:], labels[1000:]).certificate_.doubt is None
 
 
 def test_a_booster_that_stopped_early_is_unsure_and_not_doubted():

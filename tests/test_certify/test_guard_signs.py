@@ -51,11 +51,11 @@ def test_an_irregular_y(rng):
     assert not any(map(signs.is_irregular, regular))
 
 
-def test_far_fewer_errors(rng):
-    assert signs.far_fewer_errors(0.01, 1000, 0.2, 1000)
-    assert not signs.far_fewer_errors(0, 20, 0.2, 1000)
+def test_fewer_errors(rng):
+    assert signs.fewer_errors(0.01, 1000, 0.2, 1000, 1)
+    assert not signs.fewer_errors(0, 20, 0.2, 1000, 1)
     rates = rng.binomial(300, 0.1, size=(200, 2)) / 300
-    assert not any(signs.far_fewer_errors(rate, 300, earlier, 300) for rate, earlier in rates)
+    assert not any(signs.fewer_errors(rate, 300, earlier, 300, 1) for rate, earlier in rates)
 
 
 def test_flawless_voters():

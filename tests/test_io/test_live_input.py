@@ -4,11 +4,14 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMClassifier
 from numpy.testing import assert_array_equal
 from sklearn.base import BaseEstimator
+from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.naive_bayes import MultinomialNB
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
+from stored_tables import live
 from voters import pool
 
 from mincq_multiclass import MinCqMulticlassClassifier as Vote
@@ -97,3 +100,15 @@ def test_misuse_of_the_array_functions_points_to_stored_predictions():
         learn_weights(shares, y[:, None])
     with pytest.raises(ValueError, match=r"not a dict.*precomputed"):
         learn_weights({"a": shares[:, 0], "b": shares[:, 1]}, y)
+
+
+def test_a_fitted_voter_that_would_read_the_columns_in_another_order_is_refused():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(200, 3)), columns=list("abc"))
+    y = frame["a"] > 0
+    by_position = LGBMClassifier(n_estimators=5, n_jobs=1, verbose=-1).fit(frame, y)
+    by_name = make_pipeline(make_column_transformer(("passthrough", ["a"])), GaussianNB())
+    turned = frame[["c", "b", "a"]]
+    with pytest.raises(ValueError, match=r"trained on the columns \['a', 'b', 'c'\]"):
+        live(by_position).fit(turned, y)
+    assert live(by_name.fit(frame, y)).fit(turned, y).score(frame, y) > 0.9

@@ -157,6 +157,22 @@ def test_rounding_may_change_one_percent_of_the_rows():
         export_onnx(vote, rows[:199])
 
 
+def test_rounding_between_the_steps_of_a_voter_is_not_the_fault_of_its_tree():
+    """Every other row lies on a split, and float32 puts some on the other side of it."""
+    rows = np.linspace(-3, 3, 301)[:, None] * 0.1 + 7
+    labels = np.arange(151) % 2
+    model = make_pipeline(StandardScaler(), DecisionTreeClassifier()).fit(rows[::2], labels)
+    vote = Vote([("tree", model)], cv="prefit", alpha=np.inf).fit(rows[:4:2], [0, 1])
+    with pytest.raises(ValueError, match="rounding is the cause"):
+        export_onnx(vote, rows)
+
+
+def test_columns_in_another_order_give_the_graph_of_fit():
+    frame = pd.DataFrame(X, columns=list("abcdef"))
+    vote = Vote([("bayes", GaussianNB())], voting="soft").fit(frame, CODES)
+    assert_agrees(export_onnx(vote, frame.iloc[:, ::-1]), vote, frame, {"X": X.astype("float32")})
+
+
 @pytest.mark.parametrize("n_classes", [6, 8, 10])
 def test_ties_of_cost_survive_the_runtimes_optimiser(n_classes):
     warnings.filterwarnings("ignore", ".*no voter with weight gives a vote")

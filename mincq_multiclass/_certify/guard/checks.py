@@ -3,18 +3,19 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 
+from ..._io.rows import take
 from ..._messages import listed
 from ..._table.labelled import LabelledTable
 from ..._table.table import T, VoteTable
 from ..._typing import Array
-from ..._validation import is_number
 from ..._vote import SeenRows, Vote
 from ..._voters.ensembles import BAG_ROWS, EnsembleMember
-from ..._voters.voter import final_step
+from ..._voters.voter import Voter, final_input, final_step, is_precomputed
 from . import signs
 from .digests import fingerprint, hash_ids, hash_labels
 from .doubts import FITS_ROWS, Doubt, find_doubt, refuse_unless_vouched
@@ -104,6 +105,28 @@ def check_rows(
     return refuse_unless_vouched(doubt, assume_fresh, learned, advice)
 
 
+def check_foreign_rows(
+    voter: Voter, X: Any, probabilities: Array, y: Array, assume_fresh: bool
+) -> str | None:
+    """Refuse rows that a model which keeps no record of them looks trained on, unless vouched."""
+    rows = np.arange(len(y))
+    sign = sign_from_leaves([voter], partial(take, X), rows)
+    if sign is None and (inner := _inner_voters(final_step(voter.model))):
+        sign = sign_from_leaves(inner, partial(take, final_input(voter.model, X)), rows)
+    if sign is None and y.ndim == 1 and _is_booster(final_step(voter.model)):
+        rate = float(np.mean(probabilities.argmax(axis=1) != y))
+        if signs.beats_own_odds(rate, len(y), probabilities.max(axis=1)):
+            sign = _too_good_booster(voter)
+    return refuse_unless_vouched(Doubt(sign) if sign else None, assume_fresh)
+
+
+def _inner_voters(model: Any) -> list[Voter]:
+    """List the models that one of scikit-learn's combiners or thresholds has trained."""
+    if isinstance(model, TunedThresholdClassifierCV | FixedThresholdClassifier):
+        return [Voter("estimator_", model.estimator_)] if hasattr(model, "estimator_") else []
+    return [Voter(*pair) for pair in getattr(model, "named_estimators_", {}).items()]
+
+
 def _repeats_labelled_rows(seen: SeenRows, rows: VoteTable, given: RowHashes) -> bool:
     ids = rows.row_ids(np.arange(rows.n_rows), with_default=False)
     if ids is None or seen.ids is None or seen.unlabelled is None or given.unlabelled is None:
@@ -135,8 +158,11 @@ def _sign_from_errors(vote: Vote, seen: SeenRows, errors: _Errors, rows: VoteTab
     n = rows.n_rows
     rates = errors.counts / n
     is_heavy = vote.weights >= vote.weights.mean() / 2
-    for j in np.flatnonzero(is_heavy & (2 * rates < seen.errors)):
-        if signs.far_fewer_errors(rates[j], n, seen.errors[j], seen.n_voted):
+    for j in np.flatnonzero(is_heavy & (rates < seen.errors)):
+        # The model that voted in `fit` may since have been trained on more rows, and be better.
+        is_same_model = seen.came_fitted[j] and not is_precomputed(vote.voters[j].model)
+        factor = 1 if is_same_model else 2
+        if signs.fewer_errors(rates[j], n, seen.errors[j], seen.n_voted, factor):
             return (
                 f"voter {vote.voters[j].name!r} errs on {rates[j]:.1%} of these rows but on"
                 f" {seen.errors[j]:.1%} of those of fit, so it has probably seen them"
@@ -153,10 +179,7 @@ def _sign_from_errors(vote: Vote, seen: SeenRows, errors: _Errors, rows: VoteTab
             soft = replace(vote.adapter, soft=True)
             confidence = soft.vote(vote.voters[j], rows.sample(hashed_rows(n))).max(axis=1)
             if signs.beats_own_odds(rates[j], n, confidence):
-                return (
-                    f"the fitted booster {vote.voters[j].name!r} errs far less than its own"
-                    " probabilities expect, as it does on its training rows"
-                )
+                return _too_good_booster(vote.voters[j])
     members = [j for j, model in enumerate(models) if _knows_its_bag(model)]
     if len(members) > 1:
         bags = np.array([np.unpackbits(models[j].bag_) for j in members], dtype=bool)
@@ -166,7 +189,15 @@ def _sign_from_errors(vote: Vote, seen: SeenRows, errors: _Errors, rows: VoteTab
 
 
 def _is_booster(model: object) -> bool:
-    return is_number(getattr(model, "learning_rate", None)) and hasattr(model, "predict_proba")
+    rate = getattr(model, "learning_rate", "")  # a network's is text, and XGBoost's may be None
+    return not isinstance(rate, str) and hasattr(model, "predict_proba")
+
+
+def _too_good_booster(voter: Voter) -> str:
+    return (
+        f"the fitted booster {voter.name!r} errs far less than its own probabilities expect, as it"
+        " does on its training rows"
+    )
 
 
 def _knows_its_bag(model: object) -> bool:

@@ -10,7 +10,9 @@ from ..._typing import Array
 
 # A sign counts if fresh rows would give it less often than this.
 _CHANCE = 1e-5
-# The same for the sign from ids, which often has only a few rows to go by.
+# Its logarithm, shared between two error rates that are compared.
+_BUDGET = -math.log(_CHANCE) / 2
+# The chance for the sign from ids, which often has only a few rows to go by.
 _ID_CHANCE = 1e-3
 # A voter that makes no error on this many rows has probably seen them.
 SUSPICIOUS_ROWS = 100
@@ -70,10 +72,9 @@ def repeats(known: Array, given: Array, are_votes: bool = False) -> bool:
     return bool(doubled and np.isin(known, values).mean() < 0.5 and usual > 0.95 * size)
 
 
-def far_fewer_errors(rate: float, n: int, earlier: float, n_earlier: int) -> bool:
-    """Tell whether an error rate is surely under half of an earlier one."""
-    budget = -math.log(_CHANCE) / 2
-    return 2 * kl_upper(rate, budget / n) < kl_lower(earlier, budget / n_earlier)
+def fewer_errors(rate: float, n: int, earlier: float, n_earlier: int, factor: float) -> bool:
+    """Tell whether an earlier error rate is surely over `factor` times this one."""
+    return factor * kl_upper(rate, _BUDGET / n) < kl_lower(earlier, _BUDGET / n_earlier)
 
 
 def beats_own_odds(rate: float, n: int, confidence: Array) -> bool:
@@ -82,7 +83,7 @@ def beats_own_odds(rate: float, n: int, confidence: Array) -> bool:
     On fresh rows it is too sure, unless it stopped so early that it is sure of no row.
     """
     expected = float(1 - confidence.mean())
-    return bool(confidence.max() > 0.99) and far_fewer_errors(rate, n, expected, len(confidence))
+    return bool(confidence.max() > 0.99 and 2 * kl_upper(rate, _BUDGET / n) < expected)
 
 
 def flawless_voters(n_errors: Array, n: int, suspects: Array, weights: Array) -> Array:
