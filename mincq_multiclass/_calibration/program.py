@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .._table.dense import ClassCodes
 from .._table.labelled import LabelledTable
 from .._table.slots import Slots, saves_room
 from .._table.table import HeldTable
-from .._table.votes import ClassCodes
 from .._typing import Array
 from .._validation import are_counts
 from .absences import OwnRows, Tally

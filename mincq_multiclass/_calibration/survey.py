@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from .._table.dense import ClassCodes
 from .._table.labelled import LabelledTable
 from .._table.problems import Multiclass
 from .._table.table import HeldTable, VoteTable
-from .._table.votes import ClassCodes, Votes
+from .._table.votes import Votes
 from .._typing import Array
 from .._weights.consensus import Consensus
 from .absences import Absences, can_be_down

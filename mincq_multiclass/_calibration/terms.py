@@ -19,7 +19,10 @@ from .designs import DenseDesign, Design, RowDesign, SharedDesign, SlotIntercept
 from .links import LOG_SCALE, Link, Softmax
 from .survey import Survey
 
+# A logarithm at this scale still tells apart the tiny shares of a very sure network.
 _DEEP_LOG_SCALE = 1e12
+# With more votes on a row than this, the penalty on each voter's trust grows, against overfitting.
+_SMALL_POOL = 8
 # A hard vote's two features are equal. Their sum over this has the penalty that the two have.
 TIED_SCALE = 2**0.5
 
@@ -35,7 +38,8 @@ class Term(ABC):
     kinds: ClassVar[dict[str, type["Term"]]] = {}  # every subclass, by name
     lower_bound: ClassVar[float] = -np.inf  # of the coefficients; only a shared term may have one
     voter_axes: ClassVar[dict[str, int]] = {}  # the fields that go by voter, and along which axis
-    fits_in_slots: ClassVar[bool] = False  # whether `design` can take a tally of `Slots`
+    # Whether `design` can take `Slots`: one for each class that got a vote, and one for the rest.
+    fits_in_slots: ClassVar[bool] = False
     # Where a class has many coefficients, only these are decorrelated. Such terms come first.
     worth_decorrelating: ClassVar[bool] = False
 
@@ -156,7 +160,7 @@ class VoteLog(SharedTerm):
         return [cls(scale=scale, ridge=survey.shared_ridge) for scale in scales]
 
     def start(self, n_voters: int, n_outputs: int) -> Array:
-        return np.full(1, float(self.scale == LOG_SCALE))
+        return np.ones(1) if self.scale == LOG_SCALE else np.zeros(1)
 
     def feature(self, tally: Tally) -> Array:
         return tally.link.log(tally.vote, self.scale)
@@ -170,7 +174,7 @@ class PlainCount(SharedTerm):
     """Number of voters that chose the class, of any weight, beyond what its frequency gives."""
 
     mean_votes: float  # on a row of `fit`
-    frequencies: Array | None  # None counts from zero, as slots need
+    frequencies: Array | None  # of the classes, (Q,); if None, nothing is subtracted
 
     fits_in_slots = True
 
@@ -197,7 +201,7 @@ class PlainCount(SharedTerm):
 class VoterTrust(Term):
     """Each voter's own share for the class, and its logarithm. `coef` has shape (Q, 2, k).
 
-    Single voters get no deep logarithm, as a tree's 0 and its rounded 1e-8 would then differ.
+    It has no logarithm at `_DEEP_LOG_SCALE`, as a tree's 0 and its rounded 1e-8 would then differ.
     """
 
     tied: bool = False  # whether the two features are made one, (Q, 1, k), as for hard votes
@@ -213,7 +217,7 @@ class VoterTrust(Term):
         if not survey.classwise:
             return []
         silence = np.outer(~survey.hard, survey.frequencies()) if survey.is_multiclass else None
-        kappa = max(1, survey.mean_votes / 8) ** 2
+        kappa = max(1, survey.mean_votes / _SMALL_POOL) ** 2
         return [cls(ridge=2 * kappa, tied=survey.all_hard, silence=silence)]
 
     def start(self, n_voters: int, n_outputs: int) -> Array:
@@ -259,6 +263,7 @@ class VoterTrust(Term):
         return [(linear + log) / TIED_SCALE] if self.tied else [linear, log]
 
     def _sparse_design(self, tally: Tally, entries: Entries, dtype: DTypeLike) -> Design:
+        """Make a matrix with the row `output · n + row`, and a column for each coefficient."""
         rows, voters, outputs, shares = entries
         features = self._features(shares.astype(dtype), tally.link)
         classes = outputs if tally.slots is None else tally.slots.classes[rows, outputs]

@@ -11,7 +11,8 @@ from .._io.layout import Layout
 from .._io.rows import as_rows, count_rows, in_fit_order, sliceable, take
 from .._io.stored import read_stored
 from .._messages import blame
-from .._table.votes import ClassCodes, Votes
+from .._table.dense import ClassCodes
+from .._table.votes import Votes
 from .._typing import Array
 from .._vote import Vote
 from .._voters.reader import StoredReader

@@ -35,11 +35,18 @@ class DecisionSettings:
 
 @dataclass(frozen=True)
 class Learned:
-    entrants: Array  # the indices, in the pool, of the voters that could get weight
-    kept: Array  # the indices of those that stay in the model
-    program: LearnedWeights  # the weights of those, and the program that gave them
-    rule: DecisionRule  # of the same voters
-    prior: Array  # of the same voters, before any were dropped
+    """What `fit` learned, and about which voters.
+
+    The *pool* is all that the user listed, and the *entrants* are those that could get weight. The
+    *kept* voters stay in the model: the whole pool, unless `max_voters` chose among the entrants.
+    `predict` *calls* some of the kept ones.
+    """
+
+    entrants: Array  # indices in the pool
+    kept: Array  # indices in the pool
+    solution: LearnedWeights  # the weights of the kept voters, and the program that gave them
+    rule: DecisionRule  # of the kept voters
+    prior: Array  # of the kept voters, as it was before any other was dropped
     prior_from_votes: bool = False  # whether a consensus of the rows of `fit` gave it
     # The indices, in the pool, of the voters whose labelled votes were read, and what they showed.
     summarised: Array = field(default_factory=lambda: np.arange(0))
@@ -56,7 +63,7 @@ class Learned:
         return self.rule.called(self.is_entrant)
 
     def with_late_voters(self, late_indices: Array) -> "Learned":
-        """Let these voters of the pool, which had no vote, count later if they were kept."""
+        """Let the late voters, which have a positive prior but no vote in `fit`, count later."""
         return replace(self, rule=self.rule.with_late_voters(np.isin(self.kept, late_indices)))
 
 
@@ -91,26 +98,25 @@ class RuleLearner:
         return self.needs_votes or selects or not self.weight_learner.keeps_prior
 
     @property
-    def _pool_size(self) -> int:
+    def _most_voters(self) -> int:
+        """Largest number of voters that the model may have."""
         return self.max_voters or len(self.weight_learner.prior)
 
     def best_voters(self, summary: Summary, n_outputs: int, count: int) -> Array:
         """Choose the positions of the `count` summarised voters that are best together."""
         return self.weight_learner.choose(summary.moments, n_outputs, count)
 
-    def only(self, voter_indices: Array) -> "RuleLearner":
+    def without_all_but(self, voter_indices: Array) -> "RuleLearner":
         """Make the learner that gives the other voters no weight."""
-        return replace(self, weight_learner=self.weight_learner.only(voter_indices))
+        return replace(self, weight_learner=self.weight_learner.without_all_but(voter_indices))
 
     def summarise(self, source: LabelledTable) -> Summary:
         joint = self.weight_learner.margin == "joint"
         weighted = self._with_class_weights(source)
         summary = summarise(weighted, joint=joint, with_errors=True)
-        return (
-            summary
-            if weighted is source
-            else summary._replace(coverage=source.table.coverage(source.row_weights()))
-        )
+        if weighted is source:
+            return summary
+        return summary._replace(coverage=source.table.coverage(source.row_weights()))
 
     def learn(self, whole: LabelledTable) -> Learned:
         """Learn from the votes of the voters in `voter_indices`, with or without labels."""
@@ -126,35 +132,35 @@ class RuleLearner:
         prior = learner.prior
         kept = np.arange(len(prior))
         if len(whole.targets.counted_rows()) == 0:
-            program = learner.keep_prior("no row has a label")
-            rule = self._learn_rule(whole, learner, program, consensus)
-            return Learned(self.voter_indices, kept, program, rule, prior, prior_from_votes)
+            solution = learner.keep_prior("no row has a label")
+            rule = self._learn_rule(whole, learner, solution, consensus)
+            return Learned(self.voter_indices, kept, solution, rule, prior, prior_from_votes)
 
         # 2. Read the labelled votes, and choose the voters.
-        solved = voters_to_solve_for(whole)
-        summarised = learner.voter_indices[solved]
-        summary = self.summarise(whole.labelled_rows().select(solved))
+        to_solve = voters_to_solve_for(whole)
+        summarised = learner.voter_indices[to_solve]
+        summary = self.summarise(whole.labelled_rows().select(to_solve))
         moments = summary.moments
         coverage = summary.coverage
         if self.max_voters is not None:
             chosen = learner.choose(moments, whole.n_outputs, self.max_voters)
             moments = {name: own.select(chosen) for name, own in moments.items()}
             coverage = coverage[chosen]
-            whole = whole.select(solved[chosen])
+            whole = whole.select(to_solve[chosen])
             kept = summarised[chosen]
-            consensus = self._consensus(whole, self.weight_learner.among(kept))
-            learner = learner.among(kept)
-            solved = np.arange(len(kept))
+            consensus = self._consensus(whole, self.weight_learner.subset(kept))
+            learner = learner.subset(kept)
+            to_solve = np.arange(len(kept))
 
         # 3. Solve for their weights.
         source = whole.labelled_rows()
         if self.calibration == "classwise" and learner.alpha is None:
             learner = replace(learner, alpha=crowd_alpha(source, coverage))
-        program = learner.learn_some(self._with_class_weights(source), moments, solved)
+        solution = learner.learn_some(self._with_class_weights(source), moments, to_solve)
 
         # 4. Learn the probabilities and the decisions.
-        rule = self._learn_rule(whole, learner, program, consensus)
-        learned = Learned(self.voter_indices, kept, program, rule, prior[kept], prior_from_votes)
+        rule = self._learn_rule(whole, learner, solution, consensus)
+        learned = Learned(self.voter_indices, kept, solution, rule, prior[kept], prior_from_votes)
         return replace(learned, summarised=summarised, summary=summary)
 
     def _wants_prior_from(self, whole: LabelledTable) -> bool:
@@ -178,7 +184,7 @@ class RuleLearner:
         outcome = "Keeping the prior weights"
         if self.max_voters is not None:
             kept = np.sort(np.argsort(-learner.prior, kind="stable")[: self.max_voters])
-            learner = learner.among(kept)
+            learner = learner.subset(kept)
             outcome += f", of the {self.max_voters} voters with the largest prior"
         if self.calibration:
             outcome += ", with the vote uncalibrated"
@@ -186,11 +192,11 @@ class RuleLearner:
             outcome += ", with thresholds of 0.5"
         if isinstance(self.settings.decision, str):
             outcome += ", with the most probable class as the decision"
-        program = learner.keep_prior(reason or "alpha is infinite")
+        solution = learner.keep_prior(reason or "alpha is infinite")
         if reason:
             warn(f"{outcome}: {reason}.")
-        rule = self._plain_rule(program.weights)
-        return Learned(self.voter_indices, kept, program, rule, self.weight_learner.prior[kept])
+        rule = self._plain_rule(solution.weights)
+        return Learned(self.voter_indices, kept, solution, rule, self.weight_learner.prior[kept])
 
     def _class_weights(self, source: LabelledTable) -> Array | None:
         if not isinstance(self.settings.class_weights, str):
@@ -220,27 +226,30 @@ class RuleLearner:
         self,
         whole: LabelledTable,
         learner: WeightLearner,
-        program: LearnedWeights,
+        solution: LearnedWeights,
         consensus: Consensus | None,
     ) -> DecisionRule:
         """Add the calibration and the decision to the weights. `whole` has the program's voters."""
-        rule = self._plain_rule(program.weights)
+        rule = self._plain_rule(solution.weights)
         classwise = self.calibration == "classwise"
         consensus = consensus if classwise else None
         can_learn = consensus is not None or len(whole.targets.counted_rows()) > 0
         if not (can_learn and (self.calibration or self.settings.f1)):
             return rule
 
-        places = np.flatnonzero((program.weights[learner.voter_indices] > 0) | classwise)
+        if classwise:  # it can trust a voter of weight zero too
+            places = np.arange(len(learner.voter_indices))
+        else:
+            places = np.flatnonzero(solution.weights[learner.voter_indices] > 0)
         called = learner.voter_indices[places]
         whole = whole.select(places)
         rule = rule.select(called)
         source = whole.labelled_rows()
         if self.calibration:
-            survey = Survey(whole, rule.weights, classwise, self._pool_size, consensus)
+            survey = Survey(whole, rule.weights, classwise, self._most_voters, consensus)
             class_weights = self._class_weights(source)
             rule = replace(rule, calibration=calibrate(survey), class_weights=class_weights)
-        return self._tuned(rule, source).spread(called, len(program.weights))
+        return self._tuned(rule, source).spread(called, len(solution.weights))
 
     def _tuned(self, rule: DecisionRule, source: LabelledTable) -> DecisionRule:
         """Learn the thresholds or the costs that suit a metric."""

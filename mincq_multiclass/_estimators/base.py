@@ -25,7 +25,7 @@ from .._validation import check_choice, is_integer
 from .._vote import History
 from .._voters.adapter import MinusOneIsNoClass
 from .._voters.folds import Splitting, check_cv, is_share
-from .._voters.pool import HeldOut, NoVotes, Pool, VoterPool
+from .._voters.pool import HeldOut, LivePool, NoVotes, Pool
 from .._voters.stored_pool import StoredPool
 from .._voters.training import Trainer
 from .._voters.voter import (
@@ -33,6 +33,7 @@ from .._voters.voter import (
     check_column_order,
     check_model,
     check_names,
+    has_unfitted,
     is_precomputed,
     list_voters,
     named_pairs,
@@ -102,10 +103,12 @@ class BaseMinCq(FittedVote):
         return self._fit(X, self._live_pool(voters, coding.without_minus_one(), X, y, routed))
 
     def _fit(self: Self, X: Any, pool: Pool) -> Self:
+        """Run the steps of `fit`, on a pool that has read X and y."""
         # 1. Check.
         weight_learner = self._weight_learner(pool)
-        listed = weight_learner.voter_indices
-        learner = self._rule_learner(weight_learner, pool).only(pool.voting(listed))
+        with_prior = weight_learner.voter_indices
+        with_votes = pool.voting(with_prior)
+        learner = self._rule_learner(weight_learner, pool).without_all_but(with_votes)
 
         # 2. Vote out of fold.
         held_out: HeldOut | NoVotes = NoVotes(None)
@@ -113,15 +116,15 @@ class BaseMinCq(FittedVote):
             held_out = pool.held_out_votes(learner)
         if isinstance(held_out, HeldOut):
             entrants = held_out.voter_indices
-            if isinstance(pool, VoterPool) and (len(entrants) > 1 or learner.needs_votes):
+            if isinstance(pool, LivePool) and (len(entrants) > 1 or learner.needs_votes):
                 entered = [pool.voters[j] for j in entrants]
                 refuse_training_rows(entered, pool.rows(entrants), pool.weight)
             learner, held_out = sparing_left_out_classes(learner, pool, held_out)
 
         # 3. Learn.
         if isinstance(held_out, HeldOut):
-            learned = learner.only(held_out.voter_indices).learn(held_out.source)
-            learned = learned.with_late_voters(np.setdiff1d(listed, learner.voter_indices))
+            learned = learner.without_all_but(held_out.voter_indices).learn(held_out.labelled_votes)
+            learned = learned.with_late_voters(np.setdiff1d(with_prior, learner.voter_indices))
         else:
             learned = learner.without_votes(held_out.reason)
 
@@ -132,12 +135,14 @@ class BaseMinCq(FittedVote):
         state = describe_columns(X)
         state |= self._public_state(pool, voters, learned)
         weighs_classes = learner.settings.class_weights is not None
-        state["voter_results_"] = voter_results(pool, listed, held_out, learned, weighs_classes)
-        coverage = spread(state["voter_results_"]["coverage"], listed, len(pool.voters))
+        state["voter_results_"] = voter_results(pool, with_prior, held_out, learned, weighs_classes)
+        coverage = spread(state["voter_results_"]["coverage"], with_prior, len(pool.voters))
         self._check_learned(pool, learned, coverage)
         feature_names = state.get("feature_names_in_")
         n_voted = held_out.n_distinct_rows if isinstance(held_out, HeldOut) else len(pool.y)
-        history = _history(pool, learned, len(listed), learner.max_voters, n_voted, feature_names)
+        history = _history(
+            pool, learned, len(with_prior), learner.max_voters, n_voted, feature_names
+        )
         prior = learned.prior
         if not learned.prior_from_votes:
             # A certificate also pays for the voters that were left out.
@@ -194,7 +199,7 @@ class BaseMinCq(FittedVote):
     def _rule_learner(self, weight_learner: WeightLearner, pool: Pool) -> RuleLearner:
         budget = self.max_voters
         # In a race, even a budget that all could meet must drop those that have failed.
-        races = self.race and not all(voter.frozen for voter in pool.voters)
+        races = self.race and has_unfitted(pool.voters)
         if budget is not None and budget >= len(weight_learner.voter_indices) and not races:
             budget = None
         settings = self._decision_settings(pool)
@@ -203,7 +208,7 @@ class BaseMinCq(FittedVote):
         )
         if len(pool.targets.counted_rows()) == 0:
             _refuse_what_needs_labels(learner, self.max_voters)
-        if learner.calibration or not all(voter.frozen for voter in pool.voters):
+        if learner.calibration or has_unfitted(pool.voters):
             check_learnable(pool.targets)
         if learner.needs_rows and not (isinstance(pool, StoredPool) and pool.votes.layout.long):
             check_pool_size(len(learner.voter_indices))
@@ -254,7 +259,7 @@ class BaseMinCq(FittedVote):
         if targets.is_labelled is not None:
             # A row with no label trains the voters, and teaches the vote nothing.
             weight = targets.row_weights() * targets.is_labelled
-        pool = VoterPool(voters, trainer, weight, splitting, self.race)
+        pool = LivePool(voters, trainer, weight, splitting, self.race)
         called = [voters[j] for j in self._weight_learner(pool).voter_indices]
         adapter.check_pairings(called, X, targets)
         return pool
@@ -272,7 +277,7 @@ class BaseMinCq(FittedVote):
 
     def _public_state(self, pool: Pool, voters: list[Voter], learned: Learned) -> dict[str, object]:
         models = {voter.name: voter.model for voter in voters}
-        program = learned.program
+        program = learned.solution
         names = [name for name, _ in named_pairs(self.estimators)]
         names = names or [voter.name for voter in pool.voters]
         return {
@@ -326,7 +331,7 @@ def _history(
     return History(
         pool_size=pool_size,
         n_chosen=min(pool_size, max_voters or pool_size),
-        trained_a_voter=not all(voter.frozen for voter in pool.voters),
+        trained_a_voter=has_unfitted(pool.voters),
         fingerprint=None,
         seen=record_rows(rows, pool.y[labelled], feature_names, kept, errors, n_voted),
         classes_from_y=rows.has_open_classes,

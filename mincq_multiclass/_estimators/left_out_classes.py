@@ -37,7 +37,7 @@ def sparing_left_out_classes(
     """Return the learner and its rows, without the settings or rows that would bury a class."""
     if not held_out.folds:
         return learner, held_out
-    voted = held_out.source
+    voted = held_out.labelled_votes
     is_undertrained = _undertrained_classes(pool, held_out.folds)
     # The weights of a plain vote can bear some such rows, as every voter errs on them.
     if is_undertrained.any() and (learner.calibration or learner.settings.f1):
@@ -49,7 +49,7 @@ def sparing_left_out_classes(
     learner = _without_settings_by_class(learner, pool, voted, is_undertrained)
     if learner.settings.f1:
         _warn_of_untuned_thresholds(learner.settings.f1, pool, held_out.folds)
-    return learner, replace(held_out, source=voted)
+    return learner, replace(held_out, labelled_votes=voted)
 
 
 def _without_rows_of(is_unwanted: Array, voted: LabelledTable) -> LabelledTable:

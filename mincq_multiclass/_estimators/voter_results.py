@@ -44,13 +44,13 @@ def voter_results(
     """Describe the voters at the indices `listed`."""
     n_voters = len(pool.voters)
     results = empty_results([voter.name for voter in pool.voters])
-    results["weight"] = np.bincount(learned.kept, learned.program.weights, n_voters)
+    results["weight"] = np.bincount(learned.kept, learned.solution.weights, n_voters)
     results["n_folds"] = np.zeros(n_voters, dtype=int)
     if isinstance(held_out, HeldOut) and learned.summary is not None:
         # A later standing rests on more rows, and replaces the figures of the voters in it.
         final = Standing(learned.summarised, learned.summary, len(held_out.folds))
         for standing in *held_out.standings, final:
-            _enter(results, standing, learned.program.margin)
+            _enter(results, standing, learned.solution.margin)
         # Folds that test a row again tell nothing new about it.
         results["n_labelled"] = np.minimum(results["n_labelled"], held_out.n_distinct_rows)
     results["n_votes"] = results["n_labelled"].copy()

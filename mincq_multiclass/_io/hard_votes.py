@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._messages import blame, listed
+from .._table.dense import ClassCodes
 from .._table.sparse import SparseVotes
 from .._table.targets import Targets
-from .._table.votes import ClassCodes
 from .._typing import Array
 from .classes import ANSWERS_HINT, ClassCoding, are_codes
 from .keys import as_number

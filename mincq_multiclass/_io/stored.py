@@ -8,10 +8,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .._messages import blame, listed
+from .._table.dense import ClassCodes, ClassShares, LabelVotes
 from .._table.shares import TIE, are_shares, normalise, share_totals, take_voters
 from .._table.sparse import SparseVotes, in_quickest_form
 from .._table.table import VoteTable, count_of
-from .._table.votes import ClassCodes, ClassShares, LabelVotes, Votes
+from .._table.votes import Votes
 from .._typing import Array
 from .classes import ClassCoding
 from .frames import is_default

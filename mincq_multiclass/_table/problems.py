@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._typing import Array
+from .dense import ClassCodes, ClassShares, DenseVotes, LabelVotes
 from .shares import TIE, snap_to_zero, true_share
-from .votes import ClassCodes, ClassShares, DenseVotes, LabelVotes
 
 
 class Draws(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._typing import Array
-from .votes import ClassCodes, DenseVotes
+from .dense import ClassCodes, DenseVotes
 
 
 def saves_room(n_voters: int, n_classes: int) -> bool:

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .._typing import Array
-from .votes import ClassCodes, ClassShares, DenseVotes, Entries, LabelVotes, Votes
+from .dense import ClassCodes, ClassShares, DenseVotes, LabelVotes
+from .votes import Entries, Votes
 
 # Where under this share of the cells has a vote, a list is the quicker form.
 _SPARSE_SHARE = 0.1

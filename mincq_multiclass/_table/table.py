@@ -13,8 +13,9 @@ import numpy as np
 
 from .._chunks import CACHE_CELLS, MAX_CELLS, row_chunks
 from .._typing import Array
+from .dense import side_by_side
 from .problems import Problem
-from .votes import Votes, side_by_side
+from .votes import Votes
 
 T = TypeVar("T")
 Self = TypeVar("Self", bound="VoteTable")

@@ -12,9 +12,9 @@ from sklearn.pipeline import Pipeline
 from .._io.labels import Coding
 from .._io.rows import count_rows, several_inputs_hint
 from .._messages import blame
+from .._table.dense import DenseVotes
 from .._table.problems import Problem
 from .._table.targets import Targets
-from .._table.votes import DenseVotes
 from .._typing import Array
 from .voter import Voter
 

@@ -7,8 +7,9 @@ from joblib import effective_n_jobs
 
 from .._chunks import MAX_CELLS, row_chunks
 from .._io.rows import count_rows, sliceable, take
+from .._table.dense import DenseVotes, side_by_side
 from .._table.table import HeldTable, T, Task, VoteTable
-from .._table.votes import DenseVotes, Votes, side_by_side
+from .._table.votes import Votes
 from .._typing import Array
 from .adapter import VoterAdapter
 from .parallel import run_jobs

@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 
 from .._chunks import take_optional
+from .._table.dense import DenseVotes, end_to_end
 from .._table.labelled import LabelledTable
-from .._table.votes import DenseVotes, end_to_end
 from .._typing import Array
 from .folds import Fold
 from .live_table import FIT_ROWS, Column, LiveTable

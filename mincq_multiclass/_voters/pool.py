@@ -35,7 +35,7 @@ from .voter import Voter
 class HeldOut:
     """Votes on rows that the voters were not trained on."""
 
-    source: LabelledTable
+    labelled_votes: LabelledTable
     voter_indices: Array  # whose votes they are: in a race, the finalists'
     n_distinct_rows: int
     folds: Sequence[Fold] = ()
@@ -58,7 +58,10 @@ class Pool(Protocol):
         """Keep those of these voters that have any vote to give."""
 
     def held_out_votes(self, learner: Learner) -> HeldOut | NoVotes:
-        """Collect the votes of the learner's voters, or only their agreement with y if enough."""
+        """Collect the votes of the learner's voters, on rows that those were not trained on.
+
+        Unless `learner.needs_votes`, only each vote's agreement with y need be kept.
+        """
 
     def refit(self, voter_indices: Array) -> list[Voter]:
         """Return these voters, with the unfitted ones trained on all rows but a held-out share."""
@@ -67,7 +70,7 @@ class Pool(Protocol):
         """Return all the rows of `fit`, as a model that calls these voters will see them."""
 
 
-class VoterPool:
+class LivePool:
     """A pool of live voters, fitted or not."""
 
     def __init__(
@@ -139,6 +142,7 @@ class VoterPool:
         return voters
 
     def rows(self, voter_indices: Array) -> VoteTable:
+        """Return a table with no voter, since live voters all see the same X."""
         return LiveTable(self.adapter, [], self.trainer.X, n_jobs=None)
 
     def _train_once(self, voter_indices: Array, keep_votes: bool) -> HeldOut | NoVotes:
@@ -187,7 +191,7 @@ class VoterPool:
                 )
 
     def _finally_trained(self, voters: list[Voter]) -> list[Voter]:
-        """Return the voters as the model will keep them, and train none for that twice."""
+        """Train each voter's final model, and reuse any that is already trained."""
         untrained = [v for v in voters if not v.frozen and v.name not in self._trained]
         self._check_kernels(untrained)
         rows = self._training_rows
@@ -203,6 +207,7 @@ class VoterPool:
         messages = []
         for voter in self._finally_trained(failed):
             own = [result for result in results if voter.name in result.failures]
+            # This raises if the final model fails there too.
             self.adapter.vote(voter, take(self.trainer.X, own[0].fold.test))
             messages.append(
                 f"Voter {voter.name!r} works on all rows, but failed on {len(own)} of the folds."

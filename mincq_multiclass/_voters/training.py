@@ -14,8 +14,8 @@ from tqdm import tqdm
 
 from .._io.rows import take, take_params
 from .._messages import blame
+from .._table.dense import DenseVotes
 from .._table.targets import Targets
-from .._table.votes import DenseVotes
 from .._typing import Array
 from .adapter import FitParams, MinusOneIsNoClass, SampleWeightError, VoterAdapter
 from .cache_keys import cache_key

@@ -1,6 +1,6 @@
 """Named voters: checking the list that the user gives, and naming a voter in its errors."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,6 +64,10 @@ def list_voters(estimators: object, cv: object) -> list[Voter]:
         for name, model in named_pairs(estimators)
         if not is_dropped(model)
     ]
+
+
+def has_unfitted(voters: Iterable[Voter]) -> bool:
+    return not all(voter.frozen for voter in voters)
 
 
 def check_names(estimators: object, reserved: Collection[str]) -> list[bool]:

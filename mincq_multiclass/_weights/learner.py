@@ -72,8 +72,8 @@ class WeightLearner:
     margin: str
     omega: float | None
     alpha: float | None
-    prior: Array
-    cap: float
+    prior: Array  # (voters,); it sums to 1, and a 0 leaves its voter out
+    cap: float  # the largest weight that a voter may have
     solver: str
 
     @classmethod
@@ -119,17 +119,17 @@ class WeightLearner:
         """True if the program needs whole votes, and not only their moments."""
         return self.margin == "strength" and not self.keeps_prior
 
-    def among(self, voter_indices: Array) -> "WeightLearner":
+    def subset(self, voter_indices: Array) -> "WeightLearner":
         """Make the learner for a pool of only these voters."""
         return replace(self, prior=self.prior[voter_indices] / self.prior[voter_indices].sum())
 
-    def only(self, voter_indices: Array) -> "WeightLearner":
+    def without_all_but(self, voter_indices: Array) -> "WeightLearner":
         """Make the learner for the same pool, in which the other voters have a prior of 0."""
         if len(voter_indices) == len(self.voter_indices):
             return self
         self.check_cap(len(voter_indices))
         prior = np.zeros_like(self.prior)
-        prior[voter_indices] = self.among(voter_indices).prior
+        prior[voter_indices] = self.subset(voter_indices).prior
         return replace(self, prior=prior)
 
     def with_prior(self, weights: Array) -> "WeightLearner":
@@ -147,7 +147,10 @@ class WeightLearner:
         return LearnedWeights(self.prior.copy(), 2.0, np.inf, "prior", np.nan, np.nan)
 
     def choose(self, moments: dict[str, Moments], n_outputs: int, count: int) -> Array:
-        """Choose `count` of the program's voters, by the first margin that can be positive."""
+        """Choose `count` of the program's voters, by the first margin that can be positive.
+
+        `moments` has the moments of each margin, by its name.
+        """
         steps = self._steps(n_outputs)
         solvable = [step for step in steps if self._solvable(moments, *step)]
         margin, omega = solvable[0] if solvable else steps[-1]
@@ -177,16 +180,15 @@ class WeightLearner:
             return self.learn(source, moments)
         solved = self.voter_indices[places]
         mass = self.prior[solved].sum()
-        learner = replace(
-            self.among(solved), cap=float(np.clip(self.cap / mass, 1 / len(solved), 1))
-        )
+        cap = float(np.clip(self.cap / mass, 1 / len(solved), 1))
+        learner = replace(self.subset(solved), cap=cap)
         result = learner.learn(source.select(places), moments)
         weights = self.prior.copy()
         weights[solved] = mass * result.weights
         return replace(result, weights=weights)
 
     def _steps(self, n_outputs: int) -> list[Step]:
-        """List the linear margin asked for, followed by those to step down to."""
+        """List the linear margin asked for, and then the fallbacks, in the order to try them."""
         if self.margin == "strength":
             # The mean strength is positive exactly when the mean ω-margin at ω = Q is.
             return [("omega", n_outputs)]
@@ -238,8 +240,7 @@ class WeightLearner:
                 " Try another solver, or a larger alpha.",
                 ConvergenceWarning,
             )
-        weights = np.zeros(len(self.prior))
-        weights[self.voter_indices] = np.minimum(w / w.sum(), self.cap)
+        weights = spread(np.minimum(w / w.sum(), self.cap), self.voter_indices, len(self.prior))
         return LearnedWeights(weights, float(omega), alpha, margin, float(objective), residual)
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .._chunks import row_chunks
+from .._table.dense import DenseVotes
 from .._table.labelled import LabelledTable
 from .._table.shares import TIE
-from .._table.votes import DenseVotes
 from .._typing import Array
 
 # From this many voters, with under this share of the votes cast, a sparse product is the quicker.

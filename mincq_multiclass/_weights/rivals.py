@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._table.dense import ClassCodes
 from .._table.labelled import LabelledTable
 from .._table.shares import share_totals, true_share
 from .._table.slots import Slots, saves_room
-from .._table.votes import ClassCodes
 from .._typing import Array
 
 

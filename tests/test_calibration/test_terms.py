@@ -16,11 +16,11 @@ from mincq_multiclass import MinCqMulticlassClassifier as Vote
 from mincq_multiclass._calibration.program import calibrate
 from mincq_multiclass._calibration.survey import Survey
 from mincq_multiclass._calibration.terms import SharedTerm, Term
+from mincq_multiclass._table.dense import ClassCodes
 from mincq_multiclass._table.labelled import LabelledTable
 from mincq_multiclass._table.problems import MULTICLASS
 from mincq_multiclass._table.table import HeldTable
 from mincq_multiclass._table.targets import Targets
-from mincq_multiclass._table.votes import ClassCodes
 
 
 @pytest.fixture

@@ -5,8 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
 
+from mincq_multiclass._table.dense import ClassShares, LabelVotes
 from mincq_multiclass._table.sparse import SparseVotes
-from mincq_multiclass._table.votes import ClassShares, Entries, LabelVotes
+from mincq_multiclass._table.votes import Entries
 
 SHAPE = 30, 6
 
