@@ -76,8 +76,7 @@ def test_it_is_a_vote_of_fitted_voters_on_the_held_out_rows(kind, y, options, vo
     if "decision" in options and calibration is None:
         options = {"max_voters": 2}
     options = options | {"voting": voting, "calibration": calibration}
-    # Both fits scale by the same largest weight, and so round alike.
-    weight = np.random.default_rng(0).uniform(0.5, 2.5, 600).clip(max=2)
+    weight = np.random.default_rng(0).integers(1, 4, 600)  # counts, which neither fit rescales
     vote = kind(spies(), cv=0.2, **options).fit(X, y, weight)
     test = left_out(vote)
     train = vote.estimators_[0].rows_
