@@ -229,6 +229,9 @@ class BaseMinCq(FittedVote):
         return "classwise" if pool.has_hard_votes() else None
 
     def _stored_pool(self, X: Any, y: Any, routed: Routed) -> Pool:
+        learns_from_all = self.weights is None and self.alpha != np.inf
+        if learns_from_all and isinstance(X, np.ndarray) and X.ndim > 1:
+            check_pool_size(X.shape[1])  # before reading them all, as X may be transposed
         table, targets = read_stored_in_fit(X, y, routed.sample_weight, self._coding_of(y, []))
         adapter = self._adapter_type(table.coding, soft=self.voting == "soft" or table.is_soft)
         return StoredPool(table, targets, adapter)

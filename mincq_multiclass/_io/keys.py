@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 _NUMBER = re.compile(
-    r"([+\-−]?)(?=\.?\d)([1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.(\d*))?(?:e([+-]?\d{1,18}))?", re.ASCII
+    r"([+\-−]?)(?=\.?\d)(\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.(\d*))?(?:e([+-]?\d{1,18}))?", re.ASCII
 )
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)[t ](\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(z|[+-]\d\d:\d\d)?")
 _NUMBER_STARTS = frozenset("+-−.0123456789")
@@ -94,7 +94,7 @@ def _text_key(text: str) -> str | None:
         text = _normalised("NFC", _normalised("NFD", text).casefold())
     if text[0] not in _NUMBER_STARTS:
         return text
-    found = _TIME.fullmatch(text)
+    found = _TIME.fullmatch(text) if ":" in text else None
     return _number_key(text) if found is None else _time_key(*found.groups(""))
 
 

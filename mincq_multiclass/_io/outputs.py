@@ -142,6 +142,8 @@ class WideTable:
 
 def read_output(raw: Any) -> Output:
     """Convert one voter's output to cells, and keep its names."""
+    if type(raw) is np.ndarray and raw.dtype.kind in "biufU" and raw.ndim in (1, 2):
+        return Output(raw)  # as below, but quickly, for a single row of many voters
     raw = collected(raw, "Its output")
     if isinstance(raw, list | tuple) and raw and all(_is_matrix(table) for table in raw):
         return Output(side_by_side([_second_column(table) for table in raw]))

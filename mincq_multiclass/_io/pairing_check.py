@@ -64,6 +64,13 @@ def check_pairing(shares: Array, y: Array, labels: Sequence[Hashable], remedy: s
         )
 
 
+def fit_as_given(shares: Array, y: Array) -> Array:
+    """Mark the voters, of shares (n, k, Q), in which every class's own column fits it best."""
+    present = np.unique(y)
+    fit = np.tensordot(_contrasts(y[:, None] == present), shares, (0, 0))
+    return np.asarray((fit.argmax(axis=2) == present[:, None]).all(axis=0))
+
+
 def is_clear_gain(gains: Array) -> bool:
     """Tell whether the rows' gains from another reading add up to more than chance would give."""
     return _exceeds(gains, _EVIDENCE)

@@ -97,7 +97,9 @@ def class_scores(
     if is_unread.any():  # the rest of such a row is no vote without that cell
         numbers[is_unread] = np.nan
 
-    fit_codes = Vocabulary(coding.classes).encode(list(known.values())).astype(np.intp)
+    fit_codes = np.empty(0, np.intp)
+    if known:
+        fit_codes = Vocabulary(coding.classes).encode(list(known.values())).astype(np.intp)
     names = [str(column) for column in output.columns or []]
     if names and sorted(names) == sorted(known):
         places = {name: place for place, name in enumerate(known)}
@@ -109,7 +111,7 @@ def class_scores(
         raise ValueError(f"It lacks the columns {listed(lacking)}, which it had in fit.")
     if pairing.by == "position":
         coding.check_sorted("Its output")
-        if (np.diff(fit_codes) < 0).any():
+        if known and (np.diff(fit_codes) < 0).any():
             raise ValueError(
                 f"Its columns do not name the classes, and in fit they had the order"
                 f" {listed(known)}, which is not that of classes_. Name them as in fit."

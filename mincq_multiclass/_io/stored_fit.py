@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._chunks import row_chunks
 from .._messages import blame, listed
 from .._table.sparse import in_quickest_form
 from .._table.targets import Targets
@@ -19,7 +20,7 @@ from .layout import Layout
 from .long_votes import joint_output, scattered_scores
 from .names import Pairing, mentions
 from .outputs import Output, WideTable
-from .pairing_check import check_pairing, fits_best, rows_to_check
+from .pairing_check import check_pairing, fit_as_given, fits_best, rows_to_check
 from .soft_votes import (
     further_classes,
     holds_probabilities,
@@ -111,14 +112,16 @@ class _Reading:
 
     def check(self, table: StoredTable, rows: Array) -> None:
         """Refuse a voter whose outputs fit these labelled rows better in another order."""
-        for name in self.outputs if len(rows) else ():
-            if name not in self.inexact:
-                continue
+        for name in self._suspects(table, rows) if len(rows) else ():
             remedy = "Name its columns by the labels, or spell its answers as y does."
             if name in self.layout.probabilities:
                 remedy = "If it gives the probability of the first class, pass 1 - X."
             with blame(name):
                 check_pairing(*self._pooled(table, rows, {name}), self.coding.labels, remedy)
+
+    def _suspects(self, table: StoredTable, rows: Array) -> list[str]:
+        """List the voters to check, which are those that were not paired by the labels' names."""
+        return [name for name in self.outputs if name in self.inexact]
 
     def _pooled(self, table: StoredTable, rows: Array, names: set[str]) -> tuple[Array, Array]:
         """Average the shares of some voters on the rows where any votes. Also return y there."""
@@ -225,6 +228,18 @@ class _ClassReading(_Reading):
         if len(rows) and (self.layout.recoded or self.coding.y_in_codes):
             remedy = "Spell the voters' answers as y does."
             check_pairing(*self._pooled(table, rows, self.inexact), self.coding.labels, remedy)
+
+    def _suspects(self, table: StoredTable, rows: Array) -> list[str]:
+        """Clear most voters at once, by the half of the rows on which their check would begin."""
+        if self.layout.long or not self.inexact:
+            return super()._suspects(table, rows)
+        rows = rows[::2]
+        voters = np.flatnonzero([name in self.inexact for name in table.names])
+        suspects = []
+        for part in row_chunks(len(voters), len(rows) * table.n_outputs):
+            is_clear = fit_as_given(table.block(rows, voters[part]).shares(), self.targets.y[rows])
+            suspects += [table.names[j] for j in voters[part][~is_clear]]
+        return suspects
 
     def _pair_table(self, name: str, table: Output) -> None:
         pairing = pair_in_fit(table, self.coding)

@@ -81,7 +81,9 @@ class Vocabulary:
         is_comparable = kinds == {"U"} or (kinds <= set("biuf") and kinds != {"i", "u"})
         if not (is_comparable and len(classes)):
             return np.full(len(cells), -1)
-        codes = np.minimum(np.searchsorted(classes, cells), len(classes) - 1)
+        are_codes = kinds == {"i"} and classes[0] == 0 and classes[-1] == len(classes) - 1
+        places = cells.astype(np.intp) if are_codes else np.searchsorted(classes, cells)
+        codes = places.clip(0, len(classes) - 1)
         return np.where(classes[codes] == cells, codes, -1)
 
     def _codes_by_key(self) -> dict[Hashable, int]:
