@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import warnings
 from collections.abc import Iterator
 from functools import partial
 
@@ -9,6 +10,7 @@ import numpy as np
 from measure import Call, Row, hard_votes, label_votes, peak_bytes, seconds, soft_votes
 from report import print_table
 from sklearn.datasets import make_classification
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from mincq_multiclass import (
@@ -106,6 +108,7 @@ def refusals() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", ConvergenceWarning)  # the voters need not be good
     print_table("Memory", ["what", "peak beyond the input, MB", "all votes, MB", "ratio"], memory())
     header = ["ten times the", "votes", "`learn_weights`", "classwise"]
     print_table("Time and memory, ÷ those of a tenth", header, ten_times())
