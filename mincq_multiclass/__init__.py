@@ -20,7 +20,7 @@ from ._voters.ensembles import voters_from
 from ._warnings import VacuousBoundWarning
 from ._weights.weights import LearnedWeights, learn_weights
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 __all__ = [
     "CascadeClassifier",

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import skops.io
+from crowds import PETS, crowd, item_ids, long_frame, long_table
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from sklearn.base import clone
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
@@ -26,6 +27,7 @@ from mincq_multiclass import (
     MinCqMulticlassClassifier,
     MinCqMultiLabelClassifier,
     WeightsDisplay,
+    estimate_prevalence,
     voters_from,
 )
 from mincq_multiclass import CertifiedThresholdClassifier as Certified
@@ -173,6 +175,25 @@ def answer_outputs(panel, X, y):
     return [list(panel.predict(X)), panel.predict_confidence(X), panel.weights_, panel.score(X, y)]
 
 
+@saved("tables")
+def test_votes_on_whole_tables_of_each_release_open_whole(path):
+    cases, as_skops = pickle.loads(path.read_bytes())
+    twins = skops.io.loads(as_skops, skops.io.get_untrusted_types(data=as_skops))
+    for twin, (vote, table, later, gold, expected) in zip(twins, cases, strict=True):
+        for model in vote, twin, pickle.loads(pickle.dumps(vote)):
+            for found, before in zip(table_outputs(model, table, later), expected, strict=True):
+                assert_allclose(found, before, atol=1e-9)
+        assert vars(clone(vote).fit(table, gold)).keys() <= vars(vote).keys()
+        if isinstance(gold, dict):
+            with pytest.raises(ValueError, match="rows of fit"):
+                vote.certify(table, gold)
+
+
+def table_outputs(vote, table, later):
+    estimated_risk = vote.voter_results_["estimated_risk"]
+    return [vote.predict_proba(table), vote.predict_proba(later), vote.weights_, estimated_risk]
+
+
 @saved("results")
 def test_results_of_each_release_open_whole(path):
     content = pickle.loads(path.read_bytes())
@@ -204,6 +225,24 @@ def test_a_later_format_is_refused():
     state = MinCqMulticlassClassifier(pool()).__getstate__() | {"_format": 99}
     with pytest.raises(ValueError, match="from a later release"):
         MinCqMulticlassClassifier([]).__setstate__(state)
+
+
+def whole_table_cases():
+    """Fit on long tables with few labels or none. The later tables have new voters."""
+    votes, y, _ = crowd(n_rows=150, n_voters=12)
+    frame = long_frame(votes)
+    tags = frame.assign(label=[[pet, "pet"] if pet != "eel" else [pet] for pet in frame["label"]])
+    gold = dict(zip(item_ids(40), PETS[y[:40]].tolist(), strict=True))
+    for vote, rows, labels in [
+        (MinCqMulticlassClassifier("precomputed"), frame, None),
+        (MinCqMulticlassClassifier("precomputed"), frame, gold),
+        (MinCqMulticlassClassifier("precomputed", calibration=None), frame, gold),
+        (MinCqMultiLabelClassifier("precomputed"), tags, None),
+    ]:
+        table = long_table(rows)
+        later = long_table(rows.replace({"worker": {"w0000": "new"}}))
+        vote.fit(table, labels)
+        yield vote, table, later, labels, table_outputs(vote, table, later)
 
 
 def save_release():
@@ -255,6 +294,7 @@ def save_release():
         .fit(X, y)
         .certify(fresh, truth, loss="cost"),
         tagger.cbound_score(X, Y),
+        estimate_prevalence(jury, labels, np.where(np.arange(200) < 50, y, np.nan)),
         CoverageDisplay(coverage=[0.5, 1], risk=[0, 0.1], certificate=certificate),
         WeightsDisplay(names=["a"], weights=[1], prior=[1], trust=[[1, 2]], classes=["x", "y"]),
     ]
@@ -274,6 +314,8 @@ def save_release():
     truths = [f"answer {label}" for label in y]
     panel = MinCqAnswerEnsemble().fit(texts, truths)
     panel_case = panel, skops.io.dumps(panel, compression=ZIP_DEFLATED), texts, truths
+    tables = list(whole_table_cases())
+    table_votes = skops.io.dumps([vote for vote, *_ in tables], compression=ZIP_DEFLATED)
     content = {
         "results": [(result, type(result).__name__, dict(vars(result))) for result in results],
         "names": {name: getattr(mincq_multiclass, name) for name in mincq_multiclass.__all__},
@@ -281,6 +323,7 @@ def save_release():
     files = {
         "pickle": pickle.dumps([(*case, outputs(*case)) for case in models], protocol=4),
         "wrappers": pickle.dumps((wrappers, as_skops), protocol=4),
+        "tables": pickle.dumps((tables, table_votes), protocol=4),
         "results": pickle.dumps(content, protocol=4),
         "skops": skops.io.dumps([vote for vote, _, _ in models], compression=ZIP_DEFLATED),
         "answers": pickle.dumps((*panel_case, answer_outputs(panel, texts, truths)), protocol=4),
