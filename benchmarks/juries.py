@@ -1,6 +1,6 @@
 """Real juries, crowds and labelling rules, with no labels, a few, or half of the rows.
 
-Our vote has its default settings, and is told the `classes`. One table shows it without them.
+Our vote has its default settings. Where it refuses, and asks for `classes`, it is given them.
 """
 
 import warnings
@@ -27,7 +27,7 @@ SIZES = {"0 labels": 0, "10": 10, "25": 25, "50": 50, "200": 200, "half": None}
 OFFSETS = {"error": 0.01, "log loss": 0.03}
 BASELINE = "majority"
 OURS = "ours"
-UNTOLD = "ours, without classes"
+TOLD = "ours, with classes"
 LEAST_VOTES = 10
 
 
@@ -112,13 +112,15 @@ def figures(pool: Pool, size: int | None, draw: int) -> dict[tuple[str, str], fl
     methods = {
         BASELINE: pool.mean_shares()[pool.test],
         **crowd_kit(pool, labelled),
-        OURS: ours(pool, labelled, classes=range(pool.n_classes)),
+        TOLD: ours(pool, labelled, classes=range(pool.n_classes)),
     }
     try:
-        methods[UNTOLD] = ours(pool, labelled)
+        methods[OURS] = ours(pool, labelled)
     except ValueError as refusal:
         if "classes" not in str(refusal):
             raise
+        print(f"Refused without classes, with {len(labelled)} labels: {refusal}")
+        methods[OURS] = methods[TOLD]
     stacked = stacking(pool, labelled) if len(labelled) else None
     found = {}
     for figure, loss in LOSSES.items():
@@ -135,16 +137,6 @@ def all_figures(pools: dict[str, Pool], size: int | None) -> pd.DataFrame:
     table = pd.DataFrame(runs, index=[name for name, _ in plan])
     table.columns = pd.MultiIndex.from_tuples(table.columns)
     return table
-
-
-def without_classes(title: str, draws: pd.DataFrame) -> Row:
-    """Count the draws that are refused without `classes`, and compare on the others."""
-    refused = draws["error", UNTOLD].isna()
-    means = draws[~refused].groupby(level=0).mean()
-    cells = [title, f"{refused.sum()} of {len(draws)}", ", ".join(draws.index[refused].unique())]
-    for figure, offset in OFFSETS.items():
-        cells.append(summary((means[figure, UNTOLD] + offset) / (means[figure, OURS] + offset)))
-    return cells
 
 
 def print_by_size(
@@ -177,11 +169,9 @@ def clear_losses(losses: pd.DataFrame, method: str) -> str:
 
 
 def print_comparison(pools: dict[str, Pool]) -> None:
-    tables, untold = {}, []
+    tables = {}
     for title, size in SIZES.items():
-        draws = all_figures(pools, size)
-        untold.append(without_classes(title, draws))
-        tables[title] = draws.drop(columns=UNTOLD, level=1).groupby(level=0).mean()
+        tables[title] = all_figures(pools, size).groupby(level=0).mean()
         for figure in OFFSETS:
             print_means(f"{figure.capitalize()}: {title}", tables[title][figure])
     for figure, offset in OFFSETS.items():
@@ -191,7 +181,6 @@ def print_comparison(pools: dict[str, Pool]) -> None:
         print_by_size(f"{title}: ÷ the majority's", losses, over_baseline)
         print_by_size(f"{title}: ours ÷ it (wins–ties–losses)", losses, ours_over)
         print_by_size(f"{title}: where ours is over 5% higher", losses, clear_losses)
-    print_table("Without `classes`, ÷ with them", ["", "refused", "on", *OFFSETS], untold)
 
 
 def worker_rankings(crowds: dict[str, Pool]) -> Iterator[Row]:
