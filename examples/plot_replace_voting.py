@@ -33,7 +33,8 @@ vote = MinCqMulticlassClassifier(voters, voting="soft").fit(X_train, y_train)
 
 for model in equal, vote:
     print(f"{type(model).__name__:<27}test accuracy {model.score(X_test, y_test):.3f}")
-print(pd.DataFrame(vote.voter_results_).round(3))
+results = pd.DataFrame(vote.voter_results_)
+print(results[["name", "weight", "risk", "closest", "correlation"]].round(3))
 
 WeightsDisplay.from_estimator(vote).ax_.set_title("Five voters on handwritten digits")
 plt.show()
