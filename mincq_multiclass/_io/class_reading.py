@@ -9,7 +9,7 @@ from .._messages import blame, listed
 from .._typing import Array
 from .._validation import has_positive_class
 from .classes import ClassCoding, unclear_minus_one
-from .hard_votes import Answers
+from .hard_votes import MOST_CLASSES, Answers
 from .keys import as_number
 from .layout import Layout
 from .names import Pairing, mentions
@@ -192,10 +192,18 @@ class ClassReading(Reading):
 
 def _with_classes_of_probabilities(coding: ClassCoding, outputs: list[Output]) -> ClassCoding:
     """Add the classes 0 and 1, if y lacks them and voters give one probability a row."""
-    if not any(holds_probabilities(output.cells, coding) for output in outputs):
+    soft = [output.cells for output in outputs if holds_probabilities(output.cells, coding)]
+    if not soft:
         return coding
     if not set(coding.labels) <= {0, 1}:
         coding.check_two_classes()
+    numbers = np.unique([read_numbers(cells.ravel()) for cells in soft])
+    if not coding.labels and len(numbers) <= MOST_CLASSES:
+        raise ValueError(
+            f"X holds only the values {listed(numbers.tolist())}, which may be grades or"
+            " probabilities. Recode grades as whole numbers or words; for probabilities, pass"
+            " classes=[0, 1]."
+        )
     return coding.with_classes([code for code in (0, 1) if code not in coding.labels], "X")
 
 

@@ -21,7 +21,7 @@ from .spelling import is_mostly_unknown, refuse_spellings
 from .vocabulary import MISSING, Vocabulary
 
 # More distinct answers than this, and than half of the rows, look like free text.
-_MOST_CLASSES = 20
+MOST_CLASSES = 20
 _MANY_SPELLINGS = 5
 # Voters can agree on a wrong class on a labelled row or two, but seldom on this many.
 _TELLING_WINS = 3
@@ -99,8 +99,10 @@ class Answers:
             return self._all_answers(np.flatnonzero(is_counted))
         if self.are_all_classes:
             return []
-        wins = self._count_wins(np.flatnonzero(is_counted & ~targets.has_label()))
-        wrong_wins = self._count_wins(targets.counted_rows())
+        most_votes = self.votes.cast_weight(np.ones(len(self.voters))).max()
+        least = 2 if most_votes > 1.5 else 1  # where no row has two votes, one must do
+        wins = self._count_wins(np.flatnonzero(is_counted & ~targets.has_label()), least)
+        wrong_wins = self._count_wins(targets.counted_rows(), least)
         is_needed = (2 * wins >= wins[: self.n_classes].min()) | (self.n_classes == 1)
         may_be_class = (wrong_wins == 0) | (is_needed & (wrong_wins < _TELLING_WINS))
         return self._unknown_labels((wins > 0) & may_be_class)
@@ -145,14 +147,14 @@ class Answers:
             return replace(layout, recoded=recoded, own_labels=labels)
         return layout
 
-    def _count_wins(self, rows: Array) -> Array:
-        """Count, for each answer, the rows on which most voters give it, and at least two."""
+    def _count_wins(self, rows: Array, least: int = 2) -> Array:
+        """Count, for each answer, the rows on which most voters give it, and at least `least`."""
         row, _, code, share = self.votes.take(rows).entries
         n_answers = len(self.labels)
         cells, places = np.unique(row.astype(np.int64) * n_answers + code, return_inverse=True)
         counts = np.bincount(places, share).round(9)
         own_row, own_code = np.divmod(cells, n_answers)
-        is_win = (counts >= 2) & (2 * counts > np.bincount(row, share)[own_row].round(9))
+        is_win = (counts >= least) & (2 * counts > np.bincount(row, share)[own_row].round(9))
         return np.bincount(own_code[is_win], minlength=n_answers)
 
     def _unknown_labels(self, is_meant: Array) -> list[Hashable]:
@@ -162,7 +164,7 @@ class Answers:
         """List the distinct answers, and refuse too few, or what looks like free text or ids."""
         _, voter, code, _ = self.votes.take(rows).entries
         answers = [self.labels[c] for c in np.unique(code)]
-        are_many = len(answers) > _MOST_CLASSES
+        are_many = len(answers) > MOST_CLASSES
         is_text = are_many and 2 * len(answers) > len(rows)
         are_ids = are_many and 2 * self._most_answers_of_one_alone(voter, code) > len(answers)
         if len(answers) < 2 or is_text or are_ids:

@@ -65,7 +65,9 @@ class LabelCoding:
         targets, _ = _indicators(y)
         if targets.y.shape[1] != len(self.classes):
             raise ValueError(
-                f"y has {targets.y.shape[1]} labels; the model has {len(self.classes)}."
+                f"y has {targets.y.shape[1]} labels; the model has {len(self.classes)}, which are"
+                f" {listed(self.labels)}. Give y just those columns, with 0 for a label that it"
+                " lacks; or fit again with a column in y for every label."
             )
         names = column_names(y)
         if names is None and set(all_column_names(y) or []) == set(self.labels):

@@ -91,8 +91,8 @@ def joined_rows(X: Any, values: Any, name: str) -> Array | None:
     if unknown := [id_ for id_ in own if id_ not in rows]:
         raise ValueError(
             f"{name} has the ids {listed(unknown)}, which X lacks. Its ids are such as"
-            f" {ids[:3]}, and must match exactly. A search splits {name} by position, so give"
-            f" it {name}.reindex(all the ids of X)."
+            f" {ids[:3]}, and must match exactly. To leave out the others, or for a search, which"
+            f" splits by position, pass {name}.reindex(all the ids of X)."
         )
     return np.array([rows[id_] for id_ in own])
 

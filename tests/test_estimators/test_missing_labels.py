@@ -93,6 +93,12 @@ def test_one_mistake_on_a_labelled_row_does_not_delete_a_common_class(in_gold):
     assert_allclose(vote.predict_proba(votes), declared.predict_proba(votes))
 
 
+def test_where_each_row_has_one_vote_that_vote_shows_a_class():
+    votes = X.where(np.arange(300)[:, None] % 5 == np.arange(5))
+    gold = GOLD[(GOLD != "eel") & (votes != "eel").all(axis=1)][:15]
+    assert Vote("precomputed").fit(votes, gold).classes_.tolist() == PETS.tolist()
+
+
 def test_a_common_answer_that_is_wrong_on_several_labelled_rows_is_no_class():
     votes = X.copy()
     votes[::4] = "unsure"
@@ -124,6 +130,7 @@ def test_whole_numbers_with_gaps_give_integer_classes():
 @pytest.mark.parametrize(
     ("votes", "message"),
     [
+        (CODES / 2, "may be grades or probabilities"),
         (CODES - 1, "-1 may be a class"),
         (np.ones((30, 3)), "X has 1 on its 30 rows"),
         (np.arange(300).reshape(100, 3), "MinCqAnswerEnsemble"),
