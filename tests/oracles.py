@@ -217,7 +217,7 @@ def calibrated(shares, y, rho, classwise, weight=None, repeats=False):
         linear = usual + (V - usual) / np.average(present @ rho, weights=weight)
         shares = np.where(present[..., None] | hard[:, None], cast, usual)
     deep = (log(V, 1e12) - log(1 - V.clip(0, 1), 1e12)) / 2 if y.ndim == 2 else log(V, 1e12)
-    in_fit = later = [f(linear)[0], f(V)[1], deep]
+    in_fit = later = [linear - 0.5 if y.ndim == 2 else linear, f(V)[1], deep]
     if is_jury and hard.all():
         count = (cast.sum(axis=1) - np.outer(present.sum(axis=1), usual)) / m
         in_fit, later = (
