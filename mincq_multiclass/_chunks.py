@@ -31,3 +31,16 @@ def spread(values: Array, places: Array, size: int, fill: float = 0, axis: int =
     result = np.full(shape, fill, values.dtype)
     result.swapaxes(0, axis)[places] = values.swapaxes(0, axis)
     return result
+
+
+def expand_runs(starts: Array, counts: Array) -> tuple[Array, Array]:
+    """List the places of runs that have these starts and lengths, and the run of each place."""
+    runs = np.arange(len(starts)).repeat(counts)
+    run_offsets = np.cumsum(counts) - counts
+    places_in_run = np.arange(len(runs)) - run_offsets[runs]
+    return starts[runs] + places_in_run, runs
+
+
+def weights_by_cell(weight: Array, shape: tuple[int, ...]) -> Array:
+    """Give each cell of a table, (n, L), its weight. `weight` is by row, (n,), or by cell."""
+    return np.broadcast_to(weight[:, None] if weight.ndim == 1 else weight, shape)

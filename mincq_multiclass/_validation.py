@@ -55,6 +55,11 @@ def check_probability(value: object, meaning: str) -> float:
     return float(value)
 
 
+def check_assume_fresh(assume_fresh: object) -> None:
+    if not isinstance(assume_fresh, bool | np.bool_):
+        raise ValueError(f"assume_fresh must be True or False; got {assume_fresh!r}.")
+
+
 def check_promise(delta: object, max_risk: object) -> tuple[float, float | None]:
     """Check `delta` and `max_risk`, and make them Python floats, as narrower ones would round."""
     checked_delta = check_probability(delta, "delta is the probability that the certificate fails")

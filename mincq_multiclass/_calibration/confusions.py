@@ -65,7 +65,7 @@ class ConfusionEvidence(SharedTerm):
         return self.coef * mean_lead(self.log_chances) / self.mean_votes
 
     def with_late_voters(self, late: Array) -> Term:
-        uncounted = np.log(added_rows(self.totals.shape[1]) / 2)
+        uncounted = uncounted_log_chances(self.totals.shape[1])
         return replace(self, log_chances=np.where(late[:, None, None], uncounted, self.log_chances))
 
     def _leaving_out(self, votes: Votes, own_rows: OwnRows) -> Array:
@@ -93,6 +93,11 @@ def log_chances_of(counts: Array) -> Array:
     """Turn counts by voter, answer and class into ln P_j(answer | class), (k, Q, Q)."""
     smoothed = counts + added_rows(counts.shape[1])
     return np.log(smoothed / smoothed.sum(axis=1, keepdims=True))
+
+
+def uncounted_log_chances(n_classes: int) -> Array:
+    """Compute ln P(answer | class), (Q, Q), for a voter of which nothing has been counted."""
+    return np.log(added_rows(n_classes) / 2)
 
 
 def mean_lead(log_chances: Array) -> Array:

@@ -14,7 +14,12 @@ from .._table.votes import Votes
 from .._typing import Array
 from .._weights.consensus import Consensus
 from .absences import Tally
-from .confusions import added_rows, can_count_confusions, log_chances_of, mean_lead
+from .confusions import (
+    can_count_confusions,
+    log_chances_of,
+    mean_lead,
+    uncounted_log_chances,
+)
 from .survey import Survey
 from .terms import SharedTerm, Term
 
@@ -95,7 +100,7 @@ class ConsensusEvidence(SharedTerm):
         return self.coef * mean_lead(self.log_chances) / self.mean_votes
 
     def with_late_voters(self, late: Array) -> Term:
-        uncounted = np.log(added_rows(len(self.log_shares)) / 2)
+        uncounted = uncounted_log_chances(len(self.log_shares))
         return replace(self, log_chances=np.where(late[:, None, None], uncounted, self.log_chances))
 
 
@@ -142,7 +147,7 @@ class LabelEvidence(SharedTerm):
         return self.coef * np.diff(self.log_ratios) / self.mean_votes
 
     def with_late_voters(self, late: Array) -> Term:
-        uncounted = np.diff(np.log(added_rows(2)))[:, 0]
+        uncounted = np.diff(uncounted_log_chances(2))[:, 0]
         return replace(self, log_ratios=np.where(late[:, None], uncounted, self.log_ratios))
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._chunks import weights_by_cell
 from .._io.numbers import as_numbers
 from .._table.shares import TIE, snap_to_zero
 from .._typing import Array
@@ -39,7 +40,7 @@ def f1_thresholds(
     For probabilities that are calibrated label by label, that is half the best F1 (Lipton, Elkan
     and Naryanaswamy 2014), which varies less than the best cut does.
     """
-    weight = np.broadcast_to(weight.T, y.T.shape).T
+    weight = weights_by_cell(weight, y.shape)
     if rule == "f1_micro":
         cuts = [_best_cut(probabilities.ravel(), y.ravel(), weight.ravel())]
     else:

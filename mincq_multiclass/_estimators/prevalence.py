@@ -25,7 +25,7 @@ from .._io.vocabulary import Vocabulary
 from .._messages import listed
 from .._table.targets import Targets
 from .._typing import Array
-from .._validation import check_probability, is_integer
+from .._validation import check_assume_fresh, check_probability, is_integer
 from .._voters.voter import final_step, is_precomputed, is_prefit
 from .foreign import adapter_for, foreign_vote
 from .multiclass import MinCqMulticlassClassifier
@@ -211,8 +211,7 @@ def _check_estimator(estimator: Any, assume_fresh: bool) -> None:
     if not hasattr(estimator, "predict_proba"):
         name = type(final_step(estimator)).__name__
         raise TypeError(f"estimate_prevalence needs predict_proba, which this {name} lacks.")
-    if not isinstance(assume_fresh, bool | np.bool_):
-        raise ValueError(f"assume_fresh must be True or False; got {assume_fresh!r}.")
+    check_assume_fresh(assume_fresh)
     parts = [estimator, *estimator.get_params(deep=True).values()]
     if not assume_fresh and any(map(_is_frozen, parts)):
         raise ValueError(

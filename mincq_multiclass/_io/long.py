@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from .._chunks import expand_runs
 from .._messages import listed
 from .._typing import Array
 from .frames import (
@@ -121,14 +122,13 @@ class LongTable:
         votes = self._votes
         starts = np.searchsorted(votes.items, taken)
         counts = np.searchsorted(votes.items, taken, side="right") - starts
-        items = np.arange(len(taken), dtype=np.int32).repeat(counts)
-        places = np.arange(len(items)) + (starts - np.cumsum(counts) + counts)[items]
+        places, items = expand_runs(starts, counts)
 
         long_table = copy(self)
         long_table.item_ids = self.item_ids[taken]
         long_table._places_in_frame = None
         long_table._votes = votes._replace(
-            items=items, voters=votes.voters[places], cells=votes.cells[places]
+            items=items.astype(np.int32), voters=votes.voters[places], cells=votes.cells[places]
         )
         return long_table
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._table.sparse import is_sparse_crowd
 from .._table.targets import Targets
 from .._typing import Array
 from .class_reading import ClassReading
@@ -16,9 +17,6 @@ from .pairing_check import rows_to_check
 from .reading import LabelReading, Reading
 from .stored import StoredTable
 from .targets import no_targets, targets_by_id, with_weights
-
-# Voters are a sparse crowd if they give under this share of the votes.
-SPARSE_SHARE = 0.5
 
 
 def read_stored_in_fit(
@@ -60,7 +58,7 @@ def with_coverage(layout: Layout, coverage: Array) -> Layout:
         layout,
         silent=names[coverage == 0].tolist(),
         always_voted=names[coverage == 1].tolist(),
-        sparse=bool(0 < coverage.mean() < SPARSE_SHARE),
+        sparse=is_sparse_crowd(coverage),
     )
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._chunks import weights_by_cell
 from .._typing import Array
 from .dense import ClassCodes, ClassShares, DenseVotes, LabelVotes
 from .shares import TIE, snap_to_zero, true_share
@@ -171,7 +172,7 @@ class MultiLabel(Problem):
     ) -> dict[str, Draws]:
         _, n_voters, n_labels = agreement.shape
         pairs = agreement.transpose(0, 2, 1).reshape(-1, n_voters)
-        by_pair = None if weight is None else np.broadcast_to(weight.T, (n_labels, len(weight))).T
+        by_pair = None if weight is None else weights_by_cell(weight, (len(weight), n_labels))
         margins = {"labelwise": Draws(pairs, None if by_pair is None else by_pair.ravel())}
         if joint:
             # 1 − ‖h − y‖₁. The joint margin also has a factor of 1/2, which changes no C-bound.
@@ -188,8 +189,8 @@ class MultiLabel(Problem):
         return y.T.copy()
 
     def frequencies(self, y: Array, weight: Array, n_outputs: int, added: float = 0) -> Array:
-        by_cell = np.broadcast_to(weight.T, y.T.shape)
-        totals = np.einsum("li,il->l", by_cell, y)  # a product would copy all of y as floats
+        by_cell = weights_by_cell(weight, y.shape)
+        totals = np.einsum("il,il->l", by_cell, y)  # a product would copy all of y as floats
         return (totals + added) / (weight.sum(axis=0) + 2 * added)
 
     def equal_shares(self, n_outputs: int) -> Array:

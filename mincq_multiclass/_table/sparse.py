@@ -6,12 +6,15 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
+from .._chunks import expand_runs
 from .._typing import Array
 from .dense import ClassCodes, ClassShares, DenseVotes, LabelVotes
 from .votes import Entries, Votes
 
 # Where under this share of the cells has a vote, a list is the quicker form.
 _SPARSE_SHARE = 0.1
+# Voters are a sparse crowd if they give under this share of the votes.
+_CROWD_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -102,8 +105,7 @@ class SparseVotes(Votes):
         taken = np.flatnonzero(taken) if taken.dtype == bool else taken
         starts = self._row_starts[taken]
         counts = self._row_starts[taken + 1] - starts
-        new_rows = np.arange(len(taken)).repeat(counts)
-        places = np.arange(len(new_rows)) + (starts - np.cumsum(counts) + counts)[new_rows]
+        places, new_rows = expand_runs(starts, counts)
         cast = _entries_at(self.cast, places)._replace(rows=new_rows)
         return replace(self, cast=cast, shape=(len(taken), self.n_voters))
 
@@ -158,6 +160,11 @@ class SparseVotes(Votes):
     def _sum_by_cell(self, values: Array) -> Array:
         cells = self.cast.rows.astype(np.int64) * self.n_outputs + self.cast.classes
         return _sums(cells, values, self.n_rows * self.n_outputs).reshape(-1, self.n_outputs)
+
+
+def is_sparse_crowd(coverage: Array) -> bool:
+    """Check for a sparse crowd, given the share of the rows on which each voter votes, (k,)."""
+    return bool(0 < coverage.mean() < _CROWD_SHARE)
 
 
 def in_quickest_form(votes: ClassCodes | SparseVotes) -> Votes:

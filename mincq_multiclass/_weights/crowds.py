@@ -8,24 +8,18 @@ import numpy as np
 
 from .._table.labelled import LabelledTable
 from .._table.problems import Multiclass
+from .._table.sparse import is_sparse_crowd
 from .._typing import Array
 from .._validation import are_counts
 from .learner import MAX_VOTERS
 from .omega import LARGEST_AUTO_ALPHA
 
-# Voters are a sparse crowd if they give under this share of the votes.
-_SPARSE_SHARE = 0.5
 # The program's time goes by the cube of its voters.
 _MOST_WORKERS = 1000
 # With this many other votes, a voter's record and the prior count about alike.
 _VOTES_TO_TRUST = 15
 # This keeps the shrinkage finite where every voter has a single vote.
 _FEWEST_OTHER_VOTES = 0.01
-
-
-def is_sparse(coverage: Array) -> bool:
-    """Check for a sparse crowd, given the share of the rows on which each voter votes, (k,)."""
-    return bool(0 < coverage.mean() < _SPARSE_SHARE)
 
 
 def voters_to_solve_for(whole: LabelledTable) -> Array:
@@ -36,7 +30,7 @@ def voters_to_solve_for(whole: LabelledTable) -> Array:
     coverage = source.table.coverage(source.row_weights())
     if not coverage.any():  # the program then keeps the prior, and says why
         return np.arange(min(whole.n_voters, _MOST_WORKERS))
-    is_crowd = is_sparse(coverage) or whole.n_voters > MAX_VOTERS
+    is_crowd = is_sparse_crowd(coverage) or whole.n_voters > MAX_VOTERS
     busiest = np.argsort(-coverage, kind="stable")[: _MOST_WORKERS if is_crowd else None]
     return np.sort(busiest[coverage[busiest] > 0])
 
@@ -54,7 +48,7 @@ def crowd_shrinkage(coverage: Array, n_rows: float) -> float:
     `coverage`, (k,), is the share of the rows on which each voter votes. The result is 0 where the
     weights can be trusted.
     """
-    if not is_sparse(coverage):
+    if not is_sparse_crowd(coverage):
         return 0.0
     # Each worker counts once, since a few busy ones make the others no better known.
     mean_votes = coverage[coverage > 0].mean() * n_rows

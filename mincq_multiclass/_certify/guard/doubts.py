@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._validation import check_assume_fresh
 from . import signs
 from .record import RowHashes, hashed_rows
 
@@ -57,8 +58,7 @@ def refuse_unless_vouched(
 
     Nobody can vouch for the very rows from which `fit` has `learned` something.
     """
-    if not isinstance(assume_fresh, bool | np.bool_):
-        raise ValueError(f"assume_fresh must be True or False; got {assume_fresh!r}.")
+    check_assume_fresh(assume_fresh)
     if doubt is None:
         return None
     if doubt.is_proof and learned:
