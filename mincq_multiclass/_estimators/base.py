@@ -226,7 +226,7 @@ class BaseMinCq(FittedVote):
             return "classwise"
         if not isinstance(pool, StoredPool) or self.alpha == np.inf:
             return None
-        return "classwise" if pool.has_hard_votes() else None
+        return "classwise" if pool.has_hard_votes else None
 
     def _stored_pool(self, X: Any, y: Any, routed: Routed) -> Pool:
         learns_from_all = self.weights is None and self.alpha != np.inf

@@ -82,7 +82,7 @@ def _enter(results: Results, standing: Standing, margin: str) -> None:
 def _enter_stored(results: Results, pool: StoredPool, listed: Array, learned: Learned) -> None:
     """Add what the program did not read: the rows with no label, and the rest of a crowd."""
     whole = LabelledTable(pool.votes, pool.targets).without_weightless_rows()
-    is_hard = pool.has_hard_votes()
+    is_hard = pool.has_hard_votes
     if whole.targets.is_labelled is None and len(learned.summarised) == len(listed):
         results["estimated_risk"] = np.where(is_hard, results["risk"], np.nan)
         return

@@ -18,9 +18,6 @@ class AnswerTable:
     def answered(self) -> Array:
         return self.groups >= 0
 
-    def silent_voters(self) -> list[str]:
-        return [self.names[j] for j in np.flatnonzero(~self.answered.any(axis=0))]
-
 
 @dataclass(frozen=True)
 class LabelledAnswers(AnswerTable):

@@ -1,5 +1,7 @@
 """Stored predictions during `fit`: a pool whose voters are all fitted."""
 
+from functools import cached_property
+
 import numpy as np
 
 from .._io.stored import StoredTable
@@ -25,6 +27,7 @@ class StoredPool:
         self._silent = np.isin(table.names, table.layout.silent)
         self._unread = np.arange(table.n_voters)
 
+    @cached_property
     def has_hard_votes(self) -> bool:
         whole = LabelledTable(self.votes, self.targets).without_weightless_rows()
         return bool(whole.table.hard_voters().all())
