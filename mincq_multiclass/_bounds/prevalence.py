@@ -27,5 +27,6 @@ def corrected_shares(
     variance = squares / (n_labelled * (n_labelled - 1))
     variance += reliance**2 * others.var(axis=0) / n_others
     half_width = stdtrit(n_labelled - 1, 1 - delta / 2) * np.sqrt(variance)
-    ends = estimate, estimate - half_width, estimate + half_width
-    return ends[0].clip(0, 1), ends[1].clip(0, 1), ends[2].clip(0, 1)
+    low = estimate - half_width
+    high = estimate + half_width
+    return estimate.clip(0, 1), low.clip(0, 1), high.clip(0, 1)

@@ -43,10 +43,9 @@ class ConfusionEvidence(SharedTerm):
         q = source.n_outputs
 
         def count(chunk: LabelledTable) -> Array:
-            truth = chunk.row_weights(), (np.arange(chunk.n_rows), chunk.y)
-            return (
-                chunk.table.votes().cast_matrix().T @ csr_array(truth, (chunk.n_rows, q))
-            ).toarray()
+            true_cells = np.arange(chunk.n_rows), chunk.y
+            truth = csr_array((chunk.row_weights(), true_cells), (chunk.n_rows, q))
+            return (chunk.table.votes().cast_matrix().T @ truth).toarray()
 
         parts = source.map(count, 4 * source.table.width, min_rows=q * q)
         counts = sum(parts, np.zeros((k * q, q))).reshape(k, q, q)

@@ -280,20 +280,20 @@ class BaseMinCq(FittedVote):
 
     def _public_state(self, pool: Pool, voters: list[Voter], learned: Learned) -> dict[str, object]:
         models = {voter.name: voter.model for voter in voters}
-        program = learned.solution
+        solution = learned.solution
         names = [name for name, _ in named_pairs(self.estimators)]
         names = names or [voter.name for voter in pool.voters]
         return {
             "classes_": pool.adapter.classes,
             "estimators_": list(models.values()),
             "named_estimators_": as_bunch({name: models.get(name, "drop") for name in names}),
-            "weights_": program.weights,
-            "named_weights_": as_bunch(dict(zip(models, program.weights.tolist(), strict=True))),
+            "weights_": solution.weights,
+            "named_weights_": as_bunch(dict(zip(models, solution.weights.tolist(), strict=True))),
             "calibration_": learned.rule.calibration_name,
-            "omega_": program.omega,
-            "alpha_": program.alpha,
-            "margin_": program.margin,
-            "objective_": program.objective,
+            "omega_": solution.omega,
+            "alpha_": solution.alpha,
+            "margin_": solution.margin,
+            "objective_": solution.objective,
         }
 
 

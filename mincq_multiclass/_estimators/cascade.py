@@ -262,7 +262,7 @@ def _hear_newcomers(vote: Vote, X: Any, decisions: Array) -> None:
     if whole is vote:
         return
     table = whole.read(X)
-    is_new = 1.0 * (whole.called >= len(vote.voters))
+    is_new = (whole.called >= len(vote.voters)).astype(float)
     rows = np.flatnonzero(table.gather(lambda part: part.votes().cast_weight(is_new)[:, 0]))
     if len(rows):
         decisions[rows] = table.take(rows).gather(whole.rule.decisions, whole.rule.width(table))

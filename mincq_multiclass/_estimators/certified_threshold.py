@@ -124,7 +124,7 @@ class CertifiedThresholdClassifier(FittedWrapper):
         """Find the thresholds, on independent rows that played no part in the model.
 
         Rows that a vote seems to have seen are refused, as in `certify`. Of any other model, only
-        the training rows of a tree or forest can be recognised.
+        the training rows of a tree, a forest or a booster can be recognised.
 
         Parameters
         ----------

@@ -100,7 +100,7 @@ class Answers:
         if self.are_all_classes:
             return []
         most_votes = self.votes.cast_weight(np.ones(len(self.voters))).max()
-        least = 2 if most_votes > 1.5 else 1  # where no row has two votes, one must do
+        least = 2 if round(most_votes) >= 2 else 1  # where no row has two votes, one must do
         wins = self._count_wins(np.flatnonzero(is_counted & ~targets.has_label()), least)
         wrong_wins = self._count_wins(targets.counted_rows(), least)
         is_needed = (2 * wins >= wins[: self.n_classes].min()) | (self.n_classes == 1)

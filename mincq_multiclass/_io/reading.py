@@ -54,7 +54,9 @@ class Reading:
 
     def check(self, table: StoredTable, rows: Array) -> None:
         """Refuse a voter whose outputs fit these labelled rows better in another order."""
-        for name in self._suspects(table, rows) if len(rows) else ():
+        if len(rows) == 0:
+            return
+        for name in self._suspects(table, rows):
             remedy = "Name its columns by the labels, or spell its answers as y does."
             if name in self.layout.probabilities:
                 remedy = "If it gives the probability of the first class, pass 1 - X."

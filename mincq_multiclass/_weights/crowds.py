@@ -39,7 +39,8 @@ def crowd_alpha(source: LabelledTable, coverage: Array) -> float | None:
     """Choose α for a sparse crowd of class votes. Elsewhere return None, for the usual choice."""
     if not isinstance(source.problem, Multiclass):
         return None
-    return crowd_shrinkage(coverage, _n_rows(source)) / len(coverage) or None
+    shrinkage = crowd_shrinkage(coverage, _n_rows(source))
+    return shrinkage / len(coverage) if shrinkage > 0 else None
 
 
 def crowd_shrinkage(coverage: Array, n_rows: float) -> float:
