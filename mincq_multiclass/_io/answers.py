@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from .._messages import listed
 from .._table.answers import AnswerTable, LabelledAnswers
 from .._typing import Array
-from .frames import as_cells, collected, is_dict, read_cells, to_objects
+from .frames import as_cells, collected, column_names, is_dict, read_cells, to_objects
 from .keys import check_exact, check_hashable, is_missing, label_key
 from .layout import Layout
 from .long import listed_votes
@@ -172,6 +173,12 @@ def _rows_of(y: Any) -> Array:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     y = list(y.values()) if is_dict(y) else collected(y, "y")
+    columns = column_names(y) or []
+    if len(columns) > 1:
+        raise ValueError(
+            f"y has the columns {listed(columns)}, and it is unclear which hold right answers."
+            " Pass the one that does; or, if all do, a list of right answers for each row."
+        )
     is_array = hasattr(y, "__array__")
     has_rows = getattr(y, "shape", None) != () and (is_array or isinstance(y, Iterable))
     if isinstance(y, str | bytes | Set) or not has_rows:

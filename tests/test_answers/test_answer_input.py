@@ -151,6 +151,15 @@ def test_several_right_answers_in_any_container(make):
     assert_array_equal(MinCqAnswerEnsemble().fit(X, make(truths)).weights_, expected)
 
 
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_frame_as_y_must_have_only_the_right_answers(alone, make):
+    X = {"model": ["a", "b"]}
+    gold = {"answer": ["a", "c"]}
+    assert alone.score(X, make(gold)) == 0.5
+    with pytest.raises(ValueError, match=r"y has the columns \['answer', 'draft'\]"):
+        alone.score(X, make(gold | {"draft": ["a", "b"]}))
+
+
 GOOD = {"large": ["1", "2"], "small": ["1", "3"]}
 
 
