@@ -85,8 +85,8 @@ def outcome(name: str, model: object, n_classes: int, voting: str, labels: str) 
             if isinstance(error, NotImplementedError):
                 return "not converted"
             return "cannot be run" if "cannot be run" in str(error) else "wrong"
-        if said := [str(w.message) for w in caught if "differs from Python" in str(w.message)]:
-            return "warning" if "'tried'" in said[0] else f"NOT NAMED: {said[0]}"
+        if any("rounding is the cause" in str(warning.message) for warning in caught):
+            return "rounding"
         found, p = InferenceSession(exported.SerializeToString()).run(None, {"X": fresh})
         is_close = (np.abs(p - vote.predict_proba(fresh)) <= 1e-3).all(axis=1)
         n_different = np.count_nonzero((found != vote.predict(fresh)) | ~is_close)
